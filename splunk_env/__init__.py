@@ -1,0 +1,31 @@
+"""Splunk, the card game: its rules, a batched engine and Gymnasium environments.
+
+Importing this package registers `Splunk-v0` and `SplunkHidden-v0` with Gymnasium.
+"""
+
+from splunk_env import envs as _envs
+from splunk_env.bots import Bot
+from splunk_env.engine import BatchEngine, Step
+from splunk_env.errors import InputError
+from splunk_env.game import Game
+from splunk_env.observation import observe
+from splunk_env.records import Record, read_records, write_records
+from splunk_env.rules import Rules
+from splunk_env.view import GameView, View
+
+__all__ = [
+    "BatchEngine",
+    "Bot",
+    "Game",
+    "GameView",
+    "InputError",
+    "Record",
+    "Rules",
+    "Step",
+    "View",
+    "observe",
+    "read_records",
+    "write_records",
+]
+
+_envs.register()

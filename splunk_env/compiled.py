@@ -1,0 +1,30 @@
+"""How this project compiles a function with Numba.
+
+Numba's disk cache notices changes only in a function's own file, so compiled functions that
+call one another share a file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they can do without Numba's runtime, which would count references
+# to every array at every call. NumPy's error model leaves out the checks for division by zero.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It is cached on disk if there is anywhere to write."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a helper into the kernels that call it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(**options, **_OPTIONS)(function))

@@ -1,0 +1,250 @@
+"""`BatchEngine`: checks what it is given, and has a back end play it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from splunk_env.cards import to_faces
+from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed
+from splunk_env.engine.checks import bounded_array, integer_array, mask_array
+from splunk_env.engine.numpy_backend import NumpyBackend
+from splunk_env.engine.state import (
+    Backend,
+    Bytes,
+    Flags,
+    Indices,
+    bytes_per_game,
+    new_state,
+    read_piles,
+)
+from splunk_env.errors import InputError, check_choice, check_integer, located
+from splunk_env.game import why_illegal
+from splunk_env.memory import check_fits
+from splunk_env.rules import RulesLike, as_rules
+from splunk_env.view import View, check_view
+
+BACKENDS = ("numba", "numpy")
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """B games after a move. The first three fields are for whoever acts next.
+
+    Attributes:
+        observation: `[B, F]` float32, equal to `observe(engine.view())`.
+        action_mask: `[B, S + 2]` bool.
+        player: `[B]`, the seat that acts next.
+        rewards: `[B, 2]` by seat: +1 and -1 on the step that wins a game, and otherwise 0.
+        terminated: `[B]`, whether the game has been won.
+        truncated: `[B]`, whether it has been drawn at `max_turns`.
+    """
+
+    observation: NDArray[np.float32]
+    action_mask: Flags
+    player: Bytes
+    rewards: NDArray[np.float32]
+    terminated: Flags
+    truncated: Flags
+
+
+_OUTPUTS = [field.name for field in fields(Step)]
+
+
+class BatchEngine:
+    """Many games of Splunk, played in step. Slot i's k-th game is number `i + k * num_games`.
+
+    Args:
+        rules: A `Rules`, a preset's name or a TOML file.
+        num_games: B, the number of slots.
+        seed: With a game's number, this fixes its deal.
+        view: What players see.
+        backend: `"numba"` or `"numpy"`. They give the same results.
+        threads: How many threads the Numba back end may use for a large batch.
+        auto_reset: If true, a finished game restarts within the same step: the rewards and flags
+            are the old game's, and the rest is the new one's. If false, it keeps its flags and
+            its last observation, and ignores its actions, until it is reset.
+        copy: If false, a step's arrays are read-only, and the next step overwrites them.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "open",
+        num_games: int = 4096,
+        seed: int = 0,
+        view: str = "table",
+        backend: str = "numba",
+        threads: int = 1,
+        auto_reset: bool = True,
+        copy: bool = True,
+    ) -> None:
+        self.rules = rules = as_rules(rules)
+        self.num_games = num_games = check_integer("num_games", num_games, 1)
+        self._auto_reset, self._copy = bool(auto_reset), copy
+        seed, threads = check_seed(seed), check_integer("threads", threads, 1, 1024)
+        check_view(view)
+        check_fits(f"{num_games:,} games", num_games * bytes_per_game(rules), "use fewer at once")
+
+        self._backend: Backend
+        if check_choice("backend", backend, BACKENDS) == "numba":
+            from splunk_env.engine.numba_backend import NumbaBackend
+
+            self._backend = NumbaBackend(rules, seed, self._auto_reset, threads)
+        elif threads == 1:
+            self._backend = NumpyBackend(rules, seed, self._auto_reset, num_games)
+        else:
+            raise InputError('the NumPy back end has one thread; use backend="numba" for more')
+        self._state = new_state(rules, num_games)
+        self._state.numbers[:] = np.arange(-num_games, 0)
+        self._started = False
+        self._shared_step: Step | None = None
+
+    def reset(
+        self,
+        where: ArrayLike | None = None,
+        numbers: ArrayLike | None = None,
+        deals: Sequence[str] | None = None,
+    ) -> Step:
+        """Start the next game in every slot, or in those of the mask `where`.
+
+        `numbers` chooses the games' numbers, and `deals` their cards. Each has one entry for
+        every slot that is reset, or for every slot. The first reset starts all the other slots too.
+        """
+        games = self._chosen(where)
+        if numbers is not None:
+            numbers = self._one_each(
+                "numbers", bounded_array("numbers", numbers, LARGEST_NUMBER), games
+            )
+        faces = [] if deals is None else self._read_deals(deals, games)
+
+        starting = games if self._started else np.arange(self.num_games)
+        self._make_room(max(map(len, faces), default=0))
+        state = self._state
+        state.numbers[starting] += self.num_games
+        if numbers is not None:
+            state.numbers[games] = numbers
+        state.given_size[starting] = 0
+        for game, deal in zip(games, faces, strict=False):
+            state.given[game, : len(deal)], state.given_size[game] = deal, len(deal)
+        self._backend.start(state, starting)
+        self._started = True
+        self._clear_endings()
+        state.terminated[starting] = state.truncated[starting] = False
+        return self._output()
+
+    def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> Step:
+        """Play `actions`, `[B]`, in every game or in those of the mask `where`.
+
+        If any of those actions is illegal, this raises and no game moves.
+        """
+        actions = integer_array("actions", actions, self.num_games)
+        games = None if where is None else self._chosen(where)
+        legal = self._legal(games, actions if games is None else actions[games])
+        self._clear_endings()
+        self._backend.step(self._state, games, legal)
+        return self._output()
+
+    def view(self, games: ArrayLike | None = None, seat: ArrayLike | None = None) -> View:
+        """A copy of what can be seen of all games, or of those with the indices `games`.
+
+        `seat` is whose side to take, for all or for each. By default it is whoever acts next.
+        """
+        self._check_started()
+        if games is None or getattr(games, "dtype", None) == np.bool_:
+            chosen = self._chosen(games)
+        else:
+            chosen = bounded_array("games", games, self.num_games - 1)
+        if seat is None:
+            seats = self._state.player[chosen]
+        elif np.ndim(seat) == 0:
+            seats = np.full(len(chosen), check_integer("seat", seat, 0, 1), np.int8)
+        else:
+            seats = bounded_array("seat", seat, 1, len(chosen)).astype(np.int8)
+        return self._view(chosen, seats)
+
+    def stocks(self, game: int) -> tuple[str, ...]:
+        """One game's stocks, as `Game.stocks` lists them."""
+        return self._piles(game)[0]
+
+    def stacks(self, game: int) -> tuple[str, ...]:
+        """One game's stacks, as `Game.stacks` lists them."""
+        return self._piles(game)[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy's read-only arrays would no longer look onto its state.
+        return self.__dict__ | {"_shared_step": None}
+
+    def _view(self, games: Indices, seats: Bytes) -> View:
+        return View.from_columns(self._backend.view(self._state, games, seats), self.rules)
+
+    def _legal(self, games: Indices | None, actions: NDArray[Any]) -> Bytes:
+        """`actions` as bytes, if every unfinished one of `games` can play its own."""
+        self._check_started()
+        if actions.dtype == np.int8:
+            small = np.ascontiguousarray(actions)
+        else:
+            small = actions.astype(np.int8)
+            small[small != actions] = -1  # so that 256 cannot pass for 0
+        place = self._backend.first_illegal(self._state, games, small)
+        if place >= 0:
+            game = place if games is None else games[place]
+            why = why_illegal(int(actions[place]), int(self._state.pending[game]), self.rules)
+            raise InputError(f"game {game}: {why}")
+        return small
+
+    def _clear_endings(self) -> None:
+        self._state.rewards.fill(0)
+        if self._auto_reset:
+            self._state.terminated.fill(False)
+            self._state.truncated.fill(False)
+
+    def _output(self) -> Step:
+        if self._copy:
+            return Step(*[getattr(self._state, name).copy() for name in _OUTPUTS])
+        if self._shared_step is None:
+            arrays = [getattr(self._state, name).view() for name in _OUTPUTS]
+            for array in arrays:
+                array.flags.writeable = False
+            self._shared_step = Step(*arrays)
+        return self._shared_step
+
+    def _chosen(self, where: ArrayLike | None) -> Indices:
+        if where is None:
+            return np.arange(self.num_games)
+        return np.flatnonzero(mask_array("where", where, self.num_games))
+
+    def _one_each(self, name: str, values: NDArray[Any], games: Indices) -> NDArray[Any]:
+        if len(values) not in (len(games), self.num_games):
+            raise InputError(
+                f"{name} has {len(values)} entries; give {len(games)}, one for each game"
+            )
+        return values if len(values) == len(games) else values[games]
+
+    def _read_deals(self, deals: Sequence[str], games: Indices) -> list[NDArray[np.uint8]]:
+        if isinstance(deals, str) or not hasattr(deals, "__len__"):
+            raise InputError("deals must be a list of strings, one for each game")
+        faces = []
+        for game, place in zip(
+            games, self._one_each("deals", np.arange(len(deals)), games), strict=True
+        ):
+            with located(f"game {game}"):
+                faces.append(to_faces(check_deal(deals[place], self.rules)))
+        return faces
+
+    def _make_room(self, longest_deal: int) -> None:
+        given = self._state.given
+        if longest_deal > given.shape[1]:
+            check_fits("these deals", len(given) * longest_deal, "use fewer or shorter ones")
+            wider = np.pad(given, ((0, 0), (0, longest_deal - given.shape[1])))
+            self._state = self._state._replace(given=wider)
+
+    def _piles(self, game: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        self._check_started()
+        game = check_integer("game", game, 0, self.num_games - 1)
+        return read_piles(self._state, self.rules, game)
+
+    def _check_started(self) -> None:
+        if not self._started:
+            raise InputError("no game has been dealt; call reset() first")

@@ -1,0 +1,79 @@
+"""The Numba back end: hands the state to the kernels, on one thread or several."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+
+import numpy as np
+
+from splunk_env.cards import to_faces
+from splunk_env.engine import kernels
+from splunk_env.engine.state import Bytes, Indices, State, illegal
+from splunk_env.rules import Rules
+from splunk_env.view import Ints
+
+_LEAST_SHARE = 4096
+"""Waking a thread costs about as much as playing this many games."""
+
+
+class NumbaBackend:
+    """See `Backend`. The kernels release the GIL, so plain threads run them in parallel.
+
+    Numba's own thread pool is avoided: it changes torch's thread count and does not survive a fork.
+    """
+
+    def __init__(self, rules: Rules, seed: int, auto_reset: bool, threads: int) -> None:
+        self._options = kernels.Options(
+            stacks=tuple(range(rules.stacks)),
+            pack=to_faces(rules.pack).copy(),
+            limit=rules.limit,
+            max_turns=rules.max_turns,
+            bases_down=rules.bases == "down",
+            opponent_calls=rules.caller == "opponent",
+            new_base=rules.after_call == "new_base",
+            independent=rules.draws == "independent",
+            auto_reset=auto_reset,
+            seed=np.uint64(seed),
+        )
+        self._queues = [np.zeros((4, kernels.CHUNK), np.uint32) for _ in range(threads)]
+
+    def start(self, state: State, games: Indices) -> None:
+        kernels.start(state, self._options, games)
+
+    def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
+        stacks = len(self._options.stacks)
+        if not kernels.count_illegal(state.pending, state.outcome, games, actions, stacks):
+            return -1
+        return int(illegal(state, games, actions).argmax())
+
+    def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
+        count = len(actions)
+        shares = min(len(self._queues), count // _LEAST_SHARE)
+        if shares <= 1:
+            kernels.step(state, self._options, games, actions, (0, count), self._queues[0])
+            return
+
+        def play(share: int) -> None:
+            span = count * share // shares, count * (share + 1) // shares
+            kernels.step(state, self._options, games, actions, span, self._queues[share])
+
+        pool = _pool(os.getpid(), len(self._queues) - 1)
+        others = [pool.submit(play, share) for share in range(1, shares)]
+        try:
+            play(0)
+        finally:
+            wait(others)
+        for other in others:
+            other.result()
+
+    def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
+        columns = np.empty((3 * len(self._options.stacks) + 4, len(games)), np.int32)
+        max_turns = self._options.max_turns
+        kernels.view(state.piles, state.pending, state.turns, max_turns, games, seats, columns)
+        return columns
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Threads for this process: those of its parent did not come along in a fork."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="splunk-engine")

@@ -1,0 +1,16 @@
+"""Thin adapters between the game and other libraries. They hold no rules."""
+
+import gymnasium
+
+IDS = {"Splunk-v0": "open", "SplunkHidden-v0": "hidden"}
+
+
+def register() -> None:
+    """Make the environments known to `gymnasium.make` and `gymnasium.make_vec`."""
+    for env_id, preset in IDS.items():
+        gymnasium.register(
+            env_id,
+            entry_point="splunk_env.envs.gymnasium:SplunkEnv",
+            vector_entry_point="splunk_env.envs.vector:SplunkVectorEnv",
+            kwargs={"rules": preset},
+        )

@@ -1,0 +1,117 @@
+"""Many games of a learner against a bot: what the Gymnasium and SB3 vector environments share."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from splunk_env.engine.checks import bounded_array
+from splunk_env.engine.driver import Driver
+from splunk_env.engine.state import DRAWN, PLAYING, Flags, Indices, illegal
+from splunk_env.envs.options import Options, split_chance
+from splunk_env.errors import InputError, check_integer
+from splunk_env.game import why_illegal
+from splunk_env.observation import Floats, observe
+from splunk_env.render import render_text, shown_as
+from splunk_env.view import PLACING, View
+
+
+class Outcome(NamedTuple):
+    """What a step brought the learner in each game. All are `[B]`."""
+
+    rewards: Floats
+    terminated: Flags
+    truncated: Flags
+    illegal: Flags
+
+
+class Duels:
+    """B games, each either finished or waiting for the learner.
+
+    Attributes:
+        seats: The learner's seat in each game, `[B]`.
+        finished: Which games wait to be restarted, `[B]`.
+    """
+
+    def __init__(self, options: Options, num_games: int, backend: str, threads: int) -> None:
+        self.options = options
+        self.num_games = check_integer("num_envs", num_games, 1)
+        self._engine_options = {"view": options.view, "backend": backend, "threads": threads}
+        self._engine = Driver(options.rules, num_games, 0, **self._engine_options)
+        self.seats = np.zeros(num_games, np.int8)
+        self.finished = np.ones(num_games, np.bool_)
+        self.started = False
+
+    def start(self, rng: np.random.Generator) -> None:
+        """Start all games afresh, taking all chance from `rng`."""
+        seed, self._opponent_rng = split_chance(rng)
+        self._engine = Driver(self.options.rules, self.num_games, seed, **self._engine_options)
+        self._engine.reset()
+        self._rng, self.started = rng, True
+        self.restart(np.arange(self.num_games))
+
+    def restart(self, games: Indices) -> None:
+        """Deal these games again, until each has reached the learner's first move."""
+        self.finished[games] = False
+        while len(games):
+            self._engine.restart(games)
+            self.seats[games] = self._rng.integers(2, size=len(games))
+            self._let_opponent_play(games)
+            games = games[self._engine.state.outcome[games] != PLAYING]
+
+    def step(self, actions: ArrayLike) -> Outcome:
+        """Play the learner's `actions`, `[B]`, and the replies. Finished games are left alone."""
+        if not self.started:
+            raise InputError("no game is in play; call reset()")
+        rules, state, on_illegal = self.options.rules, self._engine.state, self.options.on_illegal
+        chosen = bounded_array("actions", actions, rules.pass_action, self.num_games).astype(
+            np.int8
+        )
+        playing = ~self.finished
+        wrong = illegal(state, None, chosen) & playing
+        if wrong.any():
+            if on_illegal == "raise":
+                game = wrong.argmax()
+                why = why_illegal(int(chosen[game]), int(state.pending[game]), rules)
+                raise InputError(f"game {game}: {why}")
+            chosen[wrong] = np.where(state.pending[wrong] == PLACING, 0, rules.pass_action)
+        forfeited = wrong & (on_illegal == "lose")
+
+        games = np.flatnonzero(playing & ~forfeited)
+        self._engine.advance(games, chosen[games])
+        self._let_opponent_play(games)
+
+        won = playing & (state.outcome == self.seats)
+        lost = playing & (state.outcome == 1 - self.seats) | forfeited
+        drawn = playing & (state.outcome == DRAWN)
+        self.finished |= won | lost | drawn
+        return Outcome(np.subtract(won, lost, dtype=np.float32), won | lost, drawn, wrong)
+
+    def view(self, games: Indices | None = None) -> View:
+        """All games, or these, from the learner's side."""
+        return self._engine.view(games, self.seats if games is None else self.seats[games])
+
+    def observations(self) -> Floats:
+        """A new array of the learner's observations, `[B, F]`."""
+        observations = self._engine.state.observation.copy()
+        if self.finished.any():  # these may have ended with the move on the other side
+            games = np.flatnonzero(self.finished)
+            observations[games] = observe(self.view(games))
+        return observations
+
+    def action_masks(self) -> Flags:
+        """A new array of the learner's legal actions, `[B, S + 2]`."""
+        return self._engine.state.action_mask.copy()
+
+    def render(self) -> list[str | None]:
+        """Each game's table, in the render mode."""
+        return [shown_as(self.options.render_mode, render_text(view)) for view in self.view()]
+
+    def _let_opponent_play(self, games: Indices) -> None:
+        engine, state = self._engine, self._engine.state
+        while True:
+            waiting = (state.player[games] != self.seats[games]) & (state.outcome[games] == PLAYING)
+            games = games[np.flatnonzero(waiting)]
+            if not len(games):
+                return
+            engine.advance(games, engine.ask(self.options.opponent, games, self._opponent_rng))

@@ -1,0 +1,74 @@
+"""The error that bad input raises, and the small checks that raise it."""
+
+import difflib
+import math
+import numbers
+import operator
+import reprlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the mend, and nothing has been changed."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, such as a file and a line, before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def shown(value: object) -> str:
+    """`value` as an error message quotes it: short, and on one line."""
+    return " ".join(reprlib.repr(value).splitlines())
+
+
+def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an int from `low` to `high` inclusive. Floats and booleans are refused."""
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        given = shown(value if number is None else number)
+        raise InputError(f"{name} must be an integer {span}, not {given}")
+    return number
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """`value` as a finite float from `low` to `high` inclusive."""
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (real and low <= value <= high and abs(value) < 1e300):
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a number {span}, not {shown(value)}")
+    return float(value)
+
+
+def check_choice(name: str, value: T, choices: Collection[T]) -> T:
+    """`value`, which must be one of `choices` and of the same kind: 1 is not `True`."""
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        listed = " or ".join(repr(choice) for choice in choices)
+        raise InputError(f"{name} must be {listed}, not {shown(value)}")
+    return value
+
+
+def check_names(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first of `names` that is not `known`, suggesting the nearest that is."""
+    for name in names:
+        if name not in known:
+            raise InputError(f'unknown {kind} "{name}"; {suggestion(name, known)}')
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """What to try in place of a mistyped `name`."""
+    if close := difflib.get_close_matches(str(name).lower(), list(known), n=1):
+        return f'did you mean "{close[0]}"?'
+    return f"choose from {', '.join(known)}" if known else "leave it out"

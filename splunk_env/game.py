@@ -1,0 +1,154 @@
+"""One game in plain Python. This is the authority on the rules: all else is tested against it."""
+
+import numpy as np
+
+from splunk_env.cards import POINTS, UNKNOWN, points, to_faces, to_ranks
+from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed, draw, game_keys, shuffled
+from splunk_env.errors import InputError, check_integer
+from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.view import NO_CARD, PLACING, GameView
+
+
+class Game:
+    """A game of Splunk, dealt from `seed` and `number`, or from `deal` if that is given.
+
+    Attributes:
+        player: The seat that acts next.
+        pending: The stack that awaits a call or a pass, or -1 when a card is to be placed.
+        turns: How many cards have been placed.
+        done: Whether the game is over.
+        winner: The winning seat, or `None` while the game goes on and after a draw.
+        actions: The actions played so far.
+    """
+
+    def __init__(
+        self, rules: RulesLike = "open", seed: int = 0, number: int = 0, deal: str | None = None
+    ) -> None:
+        self.rules = rules = as_rules(rules)
+        number = check_integer("number", number, 0, LARGEST_NUMBER)
+        self._key = game_keys(check_seed(seed), np.array([number]))
+        self._seeded = deal is None
+        self._deal = "" if deal is None else check_deal(deal, rules)
+        self._drawn = 0
+
+        half = len(rules.pack) // 2
+        if rules.draws == "independent":
+            self._stocks = [UNKNOWN * half, UNKNOWN * half]
+        else:
+            self._deal = self._deal or to_ranks(shuffled(to_faces(rules.pack), self._key)[0])
+            self._stocks = [self._deal[:half], self._deal[half:]]
+        self._stacks = [self._draw(seat) for seat in (0, 1) for _ in range(rules.stacks // 2)]
+
+        self.player = 0
+        self.pending = PLACING
+        self.turns = 0
+        self.done = False
+        self.winner: int | None = None
+        self.actions: list[int] = []
+
+    @property
+    def stocks(self) -> tuple[str, ...]:
+        """Each seat's stock, top card first. With independent draws every card is `?`."""
+        return tuple(self._stocks)
+
+    @property
+    def stacks(self) -> tuple[str, ...]:
+        """Each stack, base first. Face-down bases are included, so this is not for players."""
+        return tuple(self._stacks)
+
+    @property
+    def deal(self) -> str:
+        """The shuffled pack or, with independent draws, the cards drawn so far."""
+        return self._deal if self.rules.draws == "deck" else self._deal[: self._drawn]
+
+    def view(self, seat: int | None = None) -> GameView:
+        """The table as `seat` sees it; by default, as whoever acts next does."""
+        seat = self.player if seat is None else check_integer("seat", seat, 0, 1)
+        shown = [stack[1:] for stack in self._stacks] if self.rules.bases == "down" else self.stacks
+        return GameView(
+            totals=tuple(map(points, shown)),
+            tops=tuple(POINTS[cards[-1]] if cards else NO_CARD for cards in shown),
+            heights=tuple(map(len, self._stacks)),
+            stock=len(self._stocks[seat]),
+            opponent_stock=len(self._stocks[1 - seat]),
+            pending=self.pending,
+            turns_left=self.rules.max_turns - self.turns,
+            rules=self.rules,
+        )
+
+    def step(self, action: int) -> None:
+        """Play `action` for `player`: 0 to S - 1 places on that stack, S calls, S + 1 passes."""
+        rules = self.rules
+        action = check_integer("an action", action, 0, rules.pass_action)
+        if self.done:
+            raise InputError("the game is over; start a new one")
+        if (action < rules.stacks) != (self.pending == PLACING):
+            raise InputError(why_illegal(action, self.pending, rules))
+
+        if action < rules.stacks:
+            self._place(action)
+        elif action == rules.call_action:
+            self._call()
+        else:
+            self._end_turn(next_placer=1 - self._placer)
+        self.actions.append(action)
+
+    @property
+    def _placer(self) -> int:
+        """Who placed the card that awaits a call."""
+        return self.player if self.rules.caller == "placer" else 1 - self.player
+
+    def _place(self, stack: int) -> None:
+        placer = self.player
+        self._stacks[stack] += self._draw(placer)
+        self.turns += 1
+        self.pending = stack
+        if self.rules.caller == "opponent":
+            self.player = 1 - placer
+        elif not self._stocks[placer]:
+            self._end_turn(next_placer=1 - placer)
+
+    def _call(self) -> None:
+        cards = self._stacks[self.pending]
+        winner = self.player if points(cards) > self.rules.limit else 1 - self.player
+        loser = 1 - winner
+        new_base = self.rules.after_call == "new_base"
+        self._stacks[self.pending] = self._draw(winner) if new_base and self._stocks[winner] else ""
+        self._stocks[loser] += cards if self.rules.draws == "deck" else UNKNOWN * len(cards)
+        self._end_turn(next_placer=loser if new_base else 1 - self._placer)
+
+    def _end_turn(self, next_placer: int) -> None:
+        self.player, self.pending = next_placer, PLACING
+        if "" in self._stocks:
+            self.winner = self._stocks.index("")
+        self.done = self.winner is not None or self.turns == self.rules.max_turns
+
+    def _draw(self, seat: int) -> str:
+        """Take the top card of a stock. If the deal has run out, raise and change nothing."""
+        card = self._stocks[seat][0]
+        if card == UNKNOWN:
+            if self._drawn == len(self._deal):
+                self._extend_deal()
+            card = self._deal[self._drawn]
+            self._drawn += 1
+        self._stocks[seat] = self._stocks[seat][1:]
+        return card
+
+    def _extend_deal(self) -> None:
+        if not self._seeded:
+            raise InputError(f"the deal runs out after {self._drawn} cards; list every card drawn")
+        pack = to_faces(self.rules.pack)
+        counts = np.arange(self._drawn, 2 * self._drawn + 256)
+        self._deal += to_ranks(pack[draw(self._key, counts, len(pack))])
+
+
+def why_illegal(action: int, pending: int, rules: Rules) -> str:
+    """Why `action` cannot be played now, and what can."""
+    if not 0 <= action < rules.num_actions:
+        return f"action {action} is out of range; actions are 0 to {rules.pass_action}"
+    if pending == PLACING:
+        return f"action {action} is illegal now: place a card with 0 to {rules.stacks - 1}"
+    return (
+        f"action {action} is illegal now: stack {pending} awaits "
+        f"a call ({rules.call_action}) or a pass ({rules.pass_action})"
+    )

@@ -1,0 +1,113 @@
+"""What a player may know: `GameView` for one game, and `View` for a batch of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from splunk_env.errors import check_choice
+from splunk_env.rules import Rules
+
+Ints = NDArray[np.int32]
+
+PLACING = -1
+"""`pending` when no stack awaits a call."""
+
+NO_CARD = -1
+"""A stack's entry in `tops` when it shows no card."""
+
+
+@dataclass(frozen=True, slots=True)
+class GameView:
+    """One game's table, from the side of whoever acts.
+
+    Attributes:
+        totals: Each stack's visible points. A face-down base counts 0.
+        tops: The points of each stack's top card, or -1 if it shows none.
+        heights: How many cards each stack has, base included.
+        stock: How many cards this player has left.
+        opponent_stock: How many the other player has left.
+        pending: The stack that awaits a call or a pass, or -1 when a card is to be placed.
+        turns_left: How many more cards may be placed before the game is drawn.
+        rules: The rules being played.
+    """
+
+    totals: tuple[int, ...]
+    tops: tuple[int, ...]
+    heights: tuple[int, ...]
+    stock: int
+    opponent_stock: int
+    pending: int = PLACING
+    turns_left: int = Rules.max_turns
+    rules: Rules = Rules()  # noqa: RUF009 - frozen, so safe to share
+
+    @property
+    def action_mask(self) -> tuple[bool, ...]:
+        """Which actions are legal: one entry for each stack, then call, then pass."""
+        placing = self.pending == PLACING
+        return (placing,) * len(self.totals) + (not placing,) * 2
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The tables of B games, with the fields of `GameView` as int32 arrays.
+
+    `totals`, `tops` and `heights` are `[B, S]`; `stock`, `opponent_stock`, `pending` and
+    `turns_left` are `[B]`. Iterating gives each game's `GameView`.
+    """
+
+    totals: Ints
+    tops: Ints
+    heights: Ints
+    stock: Ints
+    opponent_stock: Ints
+    pending: Ints
+    turns_left: Ints
+    rules: Rules
+
+    @property
+    def action_mask(self) -> NDArray[np.bool_]:
+        """Which actions are legal, `[B, S + 2]`: one column for each stack, call, pass."""
+        return action_masks(self.rules.stacks).take(self.pending, axis=0)
+
+    @classmethod
+    def of(cls, views: Sequence[GameView]) -> Self:
+        """One or more games under the same rules, as a batch."""
+        rows = [
+            (*v.totals, *v.tops, *v.heights, v.stock, v.opponent_stock, v.pending, v.turns_left)
+            for v in views
+        ]
+        return cls.from_columns(np.array(rows, np.int32).T, views[0].rules)
+
+    @classmethod
+    def from_columns(cls, columns: Ints, rules: Rules) -> Self:
+        """A view onto `[3S + 4, B]`: every field in order, with one game to a column.
+
+        NumPy reduces over the stacks several times faster when each stack's values are adjacent.
+        """
+        s = rules.stacks
+        totals, tops, heights = columns[:s].T, columns[s : 2 * s].T, columns[2 * s : 3 * s].T
+        return cls(totals, tops, heights, columns[-4], columns[-3], columns[-2], columns[-1], rules)
+
+    def __len__(self) -> int:
+        return len(self.pending)
+
+    def __iter__(self) -> Iterator[GameView]:
+        stacks = (zip(*f.T.tolist(), strict=True) for f in (self.totals, self.tops, self.heights))
+        counts = (self.stock, self.opponent_stock, self.pending, self.turns_left)
+        return map(GameView, *stacks, *(f.tolist() for f in counts), [self.rules] * len(self))
+
+
+@cache
+def action_masks(stacks: int) -> NDArray[np.bool_]:
+    """The legal actions for each value of `pending`, `[S + 1, S + 2]`. Row -1 is for placing."""
+    places = np.arange(stacks + 2) < stacks
+    return np.array([~places] * stacks + [places])
+
+
+def check_view(name: str) -> str:
+    """`name`, which must be a view that the engine offers."""
+    return check_choice("view", name, ("table",))
