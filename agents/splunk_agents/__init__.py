@@ -1,0 +1,6 @@
+"""Who plays: bots by name, trained agents and users' own policies. Nothing here needs torch."""
+
+from splunk_agents.names import load_bot
+from splunk_agents.policy import bot_from_policy
+
+__all__ = ["bot_from_policy", "load_bot"]

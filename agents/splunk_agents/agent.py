@@ -1,0 +1,73 @@
+"""A trained agent: a small ReLU network that plays greedily, in NumPy."""
+
+import warnings
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from splunk_agents.features import LAYOUT, features, to_actions
+from splunk_agents.policy import best_legal, check_same_table
+from splunk_agents.tensors import Tensors, load_tensors, save_tensors
+from splunk_env.bots import Actions
+from splunk_env.errors import InputError
+from splunk_env.observation import Floats
+from splunk_env.rules import Rules
+from splunk_env.view import View
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """A policy network over `features`.
+
+    Attributes:
+        weights: For each layer k, `"k.weight"` `[inputs, outputs]` and `"k.bias"` `[outputs]`.
+        rules: The rules that it was trained under.
+        explores: Whether it samples its policy, as in training, rather than play its best action.
+    """
+
+    weights: Tensors
+    rules: Rules
+    name: str = "agent"
+    view: str = "table"
+    explores: bool = False
+
+    def act(self, view: View, rng: np.random.Generator) -> Actions:
+        check_same_table(self.name, self.rules, view.rules)
+        inputs, order = features(view)
+        logits = self.logits(inputs)
+        if self.explores:
+            logits += rng.gumbel(size=logits.shape)
+        return to_actions(best_legal(logits, view.pending), order)
+
+    def logits(self, inputs: Floats) -> Floats:
+        """The network's preference for each choice, `[B, S + 2]`."""
+        values = inputs
+        for layer in range(len(self.weights) // 2):
+            if layer:
+                np.maximum(values, 0, out=values)
+            values = values @ self.weights[f"{layer}.weight"]
+            values += self.weights[f"{layer}.bias"]
+        return values
+
+
+def save_agent(path: Path, agent: Agent) -> None:
+    """Write an agent with its layout, view and rules."""
+    about = {"layout": LAYOUT, "view": agent.view, "rules": asdict(agent.rules)}
+    save_tensors(path, agent.weights, about, FORMAT)
+
+
+def load_agent(path: Path, rules: Rules, name: str) -> Agent:
+    """Read an agent that is to play under `rules`."""
+    weights, about = load_tensors(path, FORMAT, "restore it, or play an earlier one with RUN@STEP")
+    if about.get("layout") != LAYOUT:
+        raise InputError(f"{path}: this version does not know its features; upgrade splunk-env")
+    agent = Agent(weights, Rules().changed(about["rules"]), name, about["view"])
+    check_same_table(name, agent.rules, rules)
+    if replace(agent.rules, max_turns=rules.max_turns) != rules:
+        warnings.warn(
+            f'"{name}" was trained on {agent.rules}, and is playing {rules}', stacklevel=3
+        )
+    return agent

@@ -1,0 +1,41 @@
+"""From a name or a path to a bot."""
+
+import os
+import re
+from pathlib import Path
+
+from splunk_agents.agent import load_agent
+from splunk_agents.checkpoints import find_checkpoint
+from splunk_env.bots import BASELINES, Bot, as_bot, baseline, bot_kind
+from splunk_env.errors import InputError, suggestion
+from splunk_env.files import PathLike
+from splunk_env.rules import RulesLike, as_rules
+
+BotLike = Bot | PathLike
+
+
+def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
+    """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
+
+    A name is a built-in (`random`, `honest`, `threshold:at=19`), a training run's folder, or one
+    of its checkpoints (`RUN@STEP`). A built-in wins over a folder; write `./honest` for that.
+    """
+    rules = as_rules(rules)
+    if not isinstance(name, str | os.PathLike):
+        return as_bot(name)
+    if isinstance(name, str) and bot_kind(name) in BASELINES:
+        return baseline(name)
+
+    name = os.fspath(name)
+    if _is_folder(name):
+        return load_agent(find_checkpoint(Path(name)), rules, name)
+    if (at := re.fullmatch(r"(.+)@(\d{1,18})", name)) and _is_folder(at[1]):
+        return load_agent(find_checkpoint(Path(at[1]), int(at[2])), rules, name)
+    raise InputError(
+        f'unknown bot "{name}": no built-in or run folder has that name; '
+        + suggestion(bot_kind(name), BASELINES)
+    )
+
+
+def _is_folder(name: str) -> bool:
+    return os.path.isdir(name)  # noqa: PTH112 - `Path` takes "" for ".", and raises on long names

@@ -1,0 +1,1 @@
+"""Measuring speed, always as a ratio to a peer within one run."""

@@ -1,0 +1,46 @@
+"""Timing several things side by side, on a machine whose speed drifts."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import psutil
+
+Work = Callable[[], int]
+"""Does a little work, and returns how many steps or decisions that was."""
+
+CAN_PIN = sys.platform in ("linux", "win32")
+
+
+def rate(work: Work, seconds: float) -> float:
+    """How much `work` gets done per second, when repeated for at least `seconds`."""
+    done, start = 0, time.perf_counter()
+    while True:
+        done += work()
+        if (elapsed := time.perf_counter() - start) >= seconds:
+            return done / elapsed
+
+
+@contextmanager
+def pinned(cores: int) -> Iterator[None]:
+    """Keep every thread of this process to that many cores, where the system allows it."""
+    if not CAN_PIN:
+        yield
+        return
+    allowed = psutil.Process().cpu_affinity()
+    _pin(allowed[-cores:])
+    try:
+        yield
+    finally:
+        _pin(allowed)
+
+
+def _pin(cores: Sequence[int]) -> None:
+    if sys.platform == "linux":  # where affinity belongs to each thread
+        for thread in psutil.Process().threads():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, cores)
+    else:
+        psutil.Process().cpu_affinity(list(cores))

@@ -1,0 +1,76 @@
+"""The `splunk` command. Each subcommand parses, calls one library function, and prints."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+# A command's module is imported only when it runs, so that `splunk --help` is quick.
+_COMMANDS = {
+    "train": "Train an agent by self-play, or against one opponent.",
+    "match": "Play two bots against each other.",
+    "replay": "Play a file of records again, and check their results.",
+    "bench": "Measure the speed of the engine and the environments.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command and exit: with 2 for bad input, and 130 if interrupted."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+            status = _app()(arguments, print_error=False, exit_on_error=False)
+        sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        _tell(" ".join(["interrupted.", *getattr(interrupt, "__notes__", [])]))
+        status = 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except Exception as error:
+        _tell(_explained(error))
+        status = 2
+    sys.exit(status or 0)
+
+
+def _app() -> App:
+    app = App(
+        "splunk",
+        help='A self-play toolkit for the card game Splunk ("over 21").',
+        version=_version,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for name, summary in _COMMANDS.items():
+        app.command(f"{__name__}.{name}:command", name=name, help=summary)
+    return app
+
+
+def _explained(error: Exception) -> str:
+    """The message for an error that the user can mend. Any other error is raised again."""
+    if isinstance(error, CycloptsError):
+        return f"{error} See --help."
+    if isinstance(error, MemoryError):
+        return "out of memory; use smaller sizes, or close other programs"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'a file'}: {error.strerror}; check the path and the disk"
+    from splunk_env.errors import InputError
+
+    if isinstance(error, InputError):
+        return str(error)
+    raise error
+
+
+def _tell(message: str) -> None:
+    print("splunk:", *message.splitlines(), file=sys.stderr)
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("splunk-env")

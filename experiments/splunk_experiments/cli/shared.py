@@ -1,0 +1,56 @@
+"""The flags and the output that commands have in common."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, is_dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from splunk_env.rules import Rules, as_rules
+
+Json = Annotated[bool, Parameter(help="Print one JSON document, and nothing else, on stdout.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """What is played."""
+
+    rules: str = "open"
+    """A preset (open or hidden), or a TOML file of options."""
+    jokers: bool = False
+    """Add two jokers to the deck."""
+    seed: int = 0
+    """Fixes the deals and all other chance."""
+
+    def chosen_rules(self) -> Rules:
+        return as_rules(self.rules).changed({"jokers": True} if self.jokers else {})
+
+
+DEFAULT_TABLE = Table()
+
+
+def print_json(document: Any) -> None:
+    """Print `document`, in which a dataclass is an object and a path is a string."""
+    print(json.dumps(document, default=lambda x: vars(x) if is_dataclass(x) else str(x)))
+
+
+def with_interval(value: float, interval: tuple[float, float]) -> str:
+    """A score as every command shows it."""
+    return f"{value:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print cells as they are, never as markup. A heading that starts with > aligns right."""
+    from rich import box, console, table, text
+
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        right = heading.startswith(">")
+        title = text.Text(heading.removeprefix(">"))
+        grid.add_column(title, justify="right" if right else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(text.Text, row))
+    console.Console(width=None if sys.stdout.isatty() else 200).print(grid)

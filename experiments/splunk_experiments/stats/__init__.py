@@ -1,0 +1,1 @@
+"""Statistics on results. The independent sample is always the deal, never the game."""

@@ -1,0 +1,1 @@
+"""Training an agent with `MaskablePPO`, by self-play or against one opponent."""

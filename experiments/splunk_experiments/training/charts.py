@@ -1,0 +1,45 @@
+"""Pictures of a run's log: the learning curve, and TensorBoard's files."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from splunk_env.files import replacing
+from splunk_experiments.training.folder import Row
+
+
+def draw_curve(path: Path, log: list[Row], baselines: list[str], title: str) -> None:
+    """Plot the score against each baseline over the steps, with its interval."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    figure = Figure(figsize=(7, 4), dpi=110)
+    figure.subplots_adjust(left=0.09, right=0.97, bottom=0.12, top=0.92)
+    axes = figure.subplots()
+    steps = [row["steps"] for row in log]
+    for name in baselines:
+        score, low, high = (
+            [row[f"{kind}/{name}"] for row in log] for kind in ("score", "low", "high")
+        )
+        (line,) = axes.plot(steps, score, marker=".", label=name)
+        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
+    axes.set(
+        xlabel="training steps", ylabel="score, with 95% interval", ylim=(-0.02, 1.02), title=title
+    )
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(title="against", loc="lower right")
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png")
+
+
+def add_to_tensorboard(folder: Path, row: Row) -> None:
+    """Log a row, if TensorBoard is installed."""
+    if find_spec("tensorboard") is None:
+        return
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(folder) as writer:
+        for name, value in row.items():
+            if name != "steps" and not name.startswith(("low/", "high/")):
+                writer.add_scalar(name, value, row["steps"])

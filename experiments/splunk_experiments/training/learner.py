@@ -1,0 +1,129 @@
+"""`MaskablePPO` and its opponents: everything that a run must save in order to go on."""
+
+import random
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
+from threadpoolctl import threadpool_limits
+
+from splunk_agents.agent import Agent
+from splunk_agents.tensors import Tensors
+from splunk_env.bots import Bot
+from splunk_env.deals import derive_seed
+from splunk_env.errors import InputError
+from splunk_experiments.training.arena import Arena
+from splunk_experiments.training.settings import Settings
+
+
+class Learner:
+    """Trains on from `steps`, against `opponent` or else a pool of its own snapshots."""
+
+    def __init__(self, settings: Settings, opponent: Bot | None, steps: int = 0) -> None:
+        self.settings, self._opponent = settings, opponent
+        self._arena = Arena(settings)
+        # The step is part of every seed, so a resumed run meets new deals.
+        self._model = MaskablePPO(
+            "MlpPolicy",
+            self._arena,
+            n_steps=settings.rollout_steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            ent_coef=settings.entropy,
+            policy_kwargs={"net_arch": list(settings.layers), "activation_fn": torch.nn.ReLU},
+            seed=derive_seed(settings.seed, "model", steps) % 2**32,
+            device="cpu",
+        )
+        self._model.set_logger(Logger(folder=None, output_formats=[]))
+        self._model.num_timesteps = steps
+        self._arena.seed(derive_seed(settings.seed, "training", steps))
+        self._rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
+        self.pool = deque([self.agent()], maxlen=settings.pool_size)
+
+    @property
+    def steps(self) -> int:
+        """How many steps have been learned from."""
+        return self._model.num_timesteps
+
+    def learn_rollout(self) -> dict[str, float]:
+        """Play one rollout and learn from it. Returns PPO's measures of the update."""
+        settings, model, before = self.settings, self._model, self.steps
+        snapshot = self.pool[self._rng.integers(len(self.pool))]
+        self._arena.set_opponent(self._opponent or replace(snapshot, explores=True))
+        rates = [settings.learning_rate, settings.final_learning_rate]
+        model.lr_schedule = ConstantSchedule(float(np.interp(before, [0, settings.steps], rates)))
+
+        model.learn(settings.rollout_size, reset_num_timesteps=False, log_interval=10**9)
+
+        if not all(weights.isfinite().all() for weights in model.policy.parameters()):
+            raise InputError("training diverged; start again with a lower learning_rate")
+        if self.steps // settings.snapshot_every > before // settings.snapshot_every:
+            self.pool.append(self.agent())
+        logged = model.logger.name_to_value
+        return {
+            "entropy": -float(logged["train/entropy_loss"]),
+            "value_loss": float(logged["train/value_loss"]),
+            "approx_kl": float(logged["train/approx_kl"]),
+        }
+
+    def agent(self) -> Agent:
+        """A copy of the policy as it stands, in NumPy."""
+        policy = self._model.policy
+        modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+        weights = {}
+        for index, layer in enumerate(m for m in modules if isinstance(m, torch.nn.Linear)):
+            weights[f"{index}.weight"] = layer.weight.detach().numpy().T.copy()
+            weights[f"{index}.bias"] = layer.bias.detach().numpy().copy()
+        return Agent(weights, self.settings.rules, view=self.settings.view)
+
+    def tensors(self) -> Tensors:
+        """The weights, the optimiser and the pool."""
+        policy = self._model.policy
+        tensors = {}
+        for name, parameter in policy.named_parameters():
+            tensors[f"model/{name}"] = parameter.detach().numpy()
+            for key, moment in policy.optimizer.state.get(parameter, {}).items():
+                tensors[f"adam/{name}/{key}"] = moment.numpy()
+        for index, snapshot in enumerate(self.pool):
+            tensors |= {f"pool/{index}/{key}": array for key, array in snapshot.weights.items()}
+        return tensors
+
+    def restore(self, tensors: Tensors) -> None:
+        """The inverse of `tensors`."""
+        policy = self._model.policy
+        policy.load_state_dict({k: torch.tensor(v) for k, v in _under("model", tensors).items()})
+        for name, parameter in policy.named_parameters():
+            moments = _under(f"adam/{name}", tensors)
+            policy.optimizer.state[parameter] = {k: torch.tensor(v) for k, v in moments.items()}
+        self.pool.clear()
+        while weights := _under(f"pool/{len(self.pool)}", tensors):
+            self.pool.append(Agent(weights, self.settings.rules, view=self.settings.view))
+
+
+@contextmanager
+def borrowed_globals() -> Iterator[None]:
+    """Run torch on one thread, and put back the global generators, which SB3 seeds and uses."""
+    python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
+
+
+def _under(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {
+        key.removeprefix(start): array for key, array in tensors.items() if key.startswith(start)
+    }

@@ -1,0 +1,155 @@
+"""A training run, from top to bottom."""
+
+import os
+import time
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from splunk_agents.agent import Agent
+from splunk_agents.features import feature_count
+from splunk_agents.names import BotLike, load_bot
+from splunk_env.bots import Bot, honest_threshold, name_of
+from splunk_env.deals import derive_seed
+from splunk_env.engine.state import bytes_per_game
+from splunk_env.errors import InputError
+from splunk_env.files import PathLike
+from splunk_env.memory import check_fits
+from splunk_env.rules import Rules, RulesLike
+from splunk_experiments.folders import claimed
+from splunk_experiments.matches import match
+from splunk_experiments.progress import Progress
+from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
+from splunk_experiments.training.folder import Row, RunFolder, Saved, first_change
+from splunk_experiments.training.settings import Settings
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """A finished run. Its `folder` is a bot's name.
+
+    Attributes:
+        seconds: The time spent training and scoring, earlier sittings of a resumed run included.
+        scores: The final agent's score against each baseline, on deals it has never seen.
+        intervals: The 95% interval of each score.
+    """
+
+    folder: Path
+    steps: int
+    seconds: float
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+
+
+def train(
+    out: PathLike,
+    rules: RulesLike | None = None,
+    *,
+    config: PathLike | None = None,
+    opponent: BotLike | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    **changes: Any,
+) -> TrainResult:
+    """Train an agent, and write its run to the new folder `out`.
+
+    Any field of `Settings` may be a keyword. Keywords win over the TOML file `config`, which wins
+    over the defaults. With `resume`, the run in `out` goes on from its last checkpoint to `steps`.
+    """
+    folder = RunFolder(Path(out))
+    saved = folder.read() if resume else Saved(Settings(), [], {})
+    settings = saved.settings if config is None else saved.settings.changed_by_file(config)
+    if rules is not None:
+        changes["rules"] = rules
+    if opponent is not None:
+        is_name = isinstance(opponent, str | os.PathLike)
+        changes["opponent"] = str(opponent) if is_name else name_of(load_bot(opponent))
+    settings = settings.changed(changes)
+    if resume and (change := first_change(saved.settings, settings)):
+        raise InputError(f"cannot resume {out}: {change}; leave that out, or start a new run")
+    _check_sizes(settings)
+    rival = settings.opponent if opponent is None else opponent
+    bot = None if rival is None else load_bot(rival, settings.rules)
+
+    with claimed(folder.path, new=not resume):
+        if resume:  # another process may have moved the run on before it was claimed
+            saved = folder.read()
+        folder.write_settings(settings)
+        with Progress("train", settings.steps, "steps", progress) as bar:
+            last = _learn(folder, Saved(settings, saved.log, saved.tensors), bot, bar)
+
+    names = baselines(settings.rules)
+    return TrainResult(
+        folder.path,
+        last["steps"],
+        last["seconds"],
+        scores={name: last[f"score/{name}"] for name in names},
+        intervals={name: (last[f"low/{name}"], last[f"high/{name}"]) for name in names},
+    )
+
+
+def baselines(rules: Rules) -> list[str]:
+    """The bots that a run is scored against. On both presets the last is the best threshold."""
+    return ["random", "honest", f"threshold:at={max(honest_threshold(rules) - 3, 0)}"]
+
+
+def _learn(folder: RunFolder, saved: Saved, opponent: Bot | None, bar: Progress) -> Row:
+    """Train on from `saved`, and return the last row of the log."""
+    settings, log, names = saved.settings, saved.log, baselines(saved.settings.rules)
+    title = f"{settings.rules}, {f'against {settings.opponent}' if opponent else 'by self-play'}"
+    bar.say(f"Training on {title}, for {settings.steps:,} steps.")
+    from splunk_experiments.training.learner import Learner, borrowed_globals  # loads torch
+
+    def save() -> None:
+        folder.save(Saved(settings, log, learner.tensors()), learner.agent())
+        draw_curve(folder.curve_file, log, names, title)
+
+    with borrowed_globals():
+        last: Row = log[-1] if log else {"steps": 0, "seconds": 0.0}
+        started = time.perf_counter() - last["seconds"]
+        learner = Learner(settings, opponent, last["steps"])
+        if log:
+            learner.restore(saved.tensors)
+            save()
+        every = settings.checkpoint_every
+        while learner.steps < settings.steps:
+            measures = learner.learn_rollout()
+            bar.update(min(learner.steps, settings.steps))
+            if learner.steps >= settings.steps or learner.steps // every > last["steps"] // every:
+                scores = _evaluate(learner.agent(), settings, learner.steps)
+                seconds = round(time.perf_counter() - started, 2)
+                last = {"steps": learner.steps, "seconds": seconds, **scores, **measures}
+                log.append(last)
+                save()
+                add_to_tensorboard(folder.path / "tensorboard", last)
+                standing = "  ".join(f"{name} {last[f'score/{name}']:.3f}" for name in names)
+                bar.say(f"{learner.steps:>11,} steps {seconds:>5.0f} s   against {standing}")
+    return last
+
+
+def _evaluate(agent: Agent, settings: Settings, steps: int) -> Row:
+    """Score the agent on deals that neither training nor any other checkpoint uses."""
+    games = settings.eval_games * (10 if steps >= settings.steps else 1)
+    seed, row = derive_seed(settings.seed, "evaluation", steps), {}
+    for name in baselines(settings.rules):
+        result = match(agent, name, settings.rules, games, seed, progress=False)
+        row[f"score/{name}"] = result.score
+        row[f"low/{name}"], row[f"high/{name}"] = result.interval
+    return row
+
+
+def _check_sizes(settings: Settings) -> None:
+    if settings.rollout_size == 1 or settings.rollout_size % settings.batch_size == 1:
+        raise InputError("num_envs × rollout_steps leaves a batch of one step; change batch_size")
+    widths = [feature_count(settings.rules), *settings.layers, settings.rules.num_actions]
+    weights = sum(a * b for a, b in pairwise(widths))
+    rows = min(settings.batch_size, settings.rollout_size) + settings.num_envs
+    snapshots = min(settings.pool_size, settings.steps // settings.snapshot_every + 1)
+    floats = (
+        2 * settings.rollout_size * (widths[0] + widths[-1] + 8)  # the rollout, and a sorted copy
+        + 3 * weights * (8 + snapshots)  # two networks with Adam's moments, and copies to save
+        + 6 * rows * sum(widths)  # activations and their gradients
+    )
+    size = 4 * floats + settings.num_envs * bytes_per_game(settings.rules)
+    check_fits("this training run", size, "lower num_envs, rollout_steps or layers")

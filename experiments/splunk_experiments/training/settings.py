@@ -1,0 +1,123 @@
+"""A training run's settings. They are also the flags of `splunk train` and the keys of its file."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from splunk_env.deals import check_seed
+from splunk_env.errors import InputError, check_integer, check_names, check_number, located, shown
+from splunk_env.files import PathLike, check_format, read_toml
+from splunk_env.rules import PRESETS, Rules, as_rules
+from splunk_env.view import check_view
+from splunk_experiments.matches import check_games
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to train."""
+
+    rules: Rules = Rules()  # noqa: RUF009 - frozen, so safe to share
+    """The rules to play."""
+    seed: int = 0
+    """Fixes the deals, the first weights and all other chance."""
+    steps: int = 3_000_000
+    """How many of the learner's decisions to train on, rounded up to whole rollouts."""
+    opponent: str | None = None
+    """A bot to train against. Without one, the agent plays its own earlier snapshots."""
+    view: str = "table"
+    """What the agent sees."""
+
+    num_envs: int = 512
+    """How many games are played at once."""
+    rollout_steps: int = 32
+    """How many steps each game takes between updates."""
+    batch_size: int = 2048
+    """How many steps make one gradient step."""
+    epochs: int = 2
+    """How many times each rollout is learned from."""
+    learning_rate: float = 2e-3
+    """Adam's step size at the start."""
+    final_learning_rate: float = 1e-4
+    """Adam's step size at the end. It falls in a straight line."""
+    gamma: float = 0.95
+    """The discount for each step."""
+    gae_lambda: float = 0.7
+    """The lambda of generalised advantage estimation."""
+    entropy: float = 0.01
+    """The weight of the bonus for exploring."""
+    shaping: float = 0.1
+    """The reward for each card by which the agent's lead in stock size grows."""
+    layers: tuple[int, ...] = (64, 64)
+    """The widths of the hidden layers, of the policy and of the value network."""
+
+    pool_size: int = 10
+    """How many of the latest snapshots are kept as opponents."""
+    snapshot_every: int = 100_000
+    """The steps between snapshots."""
+    checkpoint_every: int = 250_000
+    """The steps between checkpoints, each of which is scored against the baselines."""
+    eval_games: int = 400
+    """The games against each baseline at a checkpoint. The last one plays ten times as many."""
+
+    @property
+    def rollout_size(self) -> int:
+        """The steps between updates."""
+        return self.num_envs * self.rollout_steps
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """These settings with `changes`, checked. `jokers` is short for that option of `rules`."""
+        check_names("setting", changes, ["jokers", *(field.name for field in fields(self))])
+        values = {
+            name: _checked(name, value) for name, value in changes.items() if name != "jokers"
+        }
+        if "jokers" in changes:
+            values["rules"] = values.get("rules", self.rules).changed({"jokers": changes["jokers"]})
+        return replace(self, **values)
+
+    def changed_by_file(self, path: PathLike) -> Self:
+        """These settings with the changes in a TOML file."""
+        changes = read_toml(path)
+        with located(path):
+            check_format(changes.pop("format", FORMAT), FORMAT)
+            rules = changes.get("rules")
+            if isinstance(rules, str) and rules.lower() not in PRESETS:
+                changes["rules"] = str(Path(path).parent / rules)
+            return self.changed(changes)
+
+    def to_toml(self) -> str:
+        """A file from which `changed_by_file` restores every setting."""
+        import tomli_w
+
+        stored = {name: value for name, value in asdict(self).items() if value is not None}
+        return tomli_w.dumps({"format": FORMAT, **stored})
+
+
+def _checked(name: str, value: Any) -> Any:
+    match name:
+        case "rules":
+            return as_rules(value)
+        case "seed":
+            return check_seed(value)
+        case "view":
+            return check_view(value)
+        case "eval_games":
+            return check_games(value, name)
+        case "opponent":
+            if value is None or isinstance(value, str):
+                return value
+            raise InputError(f'opponent must be a bot\'s name such as "honest", not {shown(value)}')
+        case "layers":
+            if isinstance(value, list | tuple):
+                return tuple(check_integer("a width in layers", width, 1) for width in value)
+            raise InputError(
+                f"layers must be a list of widths such as [64, 64], not {shown(value)}"
+            )
+        case "gamma" | "gae_lambda" | "learning_rate" | "final_learning_rate":
+            return check_number(name, value, 0, 1)
+        case "entropy" | "shaping":
+            return check_number(name, value, 0, 100)
+        case _:  # advantages are scaled by their spread within a batch, which takes two steps
+            return check_integer(name, value, 2 if name == "batch_size" else 1, 10**15)
