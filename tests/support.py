@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 from hypothesis import strategies as st
 
-from splunk_env import Rules
+from splunk_env import Game, Rules
 from splunk_env.cards import RANKS
 from splunk_env.records import action_letters
 
@@ -13,6 +14,7 @@ DATA = ROOT / "tests" / "data"
 GOLDEN = DATA / "games.jsonl"
 BACKENDS = ["numba", "numpy"]
 IDS = ["Splunk-v0", "SplunkHidden-v0"]
+TINY = {"deck": "AA2233445566", "stacks": 2, "limit": 9, "max_turns": 10}
 
 seeds = st.integers(0, 2**64 - 1)
 
@@ -45,3 +47,32 @@ def play(game, actions):
 
 def random_actions(masks, rng):
     return (masks * rng.uniform(1, 2, masks.shape)).argmax(axis=-1)
+
+
+def with_unseen_cards_shuffled(game, rng):
+    """Another deal, in which every card that the players have seen is where it was."""
+    rules, half = game.rules, len(game.deal) // 2
+    stocks = [list(range(half)), list(range(half, 2 * half))]  # of places in the deal
+    stacks = [[stocks[2 * s // rules.stacks].pop(0)] for s in range(rules.stacks)]
+    seen, replayed = set(), Game(rules, deal=game.deal)
+    for action in game.actions:
+        player, pending = replayed.player, replayed.pending
+        replayed.step(action)
+        if action < rules.stacks:
+            stacks[action].append(stocks[player].pop(0))
+        elif action == rules.call_action:
+            seen.update(stacks[pending])
+            loser = int(len(replayed.stocks[1]) > len(stocks[1]))
+            stocks[loser] += stacks[pending]
+            stacks[pending] = [stocks[1 - loser].pop(0)] if replayed.stacks[pending] else []
+    for stack in stacks:
+        seen.update(stack[rules.bases == "down" :])
+    deal, unseen = np.array(list(game.deal)), sorted(set(range(2 * half)) - seen)
+    deal[unseen] = rng.permutation(deal[unseen])
+    return "".join(deal)
+
+
+def reward_shown(last_observation):
+    """The reward that belongs with a game's last observation: whose stock is empty?"""
+    own, opponents = last_observation[-2:]
+    return int(own == 0) - int(opponents == 0)
