@@ -11,10 +11,10 @@ from splunk_env.bots import name_of
 from splunk_env.deals import LARGEST_NUMBER, check_seed
 from splunk_env.errors import InputError, check_integer
 from splunk_env.files import PathLike
+from splunk_env.progress import Progress
 from splunk_env.records import Record, write_records
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.playing import Job, Leg, blocks, play
-from splunk_experiments.progress import Progress
 from splunk_experiments.stats.scores import Counts, paired_score
 
 

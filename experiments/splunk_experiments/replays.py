@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from splunk_env.errors import InputError, located
 from splunk_env.files import PathLike
+from splunk_env.progress import Progress
 from splunk_env.records import Result, numbered_records
-from splunk_experiments.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from importlib.util import find_spec
 
 from splunk_env.deals import check_seed
 from splunk_env.errors import check_integer, check_number
+from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.bench import ours, peers
 from splunk_experiments.bench.timing import CAN_PIN, Work, pinned, rate
-from splunk_experiments.progress import Progress
 from splunk_experiments.versions import versions
 
 _PGX = "Pgx leduc_holdem"

@@ -16,10 +16,10 @@ from splunk_env.engine.state import bytes_per_game
 from splunk_env.errors import InputError
 from splunk_env.files import PathLike
 from splunk_env.memory import check_fits
+from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike
 from splunk_experiments.folders import claimed
 from splunk_experiments.matches import match
-from splunk_experiments.progress import Progress
 from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
 from splunk_experiments.training.folder import Row, RunFolder, Saved, first_change
 from splunk_experiments.training.settings import Settings
