@@ -1,23 +1,36 @@
-"""What we ask: matches, training and benchmarks. Each command of `splunk` is one call here."""
+"""What we ask: matches, tournaments, training and analysis. Each command is one call here."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from splunk_experiments.bench.suite import benchmark
-    from splunk_experiments.matches import match
-    from splunk_experiments.replays import replay
-    from splunk_experiments.training.run import train
-
-__all__ = ["benchmark", "match", "replay", "train"]
+    from splunk_experiments.bench.suite import benchmark as benchmark
+    from splunk_experiments.checks import check_bot as check_bot
+    from splunk_experiments.matches import match as match
+    from splunk_experiments.replays import replay as replay
+    from splunk_experiments.stats.sprt import Sprt as Sprt
+    from splunk_experiments.tournaments.checkpoints import rate_checkpoints as rate_checkpoints
+    from splunk_experiments.tournaments.exports import export_games as export_games
+    from splunk_experiments.tournaments.run import read_tournament as read_tournament
+    from splunk_experiments.tournaments.run import tournament as tournament
+    from splunk_experiments.training.run import train as train
+    from splunk_experiments.training.seeds import train_seeds as train_seeds
 
 # Loaded on first use, so that the command line starts quickly.
 _MODULES = {
+    "Sprt": "stats.sprt",
     "benchmark": "bench.suite",
+    "check_bot": "checks",
+    "export_games": "tournaments.exports",
     "match": "matches",
+    "rate_checkpoints": "tournaments.checkpoints",
+    "read_tournament": "tournaments.run",
     "replay": "replays",
+    "tournament": "tournaments.run",
     "train": "training.run",
+    "train_seeds": "training.seeds",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

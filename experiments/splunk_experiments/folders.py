@@ -11,11 +11,16 @@ from splunk_env.errors import InputError
 _LOCK = ".lock"
 
 
+def is_unused(folder: Path) -> bool:
+    """Whether there is nothing to lose at this path."""
+    return not folder.exists() or (folder.is_dir() and all(map(_is_scratch, folder.iterdir())))
+
+
 def check_unused(folder: Path) -> None:
     """Refuse a path at which there is anything to lose."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give --out the name of a new folder")
-    if folder.exists() and any(not _is_scratch(path) for path in folder.iterdir()):
+    if not is_unused(folder):
         raise InputError(f"{folder} already exists; choose another --out, or go on with --resume")
 
 

@@ -1,13 +1,12 @@
 """Writing down a batch of games as they are played."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from splunk_env.engine.driver import Driver
 from splunk_env.engine.state import DRAWN, Bytes, Indices, read_piles
 from splunk_env.memory import check_fits
 from splunk_env.records import Record, Result, action_letters
+from splunk_experiments.forfeits import Forfeits
 
 
 class Transcript:
@@ -30,7 +29,7 @@ class Transcript:
         self._written[games, lengths] = self._letters[actions]
         self._lengths[games] += 1
 
-    def records(self, players: Sequence[str]) -> list[Record]:
+    def records(self, players: tuple[str, str], forfeits: Forfeits) -> list[Record]:
         """The finished games."""
         engine, state = self._engine, self._engine.state
         records = []
@@ -38,5 +37,6 @@ class Transcript:
             winner = None if outcome == DRAWN else outcome
             result = Result(winner, int(state.turns[game]), *read_piles(state, engine.rules, game))
             actions = self._written[game, : self._lengths[game]].tobytes().decode()
-            records.append(Record(engine.rules, tuple(players), engine.deal(game), actions, result))
+            deal, forfeit = engine.deal(game), forfeits.of(game)
+            records.append(Record(engine.rules, players, deal, actions, result, forfeit))
         return records

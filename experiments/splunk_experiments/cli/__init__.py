@@ -1,10 +1,12 @@
 """The `splunk` command. Each subcommand parses, calls one library function, and prints."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from dataclasses import is_dataclass
+from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -12,6 +14,10 @@ from cyclopts import App, CycloptsError, Parameter
 _COMMANDS = {
     "train": "Train an agent by self-play, or against one opponent.",
     "match": "Play two bots against each other.",
+    "tournament": "Rate many bots, in a round robin or a gauntlet.",
+    "rate": "Rate a training run's checkpoints, and plot Elo over steps.",
+    "check": "Try a bot out, and explain how it fails.",
+    "export": "Write games of a tournament as records.",
     "replay": "Play a file of records again, and check their results.",
     "bench": "Measure the speed of the engine and the environments.",
 }
@@ -22,7 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
-            status = _app()(arguments, print_error=False, exit_on_error=False)
+            app, words = _app(), sys.argv[1:] if arguments is None else arguments
+            _, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
+            _refuse_rounding(words, bound.arguments)
+            status = app(words, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         _tell(" ".join(["interrupted.", *getattr(interrupt, "__notes__", [])]))
@@ -49,6 +58,25 @@ def _app() -> App:
     for name, summary in _COMMANDS.items():
         app.command(f"{__name__}.{name}:command", name=name, help=summary)
     return app
+
+
+def _refuse_rounding(words: Sequence[str], parsed: dict[str, Any]) -> None:
+    """cyclopts reads `--games 2.7` as 3, so hold what it made of each flag to what was typed."""
+    values = dict(parsed)
+    for group in filter(is_dataclass, parsed.values()):
+        values |= vars(group)
+    flag, integers = "", 0
+    for word in (part for whole in words for part in whole.split("=", 1)):
+        if word.startswith("--"):
+            flag, value = word, values.get(word[2:].replace("-", "_"))
+            numbers = value if isinstance(value, list | tuple) else [value]
+            integers = sum(type(number) is int for number in numbers)
+        elif integers:
+            integers -= 1
+            if re.fullmatch(r"[-+\d_.eE]+", word) and not float(word).is_integer():
+                from splunk_env.errors import InputError
+
+                raise InputError(f"{flag} takes a whole number, not {word}")
 
 
 def _explained(error: Exception) -> str:

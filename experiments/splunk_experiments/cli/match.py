@@ -2,8 +2,18 @@
 
 from pathlib import Path
 
-from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, with_interval
-from splunk_experiments.matches import match
+from splunk_env.errors import InputError
+from splunk_experiments.cli.shared import (
+    DEFAULT_TABLE,
+    BotLimits,
+    Json,
+    Scale,
+    Table,
+    print_json,
+    with_interval,
+)
+from splunk_experiments.matches import MatchResult, match
+from splunk_experiments.stats.sprt import Sprt, SprtResult
 
 
 def command(
@@ -11,25 +21,57 @@ def command(
     b: str,
     /,
     *,
-    games: int = 10_000,
+    games: int | None = None,
     table: Table = DEFAULT_TABLE,
     records: Path | None = None,
+    sprt: bool = False,
+    elo0: float | None = None,
+    elo1: float | None = None,
+    alpha: float | None = None,
+    beta: float | None = None,
+    scale: Scale | None = None,
+    limits: BotLimits | None = None,
     backend: str = "numba",
     json: Json = False,
 ) -> None:
     """Play each deal twice, with the seats swapped, and give A's score.
 
     Args:
-        a: A bot: random, honest, threshold:at=N, a run's folder, or RUN@STEP.
+        a: A bot: a built-in such as honest, a run's folder, RUN@STEP, or a .py file.
         b: Its opponent.
-        games: How many games to play, two for each deal.
+        games: How many games to play, two for each deal (10,000), or the cap of --sprt (100,000).
         records: A file to write every game to.
+        sprt: Stop as soon as a sequential test can tell whether A leads by --elo0 or by --elo1.
+        elo0: A's lead under H0 (0).
+        elo1: A's lead under H1 (10).
+        alpha: The chance of accepting H1 when H0 is true (0.05).
+        beta: The chance of accepting H0 when H1 is true (0.05).
         backend: The engine's back end, numba or numpy. The result is the same.
     """
-    result = match(a, b, table.chosen_rules(), games, table.seed, records=records, backend=backend)
+    test = {"elo0": elo0, "elo1": elo1, "alpha": alpha, "beta": beta}
+    typed = {name: value for name, value in test.items() if value is not None}
+    if typed and not sprt:
+        raise InputError(f"--{next(iter(typed))} belongs to the sequential test; add --sprt")
+    result = match(
+        a,
+        b,
+        table.chosen_rules(),
+        (100_000 if sprt else 10_000) if games is None else games,
+        table.seed,
+        records=records,
+        sprt=sprt and Sprt(**typed),
+        backend=backend,
+        **vars(scale or Scale()),
+        **(limits or BotLimits()).typed(),
+    )
     if json:
         print_json(result)
-        return
+    else:
+        _print(result)
+
+
+def _print(result: MatchResult) -> None:
+    a, b = result.bots
     print(f"{a} scores {with_interval(result.score, result.interval)} against {b}")
     print(
         f"{result.games:,} games on {result.rules}: "
@@ -39,3 +81,21 @@ def command(
         f"The first player scores {result.first_player_score:.3f}; "
         f"a game takes {result.mean_turns:.0f} turns on average"
     )
+    for case in result.forfeits[:10]:
+        print(f"{case.bot} forfeited {case.games:,}: {case.reason}")
+    if result.forfeits:
+        print("`splunk check` explains a forfeit")
+    if result.sprt:
+        print(_verdict(result.sprt))
+
+
+def _verdict(sprt: SprtResult) -> str:
+    test, (low, high) = sprt.test, sprt.bounds
+    verdict = {
+        "H1": f"accepts H1: the lead is {test.elo1:g} Elo rather than {test.elo0:g}",
+        "H0": f"accepts H0: the lead is {test.elo0:g} Elo rather than {test.elo1:g}",
+        None: "is undecided; raise --games",
+    }[sprt.accepted]
+    early = "\nStopping on the result biases the score; measure that with a fixed --games"
+    figures = f"LLR {sprt.llr:.2f}, bounds {low:.2f} and {high:.2f}"
+    return f"The sequential test {verdict} ({figures}){early if sprt.accepted else ''}"

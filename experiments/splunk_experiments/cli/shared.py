@@ -32,6 +32,33 @@ class Table:
 DEFAULT_TABLE = Table()
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """Where the work is done."""
+
+    workers: int = 1
+    """How many local processes share the work. The result is the same."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the work."""
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class BotLimits:
+    """What a bot in a .py file may use."""
+
+    move_time: float | None = None
+    """A file bot's seconds for one decision (1)."""
+    memory: str | None = None
+    """A file bot's memory, as in 500MB (2GB)."""
+    start_time: float | None = None
+    """A file bot's seconds to be imported (20)."""
+
+    def typed(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
 def print_json(document: Any) -> None:
     """Print `document`, in which a dataclass is an object and a path is a string."""
     print(json.dumps(document, default=lambda x: vars(x) if is_dataclass(x) else str(x)))

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
-from splunk_experiments.cli.shared import Json, print_json, with_interval
-from splunk_experiments.training.run import train
+import splunk_experiments
+from splunk_env.errors import InputError
+from splunk_experiments.cli.shared import Json, Scale, print_json, with_interval
 from splunk_experiments.training.settings import Settings
 
 
@@ -35,6 +36,8 @@ def command(
     config: Path | None = None,
     resume: bool = False,
     flags: Flags | None = None,
+    seeds: Annotated[tuple[int, ...], Parameter(consume_multiple=True, show_default=False)] = (),
+    scale: Scale | None = None,
     json: Json = False,
 ) -> None:
     """Train with MaskablePPO. The run's folder is then a bot's name.
@@ -43,17 +46,27 @@ def command(
         out: A new folder for the run.
         config: A TOML file of settings, named as these flags are. Flags win over it.
         resume: Go on from the last checkpoint in the folder, up to --steps in all.
+        seeds: Train once for each of these seeds, and plot the mean with its interval.
     """
-    try:
-        result = train(out, config=config, resume=resume, **vars(flags or Flags())["typed"])
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(
-            f'Go on from the last checkpoint with: splunk train --resume --out "{out}"'
+    if scale and scale != Scale() and not seeds:
+        raise InputError(
+            "workers train several seeds at once; add --seeds 1 2 3, or leave them out"
         )
+    typed = {"config": config, "resume": resume, **vars(flags or Flags())["typed"]}
+    try:
+        result = (
+            splunk_experiments.train_seeds(out, seeds, **vars(scale or Scale()), **typed)
+            if seeds
+            else splunk_experiments.train(out, **typed)
+        )
+    except KeyboardInterrupt as interrupt:
+        again = "the same command and --resume" if seeds else f'splunk train --resume --out "{out}"'
+        interrupt.add_note(f"Go on from the last checkpoint with: {again}")
         raise
     if json:
         print_json(result)
         return
-    print(f"Trained {result.steps:,} steps in {result.seconds:.0f} s. On fresh deals {out} scores")
+    who = f"the mean of {len(seeds)} seeds in {out}" if seeds else out
+    print(f"Trained {result.steps:,} steps in {result.seconds:.0f} s. On fresh deals {who} scores")
     for name, score in result.scores.items():
         print(f"  {with_interval(score, result.intervals[name])} against {name}")

@@ -21,7 +21,7 @@ class Estimate:
     interval: tuple[float, float]
 
 
-def paired_score(counts: Counts) -> Estimate:
+def paired_score(counts: Counts, z: float = Z_95) -> Estimate:
     """The mean score per game, with Wilson's interval at the sample's effective size.
 
     The two legs of a deal share their luck, so a deal varies less than a coin with the same mean
@@ -32,7 +32,7 @@ def paired_score(counts: Counts) -> Estimate:
     mean = float(counts @ DEAL_SCORES) / deals
     squares = float(counts @ (DEAL_SCORES - mean) ** 2)
     tosses = deals * (deals * mean * (1 - mean) + 0.5) / (squares + 0.5)
-    pull = Z_95**2 / tosses
+    pull = z**2 / tosses
     centre = (mean + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
     return Estimate(

@@ -3,18 +3,14 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from splunk_env.files import replacing
+from splunk_experiments.report.plots import new_plot, save_plot, show_steps
 from splunk_experiments.training.folder import Row
 
 
 def draw_curve(path: Path, log: list[Row], baselines: list[str], title: str) -> None:
     """Plot the score against each baseline over the steps, with its interval."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
-
-    figure = Figure(figsize=(7, 4), dpi=110)
-    figure.subplots_adjust(left=0.09, right=0.97, bottom=0.12, top=0.92)
-    axes = figure.subplots()
+    axes = new_plot(title, "training steps", "score, with 95% interval")
+    show_steps(axes)
     steps = [row["steps"] for row in log]
     for name in baselines:
         score, low, high = (
@@ -23,14 +19,9 @@ def draw_curve(path: Path, log: list[Row], baselines: list[str], title: str) -> 
         (line,) = axes.plot(steps, score, marker=".", label=name)
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
-    axes.set(
-        xlabel="training steps", ylabel="score, with 95% interval", ylim=(-0.02, 1.02), title=title
-    )
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_ylim(-0.02, 1.02)
     axes.legend(title="against", loc="lower right")
-    with replacing(path) as scratch:
-        figure.savefig(scratch, format="png")
+    save_plot(path, axes)
 
 
 def add_to_tensorboard(folder: Path, row: Row) -> None:

@@ -44,11 +44,15 @@ class RunFolder:
         self.curve_file = path / "curve.png"
         self._trainer_file = path / "trainer.safetensors"
 
+    def read_settings(self) -> Settings:
+        """What the run is."""
+        return Settings().changed_by_file(self.settings_file)
+
     def read(self) -> Saved:
         """What there is to resume. The log is empty if no checkpoint was reached."""
         if not self.settings_file.exists() and not self._trainer_file.exists():
             raise InputError(f"{self.path} holds no run to resume; leave out --resume to start one")
-        settings = Settings().changed_by_file(self.settings_file)
+        settings = self.read_settings()
         if not self._trainer_file.exists() and not checkpoint_steps(self.path):
             return Saved(settings, [], {})
         tensors, about = load_tensors(self._trainer_file, FORMAT, "restore it, or start a new run")

@@ -1,6 +1,6 @@
 """`MaskablePPO` and its opponents: everything that a run must save in order to go on."""
 
-import random
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +14,15 @@ from stable_baselines3.common.utils import ConstantSchedule
 from threadpoolctl import threadpool_limits
 
 from splunk_agents.agent import Agent
+from splunk_agents.functions import seeded_globals
 from splunk_agents.tensors import Tensors
 from splunk_env.bots import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.errors import InputError
 from splunk_experiments.training.arena import Arena
 from splunk_experiments.training.settings import Settings
+
+_GLOBALS = threading.Lock()  # a Dask worker may start two runs in threads of one process
 
 
 class Learner:
@@ -111,15 +114,14 @@ class Learner:
 @contextmanager
 def borrowed_globals() -> Iterator[None]:
     """Run torch on one thread, and put back the global generators, which SB3 seeds and uses."""
-    python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]), threadpool_limits(1):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
+    with _GLOBALS, seeded_globals(0), torch.random.fork_rng(devices=[]):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with threadpool_limits(1):
+                yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def _under(prefix: str, tensors: Tensors) -> Tensors:

@@ -42,6 +42,22 @@ class TrainResult:
     intervals: dict[str, tuple[float, float]]
 
 
+@dataclass(frozen=True)
+class Order:
+    """A run that is ready to be carried out, here or by a worker."""
+
+    folder: Path
+    settings: Settings
+    opponent: Bot | None
+    resume: bool
+
+    @property
+    def title(self) -> str:
+        """What is trained, in a few words."""
+        method = f"against {self.settings.opponent}" if self.opponent else "by self-play"
+        return f"{self.settings.rules}, {method}"
+
+
 def train(
     out: PathLike,
     rules: RulesLike | None = None,
@@ -57,27 +73,45 @@ def train(
     Any field of `Settings` may be a keyword. Keywords win over the TOML file `config`, which wins
     over the defaults. With `resume`, the run in `out` goes on from its last checkpoint to `steps`.
     """
-    folder = RunFolder(Path(out))
-    saved = folder.read() if resume else Saved(Settings(), [], {})
-    settings = saved.settings if config is None else saved.settings.changed_by_file(config)
+    order = order_of(Path(out), rules, config=config, opponent=opponent, resume=resume, **changes)
+    return carry_out(order, progress)
+
+
+def order_of(
+    out: Path,
+    rules: RulesLike | None,
+    *,
+    config: PathLike | None = None,
+    opponent: BotLike | None = None,
+    resume: bool,
+    **changes: Any,
+) -> Order:
+    """The arguments of `train`, checked, with the opponent loaded. Nothing is written yet."""
+    settings = RunFolder(out).read().settings if resume else Settings()
+    settings = settings if config is None else settings.changed_by_file(config)
     if rules is not None:
         changes["rules"] = rules
     if opponent is not None:
         is_name = isinstance(opponent, str | os.PathLike)
         changes["opponent"] = str(opponent) if is_name else name_of(load_bot(opponent))
     settings = settings.changed(changes)
-    if resume and (change := first_change(saved.settings, settings)):
-        raise InputError(f"cannot resume {out}: {change}; leave that out, or start a new run")
     _check_sizes(settings)
     rival = settings.opponent if opponent is None else opponent
-    bot = None if rival is None else load_bot(rival, settings.rules)
+    return Order(out, settings, None if rival is None else load_bot(rival, settings.rules), resume)
 
-    with claimed(folder.path, new=not resume):
-        if resume:  # another process may have moved the run on before it was claimed
-            saved = folder.read()
+
+def carry_out(order: Order, progress: bool) -> TrainResult:
+    """Train, and write the run's folder."""
+    folder, settings = RunFolder(order.folder), order.settings
+    with claimed(folder.path, new=not order.resume):
+        saved = folder.read() if order.resume else Saved(settings, [], {})
+        if change := first_change(saved.settings, settings):
+            raise InputError(
+                f"cannot resume {folder.path}: {change}; leave that out, or start a new run"
+            )
         folder.write_settings(settings)
         with Progress("train", settings.steps, "steps", progress) as bar:
-            last = _learn(folder, Saved(settings, saved.log, saved.tensors), bot, bar)
+            last = _learn(order, saved, bar)
 
     names = baselines(settings.rules)
     return TrainResult(
@@ -94,21 +128,21 @@ def baselines(rules: Rules) -> list[str]:
     return ["random", "honest", f"threshold:at={max(honest_threshold(rules) - 3, 0)}"]
 
 
-def _learn(folder: RunFolder, saved: Saved, opponent: Bot | None, bar: Progress) -> Row:
+def _learn(order: Order, saved: Saved, bar: Progress) -> Row:
     """Train on from `saved`, and return the last row of the log."""
-    settings, log, names = saved.settings, saved.log, baselines(saved.settings.rules)
-    title = f"{settings.rules}, {f'against {settings.opponent}' if opponent else 'by self-play'}"
-    bar.say(f"Training on {title}, for {settings.steps:,} steps.")
+    folder, settings, log = RunFolder(order.folder), order.settings, saved.log
+    names = baselines(settings.rules)
+    bar.say(f"Training on {order.title}, for {settings.steps:,} steps.")
     from splunk_experiments.training.learner import Learner, borrowed_globals  # loads torch
 
     def save() -> None:
         folder.save(Saved(settings, log, learner.tensors()), learner.agent())
-        draw_curve(folder.curve_file, log, names, title)
+        draw_curve(folder.curve_file, log, names, order.title)
 
     with borrowed_globals():
         last: Row = log[-1] if log else {"steps": 0, "seconds": 0.0}
         started = time.perf_counter() - last["seconds"]
-        learner = Learner(settings, opponent, last["steps"])
+        learner = Learner(settings, order.opponent, last["steps"])
         if log:
             learner.restore(saved.tensors)
             save()

@@ -1,0 +1,5 @@
+"""A `.py` file as a bot, in a process of its own. This contains accidents; it is no sandbox.
+
+`bot.FileBot` describes the bot, and `bot.Contestant` plays it for one job. That starts a
+`process.BotProcess`, which runs `host.py` under the eye of a watchdog and of `guard.py`.
+"""

@@ -1,0 +1,45 @@
+"""`splunk rate`."""
+
+from pathlib import Path
+
+import splunk_experiments
+from splunk_experiments.cli.shared import Json, Scale, print_json, print_table
+
+
+def command(
+    run: Path,
+    /,
+    *,
+    games: int = 1000,
+    rules: str | None = None,
+    jokers: bool = False,
+    seed: int = 0,
+    out: Path | None = None,
+    scale: Scale | None = None,
+    json: Json = False,
+) -> None:
+    """Rate every checkpoint of a training run against the baselines, with honest at 0.
+
+    Args:
+        run: A folder that splunk train wrote.
+        games: How many games each checkpoint plays against each baseline.
+        rules: A preset or a TOML file of options. By default, the run's own.
+        jokers: Add two jokers to the deck.
+        seed: Fixes the deals and all other chance.
+        out: The folder for the results. By default, ratings in the run's.
+    """
+    out = out or run / "ratings"
+    curve = splunk_experiments.rate_checkpoints(
+        run, rules, games, seed, out=out, jokers=jokers, **vars(scale or Scale())
+    ).to_dict("records")
+    if json:
+        for row in curve:
+            row["interval"] = row.pop("low"), row.pop("high")
+        print_json({"folder": out, "checkpoints": curve})
+        return
+    rows = [
+        (f"{row['steps']:,}", f"{row['elo']:.0f}", f"{row['low']:.0f} to {row['high']:.0f}")
+        for row in curve
+    ]
+    print_table([">steps", ">Elo", ">95% interval"], rows)
+    print(f"The plot is {out / 'elo.png'}")

@@ -1,0 +1,104 @@
+"""`splunk tournament`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+import splunk_experiments
+from splunk_experiments.cli.shared import BotLimits, Json, Scale, print_json, print_table
+
+if TYPE_CHECKING:
+    from splunk_experiments.tournaments.results import TournamentResult
+
+
+def command(
+    *bots: str,
+    out: Path,
+    games: int | None = None,
+    rules: str | None = None,
+    jokers: bool = False,
+    seed: int | None = None,
+    gauntlet: Annotated[list[str] | None, Parameter(negative_iterable=())] = None,
+    anchor: str | None = None,
+    view: str | None = None,
+    config: Path | None = None,
+    resume: bool = False,
+    scale: Scale | None = None,
+    limits: BotLimits | None = None,
+    json: Json = False,
+) -> None:
+    """Play every pairing on the same deals from both seats, rate the bots, and write a report.
+
+    Args:
+        bots: Bots' names and folders of .py files, or one TOML file of settings.
+        out: A new folder for the results and the report.
+        games: How many games each pairing plays, two for each deal (1,000).
+        rules: A preset (open, the default, or hidden), or a TOML file of options.
+        jokers: Add two jokers to the deck.
+        seed: Fixes the deals and all other chance (0).
+        gauntlet: A bot that meets all the others, who then do not meet each other. Repeatable.
+        anchor: The bot that is rated 0. Without one, the mean is.
+        view: With table, only bots that use the table view are admitted.
+        config: A TOML file of settings, named as these flags are. Flags win over it.
+        resume: Play only the games that the folder lacks. Settings left out stay as they were.
+    """
+    try:
+        result = splunk_experiments.tournament(
+            bots or None,
+            rules,
+            games,
+            seed,
+            out=out,
+            config=config,
+            resume=resume,
+            gauntlet=gauntlet,
+            anchor=anchor,
+            view=view,
+            jokers=jokers or None,
+            **vars(scale or Scale()),
+            **(limits or BotLimits()).typed(),
+        )
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note("Finished jobs are kept. Give the same command with --resume to go on.")
+        raise
+    if json:
+        print_json(_document(result))
+    else:
+        _print(result)
+
+
+def _document(result: "TournamentResult") -> dict[str, Any]:
+    def rows(name: str) -> list[dict[str, Any]]:
+        table = getattr(result, name).astype(object)
+        found: list[dict[str, Any]] = table.where(table.notna(), None).to_dict("records")
+        for row in found:
+            if "low" in row:
+                row["interval"] = row.pop("low"), row.pop("high")
+        return found
+
+    about = {key: getattr(result, key) for key in ("folder", "rules", "seed", "games", "anchor")}
+    tables = {name: rows(name) for name in ("standings", "pairings", "forfeits")}
+    return about | tables | {"cycles": result.cycles}
+
+
+def _print(result: "TournamentResult") -> None:
+    print(f"{result.games:,} games to a pairing on {result.rules}")
+    rows = [
+        (
+            str(rank),
+            bot["bot"],
+            str(round(bot["elo"])),
+            f"{round(bot['low'])} to {round(bot['high'])}",
+            f"{bot['score']:.3f}",
+            f"{bot['forfeits']:,}",
+            bot["view"],
+        )
+        for rank, bot in enumerate(result.standings.to_dict("records"), start=1)
+    ]
+    print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], rows)
+    for cycle in result.cycles[:10]:
+        print("A significant cycle:", " beats ".join([*cycle, cycle[0]]))
+    for case in result.forfeits.drop_duplicates("bot").to_dict("records"):
+        print(f"{case['bot']} forfeited {case['games']:,}: {case['reason']}")
+    print(f"The report is {Path(result.folder or '', 'report.html')}")

@@ -1,0 +1,1 @@
+"""Tournaments: who plays (`entrants`), the playing (`run`), and what came of it (`results`)."""

@@ -1,0 +1,76 @@
+"""A tournament's settings. They are also its flags, and the keys of its TOML file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from splunk_agents.file_bot.limits import Limits, gigabytes
+from splunk_env.deals import check_seed
+from splunk_env.errors import InputError, check_names, located, shown
+from splunk_env.files import PathLike, check_format, read_toml
+from splunk_env.rules import PRESETS, Rules, as_rules
+from splunk_env.view import check_view
+from splunk_experiments.matches import check_games
+from splunk_experiments.tournaments.entrants import Entry, entries_of
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """See `tournament`."""
+
+    bots: tuple[Entry, ...] = ()
+    gauntlet: tuple[Entry, ...] = ()
+    rules: Rules = Rules()  # noqa: RUF009 - frozen, so safe to share
+    games: int = 1000
+    seed: int = 0
+    anchor: str | None = None
+    view: str | None = None
+    move_time: float = Limits.move_time
+    memory: float = Limits.memory
+    start_time: float = Limits.start_time
+
+    @property
+    def limits(self) -> Limits:
+        """What a file bot may use."""
+        return Limits(self.move_time, self.memory, self.start_time)
+
+    def changed(self, changes: Mapping[str, Any], base: Path = Path()) -> Self:
+        """These settings with `changes`, checked, in which paths start from `base`."""
+        check_names("setting", changes, ["jokers", *(field.name for field in fields(self))])
+        values = {k: _checked(k, value, base) for k, value in changes.items() if k != "jokers"}
+        if "jokers" in changes:
+            values["rules"] = values.get("rules", self.rules).changed({"jokers": changes["jokers"]})
+        return replace(self, **values)
+
+    def changed_by_file(self, path: PathLike) -> Self:
+        """These settings with the changes in a TOML file."""
+        changes = read_toml(path)
+        with located(path):
+            check_format(changes.pop("format", FORMAT), FORMAT)
+            return self.changed(changes, Path(path).parent)
+
+
+def _checked(name: str, value: Any, base: Path) -> Any:
+    match name:
+        case "bots" | "gauntlet":
+            return entries_of(value, base)
+        case "rules":
+            is_file = isinstance(value, str) and value.lower() not in PRESETS
+            return as_rules(str(base / value) if is_file else value)
+        case "games":
+            return check_games(value)
+        case "seed":
+            return check_seed(value)
+        case "view":
+            return check_view(value)
+        case "memory":
+            return gigabytes(value)
+        case "anchor":
+            if isinstance(value, str):
+                return value
+            raise InputError(f'anchor must be a bot\'s name such as "honest", not {shown(value)}')
+        case _:
+            return getattr(Limits(**{name: value}), name)

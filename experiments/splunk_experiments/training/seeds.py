@@ -1,0 +1,170 @@
+"""Training the same settings on several seeds, to tell a method's strength from one run's luck."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from splunk_agents.checkpoints import checkpoint_steps
+from splunk_env.deals import check_seed
+from splunk_env.errors import InputError, shown
+from splunk_env.files import PathLike, replacing
+from splunk_env.progress import Progress
+from splunk_env.rules import RulesLike
+from splunk_experiments.folders import claimed, is_unused
+from splunk_experiments.report.spreadsheets import write_csv
+from splunk_experiments.training.charts import draw_curve
+from splunk_experiments.training.folder import Row, RunFolder
+from splunk_experiments.training.run import Order, TrainResult, baselines, carry_out, order_of
+from splunk_experiments.workers import Workers
+
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class SeedsResult:
+    """Several finished runs.
+
+    Attributes:
+        seconds: The time that this call took.
+        scores: The mean of the final agents' scores against each baseline.
+        intervals: The 95% interval of each mean, over seeds (Student's t).
+    """
+
+    folder: Path
+    steps: int
+    seconds: float
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    runs: list[TrainResult]
+
+
+def train_seeds(
+    out: PathLike,
+    seeds: Iterable[int],
+    rules: RulesLike | None = None,
+    *,
+    resume: bool = False,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **changes: Any,
+) -> SeedsResult:
+    """Call `train` for each seed, in `out/seed-N`, and plot the mean score with its interval.
+
+    `workers` runs that many at once, and `scheduler` runs them on a Dask cluster.
+    """
+    out, started, pool = Path(out), time.perf_counter(), Workers(workers, scheduler)
+    if "seed" in changes:
+        raise InputError("give either seed or seeds, not both")
+    folders = {seed: out / f"seed-{seed}" for seed in _check_seeds(seeds)}
+    begun = [folder for folder in folders.values() if resume and not is_unused(folder)]
+    if resume and not begun and not is_unused(out):
+        raise InputError(
+            f"{out} holds no run of these seeds; check --seeds, or choose another --out"
+        )
+    model = order_of(begun[0] if begun else out, rules, resume=bool(begun), **changes)
+    orders = [
+        replace(model, folder=folder, settings=replace(model.settings, seed=seed))
+        for seed, folder in folders.items()
+    ]
+
+    total = model.settings.steps
+    with (
+        pool,
+        claimed(out, new=not resume),
+        Progress("train", total * len(orders), "steps", progress) as bar,
+    ):
+
+        def waiting() -> None:
+            reached = (max(checkpoint_steps(folder), default=0) for folder in folders.values())
+            bar.update(sum(min(steps, total) for steps in reached))
+
+        shown_here = progress and pool.in_process
+        jobs = (
+            _Job(order, shown_here, None if pool.shares_disk else _packed(order.folder))
+            for order in orders
+        )
+        results = {}
+        for job, (result, files) in pool.run(_train, jobs, waiting=waiting):
+            _unpack(files, job.order.folder)
+            results[job.order.folder] = replace(result, folder=job.order.folder)
+            standing = "  ".join(f"{name} {score:.3f}" for name, score in result.scores.items())
+            bar.say(f"Seed {job.order.settings.seed} scores against {standing}")
+        runs = [results[folder] for folder in folders.values()]
+        names = baselines(model.settings.rules)
+        log = _mean_log([RunFolder(run.folder).read().log for run in runs], names)
+        write_csv(out / "log.csv", pd.DataFrame(log))
+        draw_curve(out / "curve.png", log, names, f"{model.title}: mean of {len(runs)} seeds")
+
+    means = {name: _mean([run.scores[name] for run in runs]) for name in names}
+    return SeedsResult(
+        out,
+        min(run.steps for run in runs),
+        round(time.perf_counter() - started, 2),
+        scores={name: mean for name, (mean, _, _) in means.items()},
+        intervals={name: (low, high) for name, (_, low, high) in means.items()},
+        runs=runs,
+    )
+
+
+@dataclass(frozen=True)
+class _Job:
+    order: Order
+    progress: bool
+    files: Files | None  # the run so far, for a worker that shares no disk with us
+
+
+def _train(job: _Job) -> tuple[TrainResult, Files]:
+    """Start a run or go on with it, so that a job that was lost can simply be given again."""
+    with tempfile.TemporaryDirectory(prefix="splunk-run-") as scratch:
+        folder = job.order.folder if job.files is None else Path(scratch)
+        _unpack(job.files or {}, folder)
+        order = replace(job.order, folder=folder, resume=not is_unused(folder))
+        return carry_out(order, job.progress), {} if job.files is None else _packed(folder)
+
+
+def _packed(folder: Path) -> Files:
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def _unpack(files: Files, folder: Path) -> None:
+    # In this order, a kill part-way leaves a folder that can be resumed.
+    for name in sorted(files, key=lambda name: ("/" in name, name)):
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(files[name])
+
+
+def _check_seeds(seeds: Iterable[int]) -> list[int]:
+    checked = [check_seed(seed) for seed in seeds] if isinstance(seeds, Iterable) else []
+    if len(set(checked)) < max(len(checked), 2):
+        raise InputError(f"seeds must be two or more different seeds, not {shown(seeds)}")
+    return checked
+
+
+def _mean_log(logs: list[list[Row]], names: list[str]) -> list[Row]:
+    """The mean scores at the steps where every run has a checkpoint."""
+    by_step = [{row["steps"]: row for row in log} for log in logs]
+    rows = []
+    for steps in sorted(set.intersection(*map(set, by_step))):
+        row: Row = {"steps": steps}
+        for name in names:
+            scores = [log[steps][f"score/{name}"] for log in by_step]
+            row[f"score/{name}"], row[f"low/{name}"], row[f"high/{name}"] = _mean(scores)
+        rows.append(row)
+    return rows
+
+
+def _mean(scores: list[float]) -> tuple[float, float, float]:
+    """The mean of some scores, and the ends of its 95% interval."""
+    mean, count = float(np.mean(scores)), len(scores)
+    reach = float(stdtrit(count - 1, 0.975) * np.std(scores, ddof=1)) / math.sqrt(count)
+    return mean, max(mean - reach, 0.0), min(mean + reach, 1.0)

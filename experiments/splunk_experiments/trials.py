@@ -1,0 +1,43 @@
+"""The short trial that spares a run from waiting on a hopeless file bot in every job."""
+
+from dataclasses import dataclass, replace
+
+from splunk_agents.file_bot.bot import FileBot
+from splunk_agents.functions import Fault
+from splunk_env.bots import baseline
+from splunk_env.deals import derive_seed
+from splunk_env.rules import Rules
+from splunk_experiments.playing import Job, Leg, play
+
+_DEALS = 8
+_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What came of a trial: why the bot is `barred`, if it is, and what it printed."""
+
+    barred: Fault | None
+    output: str
+
+
+def trial_job(bot: FileBot, rules: Rules, seed: int, backend: str = "numba") -> Job:
+    """A few games against `honest`, on deals that nothing else uses."""
+    bots = replace(bot, restarts=_RESTARTS), baseline("honest")
+    names = bot.name, "honest"
+    return Job(rules, derive_seed(seed, "trial"), range(_DEALS), bots, names, backend=backend)
+
+
+def verdict(leg: Leg) -> Trial:
+    """What the games of a `trial_job` mean for its bot."""
+    if not leg.hopeless[0]:
+        return Trial(None, leg.output[0])
+    reason = leg.failures[-1].reason
+    case = next(failure for failure in reversed(leg.failures) if failure.position)
+    fault = Fault(f"it failed its trial: {reason}", case.traceback, case.position)
+    return Trial(fault, leg.output[0])
+
+
+def play_trial(job: Job) -> Trial:
+    """Play a `trial_job`."""
+    return verdict(play(job))
