@@ -9,6 +9,7 @@ from splunk_env.engine import BatchEngine, Step
 from splunk_env.errors import InputError
 from splunk_env.game import Game
 from splunk_env.observation import observe
+from splunk_env.recall import GameRecall, Recall
 from splunk_env.records import Record, read_records, write_records
 from splunk_env.rules import Rules
 from splunk_env.view import GameView, View
@@ -17,8 +18,10 @@ __all__ = [
     "BatchEngine",
     "Bot",
     "Game",
+    "GameRecall",
     "GameView",
     "InputError",
+    "Recall",
     "Record",
     "Rules",
     "Step",

@@ -21,7 +21,8 @@ BASELINES = ("random", "honest", "threshold")
 class Bot(Protocol):
     """A player of many games at once. It keeps no state from one decision to the next.
 
-    A bot may also have a `name`, which results and records then use.
+    A bot may also have a `name`, which results and records then use. It is shown the table
+    alone, unless it has the attribute `view = "recall"`.
     """
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -127,8 +128,13 @@ def as_bot(bot: Bot | str) -> Bot:
         raise InputError(
             f"{shown(bot)} is not a bot; give a name, or an object with act(view, rng)"
         )
-    check_view(getattr(bot, "view", "table"))
+    view_of_bot(bot)
     return bot
+
+
+def view_of_bot(bot: Bot) -> str:
+    """The view that `bot` plays from: `"table"` or `"recall"`."""
+    return check_view(getattr(bot, "view", "table"))
 
 
 def name_of(bot: Bot) -> str:

@@ -5,8 +5,9 @@ import numpy as np
 from splunk_env.cards import POINTS, UNKNOWN, points, to_faces, to_ranks
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed, draw, game_keys, shuffled
 from splunk_env.errors import InputError, check_integer
+from splunk_env.recall import UNSEEN, GameRecall
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.view import NO_CARD, PLACING, GameView
+from splunk_env.view import NO_CARD, PLACING, GameView, check_view
 
 
 class Game:
@@ -37,7 +38,12 @@ class Game:
         else:
             self._deal = self._deal or to_ranks(shuffled(to_faces(rules.pack), self._key)[0])
             self._stocks = [self._deal[:half], self._deal[half:]]
-        self._stacks = [self._draw(seat) for seat in (0, 1) for _ in range(rules.stacks // 2)]
+        # Cards join a stock from below, so those never yet seen are the ones on top.
+        self._unseen_on_top = [half, half]
+        self._base_seen = [False] * rules.stacks
+        self._stacks = [""] * rules.stacks
+        for stack in range(rules.stacks):
+            self._lay(stack, seat=2 * stack // rules.stacks)
 
         self.player = 0
         self.pending = PLACING
@@ -61,8 +67,8 @@ class Game:
         """The shuffled pack or, with independent draws, the cards drawn so far."""
         return self._deal if self.rules.draws == "deck" else self._deal[: self._drawn]
 
-    def view(self, seat: int | None = None) -> GameView:
-        """The table as `seat` sees it; by default, as whoever acts next does."""
+    def view(self, seat: int | None = None, view: str = "table") -> GameView:
+        """The `"table"` or `"recall"` view of `seat`; by default, of whoever acts next."""
         seat = self.player if seat is None else check_integer("seat", seat, 0, 1)
         shown = [stack[1:] for stack in self._stacks] if self.rules.bases == "down" else self.stacks
         return GameView(
@@ -74,6 +80,7 @@ class Game:
             pending=self.pending,
             turns_left=self.rules.max_turns - self.turns,
             rules=self.rules,
+            recall=self._recall(seat) if check_view(view) == "recall" else None,
         )
 
     def step(self, action: int) -> None:
@@ -100,7 +107,7 @@ class Game:
 
     def _place(self, stack: int) -> None:
         placer = self.player
-        self._stacks[stack] += self._draw(placer)
+        self._lay(stack, placer)
         self.turns += 1
         self.pending = stack
         if self.rules.caller == "opponent":
@@ -113,7 +120,10 @@ class Game:
         winner = self.player if points(cards) > self.rules.limit else 1 - self.player
         loser = 1 - winner
         new_base = self.rules.after_call == "new_base"
-        self._stacks[self.pending] = self._draw(winner) if new_base and self._stocks[winner] else ""
+        if new_base and self._stocks[winner]:
+            self._lay(self.pending, winner, afresh=True)
+        else:
+            self._stacks[self.pending] = ""
         self._stocks[loser] += cards if self.rules.draws == "deck" else UNKNOWN * len(cards)
         self._end_turn(next_placer=loser if new_base else 1 - self._placer)
 
@@ -122,6 +132,23 @@ class Game:
         if "" in self._stocks:
             self.winner = self._stocks.index("")
         self.done = self.winner is not None or self.turns == self.rules.max_turns
+
+    def _recall(self, seat: int) -> GameRecall:
+        def known(cards: str, unseen: int) -> list[int]:
+            unseen = len(cards) if self.rules.draws == "independent" else min(unseen, len(cards))
+            return [UNSEEN] * unseen + [POINTS[card] for card in cards[unseen:]]
+
+        stocks = list(map(known, self._stocks, self._unseen_on_top))
+        stacks = list(map(known, self._stacks, [not seen for seen in self._base_seen]))
+        return GameRecall.of(self.rules, stocks[seat], stocks[1 - seat], stacks)
+
+    def _lay(self, stack: int, seat: int, afresh: bool = False) -> None:
+        """Put the top card of a stock on a stack or, if `afresh`, in the stack's place."""
+        card, below = self._draw(seat), "" if afresh else self._stacks[stack]
+        self._stacks[stack] = below + card
+        if not below:
+            self._base_seen[stack] = self.rules.bases == "up" or not self._unseen_on_top[seat]
+        self._unseen_on_top[seat] = max(self._unseen_on_top[seat] - 1, 0)
 
     def _draw(self, seat: int) -> str:
         """Take the top card of a stock. If the deal has run out, raise and change nothing."""

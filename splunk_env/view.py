@@ -1,17 +1,20 @@
 """What a player may know: `GameView` for one game, and `View` for a batch of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.errors import check_choice
+from splunk_env.errors import InputError, check_choice
+from splunk_env.recall import GameRecall, Recall, Selection, batched, unbatched
 from splunk_env.rules import Rules
 
 Ints = NDArray[np.int32]
+
+VIEWS = ("table", "recall")
 
 PLACING = -1
 """`pending` when no stack awaits a call."""
@@ -33,6 +36,7 @@ class GameView:
         pending: The stack that awaits a call or a pass, or -1 when a card is to be placed.
         turns_left: How many more cards may be placed before the game is drawn.
         rules: The rules being played.
+        recall: The cards that are known, in the recall view; `None` in the table view.
     """
 
     totals: tuple[int, ...]
@@ -43,6 +47,7 @@ class GameView:
     pending: int = PLACING
     turns_left: int = Rules.max_turns
     rules: Rules = Rules()  # noqa: RUF009 - frozen, so safe to share
+    recall: GameRecall | None = None
 
     @property
     def action_mask(self) -> tuple[bool, ...]:
@@ -56,7 +61,8 @@ class View:
     """The tables of B games, with the fields of `GameView` as int32 arrays.
 
     `totals`, `tops` and `heights` are `[B, S]`; `stock`, `opponent_stock`, `pending` and
-    `turns_left` are `[B]`. Iterating gives each game's `GameView`.
+    `turns_left` are `[B]`; `recall` is a `Recall` or `None`. Iterating gives each game's
+    `GameView`, and indexing with a slice, indices or a mask gives a `View` of those games.
     """
 
     totals: Ints
@@ -67,6 +73,7 @@ class View:
     pending: Ints
     turns_left: Ints
     rules: Rules
+    recall: Recall | None = None
 
     @property
     def action_mask(self) -> NDArray[np.bool_]:
@@ -80,17 +87,29 @@ class View:
             (*v.totals, *v.tops, *v.heights, v.stock, v.opponent_stock, v.pending, v.turns_left)
             for v in views
         ]
-        return cls.from_columns(np.array(rows, np.int32).T, views[0].rules)
+        table = cls.from_columns(np.array(rows, np.int32).T, views[0].rules)
+        recalls = [v.recall for v in views if v.recall is not None]
+        if not recalls:
+            return table
+        if len(recalls) < len(views):
+            raise InputError("only some of these views have a recall; give one to all or to none")
+        return replace(table, recall=batched(recalls, table._pile_sizes(), table.rules))
 
     @classmethod
-    def from_columns(cls, columns: Ints, rules: Rules) -> Self:
+    def from_columns(cls, columns: Ints, rules: Rules, recall: Recall | None = None) -> Self:
         """A view onto `[3S + 4, B]`: every field in order, with one game to a column.
 
         NumPy reduces over the stacks several times faster when each stack's values are adjacent.
         """
         s = rules.stacks
         totals, tops, heights = columns[:s].T, columns[s : 2 * s].T, columns[2 * s : 3 * s].T
-        return cls(totals, tops, heights, columns[-4], columns[-3], columns[-2], columns[-1], rules)
+        stock, opponent_stock, pending, turns_left = (
+            columns[-4],
+            columns[-3],
+            columns[-2],
+            columns[-1],
+        )
+        return cls(totals, tops, heights, stock, opponent_stock, pending, turns_left, rules, recall)
 
     def __len__(self) -> int:
         return len(self.pending)
@@ -98,7 +117,33 @@ class View:
     def __iter__(self) -> Iterator[GameView]:
         stacks = (zip(*f.T.tolist(), strict=True) for f in (self.totals, self.tops, self.heights))
         counts = (self.stock, self.opponent_stock, self.pending, self.turns_left)
-        return map(GameView, *stacks, *(f.tolist() for f in counts), [self.rules] * len(self))
+        columns = [*stacks, *(f.tolist() for f in counts), [self.rules] * len(self)]
+        if self.recall is not None:
+            columns.append(unbatched(self.recall, self._pile_sizes()))
+        return map(GameView, *columns)
+
+    @overload
+    def __getitem__(self, games: int) -> GameView: ...
+    @overload
+    def __getitem__(self, games: Selection) -> "View": ...
+    def __getitem__(self, games: Any) -> "GameView | View":
+        if isinstance(games, int | np.integer):
+            return next(iter(self[[int(games)]]))
+        return View(
+            self.totals[games],
+            self.tops[games],
+            self.heights[games],
+            self.stock[games],
+            self.opponent_stock[games],
+            self.pending[games],
+            self.turns_left[games],
+            self.rules,
+            None if self.recall is None else self.recall[games],
+        )
+
+    def _pile_sizes(self) -> list[list[int]]:
+        sizes = np.column_stack([self.heights, self.stock, self.opponent_stock])
+        return list(sizes.tolist())
 
 
 @cache
@@ -110,4 +155,16 @@ def action_masks(stacks: int) -> NDArray[np.bool_]:
 
 def check_view(name: str) -> str:
     """`name`, which must be a view that the engine offers."""
-    return check_choice("view", name, ("table",))
+    return check_choice("view", name, VIEWS)
+
+
+def as_table(view: View) -> View:
+    """`view` without its recall."""
+    return view if view.recall is None else replace(view, recall=None)
+
+
+def recall_of(view: View, name: str) -> Recall:
+    """The recall in `view`, which the bot called `name` cannot do without."""
+    if view.recall is None:
+        raise InputError(f'bot "{name}" was given the table alone; ask for view="recall"')
+    return view.recall

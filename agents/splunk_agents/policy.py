@@ -12,7 +12,7 @@ from splunk_env.bots import Actions, Bot
 from splunk_env.errors import InputError, shown
 from splunk_env.observation import Floats, observation_size, observe
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.view import PLACING, View, check_view
+from splunk_env.view import PLACING, View, as_table, check_view, recall_of
 
 Policy = Callable[[Floats, NDArray[np.bool_]], Any]
 
@@ -22,18 +22,18 @@ def bot_from_policy(
 ) -> Bot:
     """A bot that plays `policy`: a function, or a Stable-Baselines3 model.
 
-    A function takes observations `[B, F]` and masks `[B, S + 2]`. It returns actions `[B]`, or
-    a score for every action `[B, S + 2]`, of which the best legal one is played.
+    A function takes observations of `view` `[B, F]` and masks `[B, S + 2]`. It returns actions
+    `[B]`, or a score for every action `[B, S + 2]`, of which the best legal one is played.
 
     A model plays greedily, behind its `VecNormalize` if it has one. If it takes no masks, an
     illegal choice becomes a pass or stack 0, as it did in the environment that trained it.
     """
-    rules = as_rules(rules)
+    rules, view = as_rules(rules), check_view(view)
     if hasattr(policy, "predict"):
-        policy = _Model(policy, rules)
+        policy = _Model(policy, rules, view)
     if not callable(policy):
         raise InputError(f"{shown(policy)} is no policy; give a function of (observation, mask)")
-    return PolicyBot(policy, rules, name, check_view(view))
+    return PolicyBot(policy, rules, name, view)
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class PolicyBot:
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         check_same_table(self.name, self.rules, view.rules)
+        if self.view == "recall":
+            recall_of(view, self.name)
+        else:
+            view = as_table(view)
         answer = self.policy(observe(view), view.action_mask)
         if hasattr(answer, "detach"):  # a torch tensor
             answer = answer.detach().cpu()
@@ -78,12 +82,12 @@ def check_same_table(name: str, made_for: Rules, playing: Rules) -> None:
 class _Model:
     """A Stable-Baselines3 model as a `Policy`."""
 
-    def __init__(self, model: Any, rules: Rules) -> None:
-        shape, wanted = model.observation_space.shape, (observation_size(rules),)
+    def __init__(self, model: Any, rules: Rules, view: str) -> None:
+        shape, wanted = model.observation_space.shape, (observation_size(rules, view),)
         if shape != wanted:
             raise InputError(
                 f"the model takes observations of shape {shape}, and these rules give {wanted}; "
-                "pass the rules that it was trained with"
+                "pass the rules and the view that it was trained with"
             )
         self._model, self._rules = model, rules
         self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters

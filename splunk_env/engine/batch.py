@@ -23,6 +23,8 @@ from splunk_env.engine.state import (
 from splunk_env.errors import InputError, check_choice, check_integer, located
 from splunk_env.game import why_illegal
 from splunk_env.memory import check_fits
+from splunk_env.observation import observation_size, observe
+from splunk_env.recall import blank_recall
 from splunk_env.rules import RulesLike, as_rules
 from splunk_env.view import View, check_view
 
@@ -60,7 +62,7 @@ class BatchEngine:
         rules: A `Rules`, a preset's name or a TOML file.
         num_games: B, the number of slots.
         seed: With a game's number, this fixes its deal.
-        view: What players see.
+        view: What observations and views show: `"table"` or `"recall"`.
         backend: `"numba"` or `"numpy"`. They give the same results.
         threads: How many threads the Numba back end may use for a large batch.
         auto_reset: If true, a finished game restarts within the same step: the rewards and flags
@@ -84,8 +86,9 @@ class BatchEngine:
         self.num_games = num_games = check_integer("num_games", num_games, 1)
         self._auto_reset, self._copy = bool(auto_reset), copy
         seed, threads = check_seed(seed), check_integer("threads", threads, 1, 1024)
-        check_view(view)
-        check_fits(f"{num_games:,} games", num_games * bytes_per_game(rules), "use fewer at once")
+        self._view_name = check_view(view)
+        size = num_games * bytes_per_game(rules, view)
+        check_fits(f"{num_games:,} games", size, "use fewer at once")
 
         self._backend: Backend
         if check_choice("backend", backend, BACKENDS) == "numba":
@@ -98,6 +101,10 @@ class BatchEngine:
             raise InputError('the NumPy back end has one thread; use backend="numba" for more')
         self._state = new_state(rules, num_games)
         self._state.numbers[:] = np.arange(-num_games, 0)
+        # The back ends keep the table's observation up to date. The recall's is made on demand.
+        self._observation = self._state.observation
+        if view == "recall":
+            self._observation = np.zeros((num_games, observation_size(rules, view)), np.float32)
         self._started = False
         self._shared_step: Step | None = None
 
@@ -162,7 +169,7 @@ class BatchEngine:
             seats = np.full(len(chosen), check_integer("seat", seat, 0, 1), np.int8)
         else:
             seats = bounded_array("seat", seat, 1, len(chosen)).astype(np.int8)
-        return self._view(chosen, seats)
+        return self._view(chosen, seats, self._view_name)
 
     def stocks(self, game: int) -> tuple[str, ...]:
         """One game's stocks, as `Game.stocks` lists them."""
@@ -176,8 +183,11 @@ class BatchEngine:
         # A copy's read-only arrays would no longer look onto its state.
         return self.__dict__ | {"_shared_step": None}
 
-    def _view(self, games: Indices, seats: Bytes) -> View:
-        return View.from_columns(self._backend.view(self._state, games, seats), self.rules)
+    def _view(self, games: Indices, seats: Bytes, view: str) -> View:
+        recall = blank_recall(self.rules, len(games)) if view == "recall" else None
+        if recall is not None and self.rules.draws == "deck":
+            self._backend.fill_recall(self._state, games, seats, recall)
+        return View.from_columns(self._backend.view(self._state, games, seats), self.rules, recall)
 
     def _legal(self, games: Indices | None, actions: NDArray[Any]) -> Bytes:
         """`actions` as bytes, if every unfinished one of `games` can play its own."""
@@ -201,14 +211,19 @@ class BatchEngine:
             self._state.truncated.fill(False)
 
     def _output(self) -> Step:
+        if self._view_name == "recall":
+            self._observation[:] = observe(self.view())
         if self._copy:
-            return Step(*[getattr(self._state, name).copy() for name in _OUTPUTS])
+            return Step(*[array.copy() for array in self._outputs()])
         if self._shared_step is None:
-            arrays = [getattr(self._state, name).view() for name in _OUTPUTS]
+            arrays = [array.view() for array in self._outputs()]
             for array in arrays:
                 array.flags.writeable = False
             self._shared_step = Step(*arrays)
         return self._shared_step
+
+    def _outputs(self) -> list[NDArray[Any]]:
+        return [self._observation, *(getattr(self._state, name) for name in _OUTPUTS[1:])]
 
     def _chosen(self, where: ArrayLike | None) -> Indices:
         if where is None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from splunk_env.bots import Bot, name_of
+from splunk_env.bots import Bot, name_of, view_of_bot
 from splunk_env.cards import to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
@@ -12,7 +12,7 @@ from splunk_env.engine.checks import integer_array
 from splunk_env.engine.state import Bytes, Indices, State
 from splunk_env.errors import InputError
 from splunk_env.rules import Rules
-from splunk_env.view import View
+from splunk_env.view import View, check_view
 
 
 class Driver(BatchEngine):
@@ -31,9 +31,9 @@ class Driver(BatchEngine):
         self._state.numbers[games] += self.num_games
         self._backend.start(self._state, games)
 
-    def view_of(self, games: Indices) -> View:
-        """These games, as whoever acts sees them."""
-        return self._view(games, self._state.player[games])
+    def view_of(self, games: Indices, view: str = "table") -> View:
+        """These games, as whoever acts sees them. Any driver can give either view."""
+        return self._view(games, self._state.player[games], check_view(view))
 
     def advance(self, games: Indices, actions: Bytes) -> None:
         """Play actions that are known to be legal."""
@@ -48,7 +48,7 @@ class Driver(BatchEngine):
 
     def ask(self, bot: Bot, games: Indices, rng: np.random.Generator) -> Bytes:
         """What `bot` plays in these games. Anything but a legal action for each is refused."""
-        answer = bot.act(self.view_of(games), rng)
+        answer = bot.act(self._view(games, self._state.player[games], view_of_bot(bot)), rng)
         try:
             return self._legal(games, integer_array("actions", answer, len(games)))
         except InputError as error:

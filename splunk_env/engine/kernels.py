@@ -168,6 +168,7 @@ def _call(state: State, rules: Options, g: Number) -> Number:
     else:
         state.cards[g, stock.last].next = stack.first
     stock.last = stack.last
+    stock.known = min(stock.known, stock.size) + stack.size
     stock.size += stack.size
 
     winners_stock = state.piles[g, stacks + (loser ^ 1)]
@@ -236,6 +237,7 @@ def _start(state: State, rules: Options, g: Number) -> None:
     for seat in range(2):
         stock = state.piles[g, stacks + seat]
         stock.first, stock.last, stock.size = seat * half, seat * half + half - 1, half
+        stock.known = 0
     for s in range(stacks):
         _lay_base(state, rules, g, np.uint8(s), state.piles[g, stacks + 2 * s // stacks])
         state.observation[g, PENDING * stacks + s] = 0
@@ -246,6 +248,7 @@ def _start(state: State, rules: Options, g: Number) -> None:
 def _lay_base(state: State, rules: Options, g: Number, s: Number, stock: Any) -> None:
     stack, card = state.piles[g, s], _draw(state, rules, g, stock)
     stack.first = stack.last = card
+    stack.known = stock.size < stock.known
     top = NO_CARD if rules.bases_down else _POINTS[state.cards[g, card].face]
     _set_stack(state, rules, g, s, max(top, 0), top, 1)
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from splunk_env.cards import to_faces
 from splunk_env.engine import kernels
+from splunk_env.engine.recall_kernel import fill_recall
 from splunk_env.engine.state import Bytes, Indices, State, illegal
+from splunk_env.recall import Recall
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
 
@@ -71,6 +73,10 @@ class NumbaBackend:
         max_turns = self._options.max_turns
         kernels.view(state.piles, state.pending, state.turns, max_turns, games, seats, columns)
         return columns
+
+    def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
+        fields = recall.stock, recall.opponent_stock, recall.stacks, recall.unseen
+        fill_recall(state.cards, state.piles, self._options.bases_down, games, seats, fields)
 
 
 @cache

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from splunk_env.cards import to_faces
+from splunk_env.cards import MOST_POINTS, to_faces
 from splunk_env.deals import game_keys, shuffled
 from splunk_env.engine.numpy_moves import Moves
 from splunk_env.engine.state import PLAYING, Bytes, Indices, State, illegal
+from splunk_env.recall import VALUES, Recall
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
 
@@ -57,6 +58,27 @@ class NumpyBackend:
         rows += [np.where(seats, stocks[::-1], stocks), state.pending[None, games]]
         rows += [self._rules.max_turns - state.turns[None, games]]
         return np.concatenate(rows, out=np.empty((3 * len(stacks) + 4, len(games)), np.int32))
+
+    def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
+        piles, stacks = state.piles[games], self._rules.stacks
+        piles[:, stacks:] = np.where(seats[:, None], piles[:, :-3:-1], piles[:, stacks:])
+        sizes, first_known = piles["size"], piles["size"].astype(np.int32) - piles["known"]
+        first_known[:, :stacks] = (self._rules.bases == "down") & (piles["known"][:, :stacks] == 0)
+
+        rows = [*recall.stacks.swapaxes(0, 1), recall.stock, recall.opponent_stock]
+        cards, unseen = state.cards.reshape(-1), recall.unseen.reshape(-1)
+        for pile, row in enumerate(rows):
+            # Follow this pile's links in all the games, dropping each game at the pile's end.
+            live, card = np.arange(len(games)), piles["first"][:, pile]
+            for place in range(sizes[:, pile].max(initial=0)):
+                goes_on = place < sizes[live, pile]
+                live = live[goes_on]
+                here = cards[games[live] * len(self._pack) + card[goes_on]]
+                known = place >= first_known[live, pile]
+                points = np.minimum(here["face"][known], MOST_POINTS)
+                row[live[known], place] = points
+                unseen[live[known] * VALUES + points] -= 1
+                card = here["next"]
 
     def _deal_ahead(self, state: State, starting: Indices) -> None:
         wanted = state.numbers + len(state.numbers)

@@ -30,7 +30,7 @@ class Moves:
         self.opponent_calls = rules.caller == "opponent"
         piles, cards = state.piles.reshape(-1), state.cards.reshape(-1)
         self.first, self.last, self.size = piles["first"], piles["last"], piles["size"]
-        self.total, self.top = piles["total"], piles["top"]
+        self.total, self.top, self.known = piles["total"], piles["top"], piles["known"]
         self.face, self.next = cards["face"], cards["next"]
         self.entries = state.observation.reshape(-1)
 
@@ -87,6 +87,7 @@ class Moves:
         if self.rules.after_call == "empty":
             bare = np.flatnonzero(height == 0)
             self.first[stack[bare]] = card[bare]
+            self._note_bases(stack[bare], stock[bare])
             total[bare], top[bare] = self._as_base(points[bare])
             link[bare] = cards[bare] + card[bare]  # a pile's last card may link anywhere
         self.next[link] = self.last[stack] = card
@@ -117,7 +118,9 @@ class Moves:
             bare = np.flatnonzero(size == 0)
             self.first[stock[bare]] = base[bare]
             link[bare] = cards[bare] + last[bare]
-        self.next[link], self.last[stock], self.size[stock] = base, last, size + self.size[stack]
+        height = self.size[stack]
+        self.next[link], self.last[stock], self.size[stock] = base, last, size + height
+        self.known[stock] = np.minimum(self.known[stock], size) + height
 
         if rules.after_call == "empty":
             state.player[games] = caller ^ (not self.opponent_calls)
@@ -130,6 +133,7 @@ class Moves:
             games, s, stack, stock = (array[can_lay] for array in (games, s, stack, stock))
         card, points = self._draw(games, stock)
         self.first[stack] = self.last[stack] = card
+        self._note_bases(stack, stock)
         self._set_stacks(games, s, *self._as_base(points), np.uint8(1))
 
     def _end_turn(self, games: Indices) -> Indices:
@@ -186,6 +190,11 @@ class Moves:
         if self.rules.bases == "down":
             return np.zeros_like(points), np.full_like(points, NO_CARD)
         return points, points
+
+    def _note_bases(self, stack: Indices, stock: Indices) -> None:
+        """Note whether bases that have just left these stocks had been seen before."""
+        if self.rules.bases == "down":
+            self.known[stack] = self.size[stock] < self.known[stock]
 
     def _clear_stacks(self, games: Indices, s: Indices) -> None:
         self._set_stacks(games, s, np.int16(0), np.int8(NO_CARD), np.uint8(0))

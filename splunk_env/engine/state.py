@@ -4,6 +4,9 @@ Stacks and stocks are both *piles*: linked lists through a game's cards. Turning
 picking up a whole stack, then each take a few assignments, whatever the heights. A card keeps
 its place in the deal for good, and only its `next` changes. With independent draws the cards
 circulate in the same way, and get a new face each time they are drawn.
+
+A pile's `known` is all that the recall view needs besides. A face-down base is known if its
+stack's is 1. A stock's last `known` cards are: all of them, once it has no more than that.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -13,6 +16,7 @@ from numpy.typing import NDArray
 
 from splunk_env.cards import UNKNOWN, to_ranks
 from splunk_env.observation import observation_size
+from splunk_env.recall import Recall, blank_recall
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, Ints
 
@@ -23,7 +27,15 @@ Records = Any  # a structured array, whose fields are attributes in Numba
 
 CARD = np.dtype([("face", "u1"), ("next", "u1")], align=True)
 PILE = np.dtype(
-    [("first", "u1"), ("last", "u1"), ("size", "u1"), ("top", "i1"), ("total", "i2")], align=True
+    [
+        ("first", "u1"),
+        ("last", "u1"),
+        ("size", "u1"),
+        ("top", "i1"),
+        ("total", "i2"),
+        ("known", "u1"),
+    ],
+    align=True,
 )
 
 PLAYING, DRAWN = -1, 2
@@ -68,6 +80,9 @@ class Backend(Protocol):
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         """The columns of a `View` of `games` from `seats`."""
 
+    def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
+        """Write the known cards of `games`, which are dealt from a deck, into a blank `recall`."""
+
 
 def new_state(rules: Rules, games: int) -> State:
     """Room for `games` games, none of them dealt."""
@@ -91,16 +106,20 @@ def new_state(rules: Rules, games: int) -> State:
     )
 
 
-def bytes_per_game(rules: Rules) -> int:
+def bytes_per_game(rules: Rules, view: str = "table") -> int:
     """The memory that a game takes, allowing as much again for copies and scratch."""
-    return 2 * sum(array.nbytes for array in new_state(rules, 1))
+    size: int = sum(array.nbytes for array in new_state(rules, 1))
+    if view == "recall":
+        size += sum(array.nbytes for array in vars(blank_recall(rules, 1)).values())
+        size += 4 * observation_size(rules, view)
+    return 2 * size
 
 
 def read_piles(state: State, rules: Rules, game: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """One game's stocks and stacks, as `Game` lists them."""
     faces, following = to_ranks(state.cards["face"][game]), state.cards["next"][game].tolist()
     piles = []
-    for card, _, size, _, _ in state.piles[game].tolist():
+    for card, _, size, *_ in state.piles[game].tolist():
         pile = ""
         for _ in range(size):
             pile, card = pile + faces[card], following[card]

@@ -93,6 +93,8 @@ class Duels:
 
     def observations(self) -> Floats:
         """A new array of the learner's observations, `[B, F]`."""
+        if self.options.view == "recall":
+            return observe(self.view())
         observations = self._engine.state.observation.copy()
         if self.finished.any():  # these may have ended with the move on the other side
             games = np.flatnonzero(self.finished)

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.bots import Bot, name_of
+from splunk_env.bots import Bot, name_of, view_of_bot
 from splunk_env.engine.checks import integer_array
 from splunk_env.envs.options import METADATA, Options, split_chance
 from splunk_env.errors import InputError, check_integer, located
@@ -20,7 +20,7 @@ from splunk_env.view import PLACING, GameView, View
 class SplunkEnv(gymnasium.Env[Floats, Any]):
     """One learner against a built-in opponent, with seats drawn by lot at each reset.
 
-    Observation: the table view from the learner's side, as laid out in `splunk_env.observation`.
+    Observation: `view` from the learner's side, as laid out in `splunk_env.observation`.
     Actions: 0 to S - 1 place on that stack, S calls and S + 1 passes. The legal ones are in
     `info["action_mask"]` and `action_masks()`.
     Reward: +1 for a win and -1 for a loss, whoever's move ends the game, and otherwise 0.
@@ -29,7 +29,7 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
     Args:
         rules: A `Rules`, a preset's name or a TOML file. Any `Rules` field may be a keyword too.
         opponent: A `Bot`, or a baseline's name.
-        view: What the learner sees.
+        view: What the learner sees: `"table"` or `"recall"`. The opponent gets its own view.
         on_illegal: `"substitute"` plays a pass or stack 0 instead, `"lose"` ends the game as a
             loss, and `"raise"` raises. The first two set `info["illegal"]`.
         render_mode: `"ansi"` returns the table as text, and `"human"` prints it after each move.
@@ -102,13 +102,14 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
     def _observe(self, illegal: bool) -> tuple[Floats, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        view = self._view()
+        view = self._game.view(self._seat, self._options.view)
         mask = np.array(view.action_mask, np.int8)
         return observe(view), {"action_mask": mask, "illegal": illegal, "seat": self._seat}
 
     def _let_opponent_play(self) -> None:
         game, opponent = self._game, self._options.opponent
         while not game.done and game.player != self._seat:
-            answer = opponent.act(View.of([game.view()]), self._opponent_rng)
+            view = game.view(view=view_of_bot(opponent))
+            answer = opponent.act(View.of([view]), self._opponent_rng)
             with located(f'bot "{name_of(opponent)}"'):
                 game.step(integer_array("actions", answer, 1)[0])

@@ -46,7 +46,7 @@ class Options:
         )
 
     def observation_space(self) -> spaces.Space[Any]:
-        return spaces.Box(*observation_bounds(self.rules), dtype=np.float32)
+        return spaces.Box(*observation_bounds(self.rules, self.view), dtype=np.float32)
 
     def action_space(self) -> spaces.Discrete[np.int64]:
         return spaces.Discrete(self.rules.num_actions)
