@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from splunk_env.cards import MOST_POINTS, POINTS
 from splunk_env.errors import InputError, check_names, located, shown
 from splunk_env.rules import Rules
-from splunk_env.view import PLACING, View, check_view
+from splunk_env.view import PLACING, View, as_table, check_view, recall_of
 
 Actions = NDArray[np.integer[Any]]
 
@@ -135,6 +135,14 @@ def as_bot(bot: Bot | str) -> Bot:
 def view_of_bot(bot: Bot) -> str:
     """The view that `bot` plays from: `"table"` or `"recall"`."""
     return check_view(getattr(bot, "view", "table"))
+
+
+def view_for(bot: Bot, view: View) -> View:
+    """As much of `view` as `bot` asks for. Raises if that is more than it holds."""
+    if view_of_bot(bot) == "table":
+        return as_table(view)
+    recall_of(view, name_of(bot))
+    return view
 
 
 def name_of(bot: Bot) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from splunk_env.bots import Actions, Bot
+from splunk_env.bots import Actions, Bot, view_for
 from splunk_env.errors import InputError, shown
 from splunk_env.render import render_text
 from splunk_env.view import PLACING, GameView, View, check_view
@@ -70,7 +70,7 @@ class FunctionBot:
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         actions = []
         with seeded_globals(draw_seed(rng)):
-            for game in view:
+            for game in view_for(self, view):
                 try:
                     actions.append(decide(self.place, self.call, game))
                 except (Exception, SystemExit) as error:

@@ -24,7 +24,7 @@ from splunk_agents.functions import (
     seeded_globals,
 )
 from splunk_agents.names import BotLike, load_bot
-from splunk_env.bots import Actions, Bot, baseline, name_of
+from splunk_env.bots import Actions, Bot, baseline, name_of, view_of_bot
 from splunk_env.deals import check_seed, derive_seed
 from splunk_env.render import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
@@ -82,7 +82,7 @@ def _play_here(bot: Bot, rules: Rules, seed: int, limits: Limits) -> Fault | Non
         if isinstance(bot, FileBot):
             with watch.timing(limits.start_time), seeded_globals(derive_seed(seed) % 2**32):
                 bot = _imported(bot)
-            bot = _Watched(bot, watch, name, getattr(bot, "view", "table"))
+            bot = _Watched(bot, watch, name, view_of_bot(bot))
     except BaseException as error:
         return watch.explained(error, "the file")
     try:

@@ -62,7 +62,7 @@ class Forfeits:
         if (seat, reason) not in self._known:
             self._known[seat, reason] = len(self.failures)
             deal = int(self._engine.state.numbers[games[0]])
-            (table,) = self._engine.view_of(games[:1])
+            table = self._engine.view_of(games[:1])[0]
             position = render_text(table) if asked else fault.position
             self.failures.append(Failure(seat, reason, deal, position, fault.traceback))
         self.forfeited[games] = self._known[seat, reason]

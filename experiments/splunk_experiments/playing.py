@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from splunk_agents.file_bot.bot import Contestant, FileBot
-from splunk_env.bots import Bot
+from splunk_env.bots import Bot, view_of_bot
 from splunk_env.deals import derive_seed
 from splunk_env.engine.driver import Driver
 from splunk_env.engine.state import PLAYING, Bytes, Indices
@@ -155,7 +155,8 @@ class _Table:
         )
 
     def _ask_process(self, bot: Contestant, seat: int, games: Indices) -> tuple[Indices, Bytes]:
-        actions, faults = bot.decide(self.engine.view_of(games), self._rngs[seat])
+        view = self.engine.view_of(games, view_of_bot(self._job.bots[seat]))
+        actions, faults = bot.decide(view, self._rngs[seat])
         for row, fault in faults.items():
             self._forfeits.add(seat, games[row : row + 1], fault)
         if bot.gave_up:

@@ -11,7 +11,7 @@ from splunk_agents.file_bot.limits import Limits
 from splunk_agents.file_bot.process import BotProcess
 from splunk_agents.file_bot.source import Source, illegal_rows
 from splunk_agents.functions import BotError, Fault, draw_seed
-from splunk_env.bots import Actions
+from splunk_env.bots import Actions, view_for
 from splunk_env.deals import derive_seed
 from splunk_env.engine.state import Bytes
 from splunk_env.view import View
@@ -43,13 +43,13 @@ class FileBot:
         if "_contestant" not in vars(self):
             vars(self)["_contestant"] = Contestant(self, seed=0)
             weakref.finalize(self, vars(self)["_contestant"].close)
-        actions = np.zeros(len(view), np.int8)
+        view, actions = view_for(self, view), np.zeros(len(view), np.int8)
         for first in range(0, len(view), LARGEST_BATCH):
-            part = view if len(view) <= LARGEST_BATCH else view[first : first + LARGEST_BATCH]
+            part = view[first : first + LARGEST_BATCH]
             actions[first : first + len(part)], faults = vars(self)["_contestant"].decide(part, rng)
             for row, fault in faults.items():
                 vars(self).pop("_contestant").close()
-                raise BotError(self.name, fault, list(part)[row])
+                raise BotError(self.name, fault, part[row])
         return actions
 
     def __getstate__(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from splunk_agents.checkpoints import checkpoint_steps
 from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.file_bot.limits import Limits
 from splunk_agents.names import is_built_in, load_bot
-from splunk_env.bots import Bot, as_bot, name_of
+from splunk_env.bots import Bot, as_bot, name_of, view_of_bot
 from splunk_env.errors import InputError, shown
 from splunk_env.rules import Rules
 
@@ -113,7 +113,7 @@ def load_entrant(entry: Entry, rules: Rules, limits: Limits) -> tuple[Entrant, B
     bot = load_bot(entry.location() if entry.bot is None else entry.bot, rules)
     if isinstance(bot, FileBot):
         bot = replace(bot, name=entry.name, limits=limits)
-    view, barred = getattr(bot, "view", "table"), None if isinstance(bot, FileBot) else False
+    view, barred = view_of_bot(bot), None if isinstance(bot, FileBot) else False
     return Entrant(entry, view, _fingerprint(entry, bot), barred=barred), bot
 
 
