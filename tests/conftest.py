@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from dataclasses import dataclass
 
 import pytest
@@ -46,3 +48,25 @@ def splunk(capsys):
         return Ran(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    """A real headless Chromium. Without one its tests are skipped, unless CI is set."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not (program and (driver := shutil.which("chromedriver"))):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and chromedriver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    off = ["gpu", "quic", "background-networking", "component-update", "sync", "dev-shm-usage"]
+    flags = ["headless", "no-first-run", "window-size=1100,900", *(f"disable-{x}" for x in off)]
+    flags.append(f"user-data-dir={tmp_path_factory.mktemp('browser')}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("no-sandbox")  # Chromium does not start as root otherwise
+    for flag in flags:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+        yield chromium

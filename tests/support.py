@@ -1,8 +1,11 @@
 """Data and strategies that several test files use."""
 
+import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from hypothesis import strategies as st
 
 from splunk_env import Game, Rules
@@ -37,6 +40,32 @@ def any_rules(draw, **fixed):
         "max_turns": draw(st.sampled_from([1, 2, 7, 30, 300])),
     }
     return Rules(**options | fixed)
+
+
+PLACE = "def place(view):\n    return view.totals.index(max(view.totals))\n"
+CALL = "def call(view):\n    return view.totals[view.pending] > view.rules.limit\n"
+
+
+def write_bot(path, *parts):
+    """A bot's file of these pieces of code. Later definitions replace earlier ones."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(map(textwrap.dedent, parts)), encoding="utf-8")
+    return path
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def play(game, actions):

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
@@ -100,17 +100,18 @@ def train_seeds(
             bar.say(f"Seed {job.order.settings.seed} scores against {standing}")
         runs = [results[folder] for folder in folders.values()]
         names = baselines(model.settings.rules)
-        log = _mean_log([RunFolder(run.folder).read().log for run in runs], names)
+        logs = [RunFolder(run.folder).read().log for run in runs]
+        log = _mean_log(logs, names)
         write_csv(out / "log.csv", pd.DataFrame(log))
         draw_curve(out / "curve.png", log, names, f"{model.title}: mean of {len(runs)} seeds")
 
-    means = {name: _mean([run.scores[name] for run in runs]) for name in names}
+    last = _mean_row([each[-1] for each in logs], names)
     return SeedsResult(
         out,
         min(run.steps for run in runs),
         round(time.perf_counter() - started, 2),
-        scores={name: mean for name, (mean, _, _) in means.items()},
-        intervals={name: (low, high) for name, (_, low, high) in means.items()},
+        scores={name: last[f"score/{name}"] for name in names},
+        intervals={name: (last[f"low/{name}"], last[f"high/{name}"]) for name in names},
         runs=runs,
     )
 
@@ -153,18 +154,18 @@ def _check_seeds(seeds: Iterable[int]) -> list[int]:
 def _mean_log(logs: list[list[Row]], names: list[str]) -> list[Row]:
     """The mean scores at the steps where every run has a checkpoint."""
     by_step = [{row["steps"]: row for row in log} for log in logs]
-    rows = []
-    for steps in sorted(set.intersection(*map(set, by_step))):
-        row: Row = {"steps": steps}
-        for name in names:
-            scores = [log[steps][f"score/{name}"] for log in by_step]
-            row[f"score/{name}"], row[f"low/{name}"], row[f"high/{name}"] = _mean(scores)
-        rows.append(row)
-    return rows
+    shared = sorted(set.intersection(*map(set, by_step)))
+    return [_mean_row([log[steps] for log in by_step], names) for steps in shared]
 
 
-def _mean(scores: list[float]) -> tuple[float, float, float]:
-    """The mean of some scores, and the ends of its 95% interval."""
-    mean, count = float(np.mean(scores)), len(scores)
-    reach = float(stdtrit(count - 1, 0.975) * np.std(scores, ddof=1)) / math.sqrt(count)
-    return mean, max(mean - reach, 0.0), min(mean + reach, 1.0)
+def _mean_row(rows: list[Row], names: list[str]) -> Row:
+    """Student's interval, but where the seeds agree, no narrower than their games allow."""
+    mean, root = {"steps": rows[0]["steps"]}, math.sqrt(len(rows))
+    for name in names:
+        keys = [f"{kind}/{name}" for kind in ("score", "low", "high")]
+        scores, lows, highs = ([row[key] for row in rows] for key in keys)
+        score, reach = fmean(scores), float(stdtrit(len(rows) - 1, 0.975)) * stdev(scores)
+        low = score - max(reach, score - fmean(lows)) / root
+        high = score + max(reach, fmean(highs) - score) / root
+        mean |= zip(keys, (score, max(low, 0.0), min(high, 1.0)), strict=True)
+    return mean
