@@ -5,8 +5,13 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from splunk_experiments.cli import main
+
+# Tests run side by side, and BLAS threads would spin on each other's cores.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+threadpool_limits(1)
 
 settings.register_profile(
     "seeded",

@@ -53,6 +53,11 @@ def write_bot(path, *parts):
     return path
 
 
+def assert_same_tables(first, second):
+    for name in ("standings", "cross_table", "pairings", "forfeits", "lengths"):
+        assert getattr(first, name).equals(getattr(second, name)), name
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

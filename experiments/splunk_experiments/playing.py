@@ -161,7 +161,7 @@ class _Table:
             self._forfeits.add(seat, games[row : row + 1], fault)
         if bot.gave_up:
             self._forfeits.give_up(seat, bot.gave_up)
-        if not faults:
+        if not (faults or bot.gave_up):
             return games, actions
         goes_on = self.engine.state.outcome[games] == PLAYING
         return games[goes_on], actions[goes_on]

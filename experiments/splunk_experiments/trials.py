@@ -32,10 +32,11 @@ def verdict(leg: Leg) -> Trial:
     """What the games of a `trial_job` mean for its bot."""
     if not leg.hopeless[0]:
         return Trial(None, leg.output[0])
-    reason = leg.failures[-1].reason
-    case = next(failure for failure in reversed(leg.failures) if failure.position)
-    fault = Fault(f"it failed its trial: {reason}", case.traceback, case.position)
-    return Trial(fault, leg.output[0])
+    last = leg.failures[-1]
+    case = next((failure for failure in reversed(leg.failures) if failure.position), last)
+    return Trial(
+        Fault(f"it failed its trial: {last.reason}", case.traceback, case.position), leg.output[0]
+    )
 
 
 def play_trial(job: Job) -> Trial:

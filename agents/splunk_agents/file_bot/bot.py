@@ -44,10 +44,12 @@ class FileBot:
             vars(self)["_contestant"] = Contestant(self, seed=0)
             weakref.finalize(self, vars(self)["_contestant"].close)
         view, actions = view_for(self, view), np.zeros(len(view), np.int8)
+        contestant = vars(self)["_contestant"]
         for first in range(0, len(view), LARGEST_BATCH):
             part = view[first : first + LARGEST_BATCH]
-            actions[first : first + len(part)], faults = vars(self)["_contestant"].decide(part, rng)
-            for row, fault in faults.items():
+            actions[first : first + len(part)], faults = contestant.decide(part, rng)
+            if faults or contestant.gave_up:
+                row, fault = next(iter(faults.items()), (0, contestant.gave_up))
                 vars(self).pop("_contestant").close()
                 raise BotError(self.name, fault, part[row])
         return actions
@@ -86,7 +88,7 @@ class Contestant:
             elif stop:
                 self._restart(stop.reason)
         if self.gave_up:
-            return actions, faults or {0: self.gave_up}
+            return actions, faults
         for row in illegal_rows(actions, view.pending, view.rules.stacks).tolist():
             faults.setdefault(row, Fault("it gave no legal action"))
         return actions, faults

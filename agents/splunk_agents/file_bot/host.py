@@ -10,7 +10,9 @@ import mmap
 import os
 import pickle
 import sys
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -32,10 +34,12 @@ _TRACEBACKS = 20  # they are slow to format, and the rest would say the same
 class _Host:
     def __init__(self, board: mmap.mmap, replies: BinaryIO) -> None:
         self._board, self._replies, self._faults = board, replies, 0
+        self._folder = ""  # left out of tracebacks, since reports are passed around
 
     def serve(self, requests: BinaryIO) -> None:
         source: Source
         source, seed = pickle.load(requests)
+        self._folder = source.path.removesuffix(Path(source.path).name)
         seed_globals(seed)
         try:
             functions = source.run()
@@ -75,7 +79,7 @@ class _Host:
     def _fail(self, row: int, error: BaseException, culprit: str) -> None:
         self._faults += 1
         fault = fault_of(error, culprit, traced=self._faults <= _TRACEBACKS)
-        self._reply([row, fault.reason, fault.traceback])
+        self._reply([row, fault.reason, fault.traceback.replace(self._folder, "")])
 
     def _reply(self, message: object) -> None:
         self._replies.write(json.dumps(message).encode() + b"\n")
@@ -90,12 +94,10 @@ def main(board_path: str) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr  # which flushes every line
     board = mmap.mmap(os.open(board_path, os.O_RDWR), 0)
+    with suppress(OSError):  # so that a kill leaves nothing behind; Windows must wait
+        Path(board_path).unlink()
     del sys.argv[1:]
     try:
         _Host(board, replies).serve(requests)
     except EOFError:
         os._exit(0)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

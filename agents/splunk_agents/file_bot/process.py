@@ -25,6 +25,7 @@ from splunk_env.engine.state import Bytes
 LONGEST_OUTPUT = 32_000
 """How many bytes of a bot's printing are kept from one job."""
 
+_PROGRAM = f"import sys, {host.__name__} as host; host.main(sys.argv[1])"
 _TICK = 0.01
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
@@ -54,7 +55,7 @@ class BotProcess:
 
         pipe = subprocess.PIPE
         self._host = subprocess.Popen(
-            [sys.executable, "-P", "-m", host.__name__, self._board_path],
+            [sys.executable, "-P", "-c", _PROGRAM, self._board_path],
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -105,7 +106,6 @@ class BotProcess:
             self._end(_how_it_ended(self._host.poll()))
         with self._lock:
             self._waiting = False
-        self._remove_board_file()
         return faults, self._stop
 
     def answers(self, rows: range) -> Bytes:
@@ -125,14 +125,8 @@ class BotProcess:
             with suppress(OSError):
                 cast(IO[bytes], pipe).close()
         self._board.close()
-        self._remove_board_file()
-
-    def _remove_board_file(self) -> None:
-        """As early as the system allows, so that a kill leaves nothing behind."""
         with suppress(OSError):
-            if self._board_path:
-                Path(self._board_path).unlink()
-                self._board_path = ""
+            Path(self._board_path).unlink()
 
     def _end(self, reason: str, at: tuple[int, int, int] | None = None) -> None:
         """Kill the process, unless it has ended already or has moved on from `at`."""

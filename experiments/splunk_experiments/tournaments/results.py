@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from splunk_env.deals import derive_seed
 from splunk_env.memory import check_fits
@@ -115,7 +116,8 @@ class Scoreboard:
         settings, names = self._settings, list(self._index)
         anchor = None if settings.anchor is None else self._index[settings.anchor]
         rng = np.random.default_rng(derive_seed(settings.seed, "ratings"))
-        elo, (low, high) = rate(self._pairs, self._points, anchor, rng)
+        with threadpool_limits(1, "blas"):  # its matrices are too small to gain from threads
+            elo, (low, high) = rate(self._pairs, self._points, anchor, rng)
         by_bot = scores.groupby("bot")["score"]
         chances, calls, right = (pd.Series(column) for column in self._calls.T)
         table = pd.DataFrame(
