@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from splunk_experiments.checks import check_bot as check_bot
     from splunk_experiments.matches import match as match
     from splunk_experiments.replays import replay as replay
+    from splunk_experiments.report.replay import replay_page as replay_page
     from splunk_experiments.stats.sprt import Sprt as Sprt
+    from splunk_experiments.terminal.session import play as play
     from splunk_experiments.tournaments.checkpoints import rate_checkpoints as rate_checkpoints
     from splunk_experiments.tournaments.exports import export_games as export_games
     from splunk_experiments.tournaments.run import read_tournament as read_tournament
@@ -23,9 +25,11 @@ _MODULES = {
     "check_bot": "checks",
     "export_games": "tournaments.exports",
     "match": "matches",
+    "play": "terminal.session",
     "rate_checkpoints": "tournaments.checkpoints",
     "read_tournament": "tournaments.run",
     "replay": "replays",
+    "replay_page": "report.replay",
     "tournament": "tournaments.run",
     "train": "training.run",
     "train_seeds": "training.seeds",

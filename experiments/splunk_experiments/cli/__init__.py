@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 # A command's module is imported only when it runs, so that `splunk --help` is quick.
 _COMMANDS = {
+    "play": "Play a game in the terminal against a bot.",
     "train": "Train an agent by self-play, or against one opponent.",
     "match": "Play two bots against each other.",
     "tournament": "Rate many bots, in a round robin or a gauntlet.",
