@@ -7,6 +7,7 @@ from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed, draw, game_
 from splunk_env.errors import InputError, check_integer
 from splunk_env.recall import UNSEEN, GameRecall
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.scene import SEATS, SIDES, Scene
 from splunk_env.view import NO_CARD, PLACING, GameView, check_view
 
 
@@ -83,6 +84,11 @@ class Game:
             recall=self._recall(seat) if check_view(view) == "recall" else None,
         )
 
+    def scene(self, seat: int | None = None) -> Scene:
+        """The cards that lie face up, for drawing: from the side of `seat`, or of an onlooker."""
+        near, names = (0, SEATS) if seat is None else (seat, SIDES)
+        return Scene.of(self.view(near), self._stacks, names, mover=int(self.player != near))
+
     def step(self, action: int) -> None:
         """Play `action` for `player`: 0 to S - 1 places on that stack, S calls, S + 1 passes."""
         rules = self.rules
@@ -99,6 +105,15 @@ class Game:
         else:
             self._end_turn(next_placer=1 - self._placer)
         self.actions.append(action)
+
+    def __repr__(self) -> str:
+        return f"<Game of {self.rules}, after {self.turns} turns. {self.scene().caption}>"
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook draws this game."""
+        from splunk_env.picture import draw_png
+
+        return draw_png(self.scene())
 
     @property
     def _placer(self) -> int:

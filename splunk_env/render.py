@@ -1,6 +1,20 @@
-"""The table as text."""
+"""The table as text, and the render modes of the environments."""
 
+import math
+import sys
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from splunk_env.cards import UNKNOWN
+from splunk_env.scene import Scene, fanned
 from splunk_env.view import NO_CARD, PLACING, GameView
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+
+_COLUMN, _MOST_CARDS = 9, 6  # eight stacks fit in 80 columns, and a screen of play in 24 rows
+_TO_ASCII = str.maketrans("┌┐└┘─│░", "++++-|#")
 
 
 def render_text(view: GameView) -> str:
@@ -18,8 +32,42 @@ def render_text(view: GameView) -> str:
     return "\n".join(lines)
 
 
-def shown_as(render_mode: str | None, text: str) -> str | None:
-    """Return `text` in Gymnasium's `"ansi"` mode, and print it in its `"human"` mode."""
+def render_cards(scene: Scene) -> list[str]:
+    """The lines of a drawing of `scene`: each stack is a column of cards, with its base on top."""
+    columns = []
+    for stack, (cards, total) in enumerate(zip(scene.stacks, scene.totals, strict=True)):
+        *covered, top = fanned(cards, _MOST_CARDS) or [""]
+        fan = ["┌░░░░░┐" if label == UNKNOWN else f"┌{f' {label} ':─^5}┐" for label in covered]
+        face = "░░░░░" if top == UNKNOWN else f"{top:^5}"
+        fan += ["┌─────┐", f"│{face}│", "└─────┘"] if top else ["", "empty", ""]
+        marked = f"> {total} <" if stack == scene.view.pending else total
+        columns.append([f"stack {stack}", marked, *fan])
+    rows = zip_longest(*columns, fillvalue="")
+    table = ["  " + "".join(f"{cell:^{_COLUMN}}" for cell in row).rstrip() for row in rows]
+    width, cards_per_mark = max(map(len, scene.names)), math.ceil(len(scene.view.rules.pack) / 54)
+    near, far = (
+        f"{name:<{width}} {size:>3} {'░' * math.ceil(size / cards_per_mark)}".rstrip()
+        for name, size in zip(scene.names, scene.stocks, strict=True)
+    )
+    return [far, *table, near]
+
+
+def printable(text: str, encoding: str | None) -> str:
+    """`text`, with its cards drawn in ASCII if `encoding` lacks any of its characters."""
+    try:
+        text.encode(encoding or "utf-8")
+    except UnicodeEncodeError:
+        return text.translate(_TO_ASCII).encode("ascii", "replace").decode()
+    return text
+
+
+def rendered(render_mode: str | None, scene: Scene) -> Any:
+    """Text for `"ansi"`, and `[400, 640, 3]` uint8 for `"rgb_array"`. `"human"` prints cards."""
+    if render_mode == "rgb_array":
+        from splunk_env.picture import draw_picture
+
+        return np.array(draw_picture(scene))
     if render_mode == "human":
-        print(text, end="\n\n")
-    return text if render_mode == "ansi" else None
+        drawing = "\n".join([*render_cards(scene), scene.caption, ""])
+        print(printable(drawing, getattr(sys.stdout, "encoding", None)))
+    return render_text(scene.view) if render_mode == "ansi" else None

@@ -97,8 +97,9 @@ def test_text_rendering(capsys):
     envs = gym.make_vec("Splunk-v0", 2, render_mode="ansi")
     for each in (env, envs, gym.make("Splunk-v0", render_mode="human")):
         each.reset(seed=0)
-    for text in (env.render(), *envs.render(), capsys.readouterr().out):
+    for text in (env.render(), *envs.render()):
         assert "stack 3: total" in text
+    assert "└─────┘\n" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

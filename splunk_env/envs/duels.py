@@ -1,6 +1,6 @@
 """Many games of a learner against a bot: what the Gymnasium and SB3 vector environments share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,8 @@ from splunk_env.envs.options import Options, split_chance
 from splunk_env.errors import InputError, check_integer
 from splunk_env.game import why_illegal
 from splunk_env.observation import Floats, observe
-from splunk_env.render import render_text, shown_as
+from splunk_env.render import rendered
+from splunk_env.scene import Scene
 from splunk_env.view import PLACING, View
 
 
@@ -105,9 +106,10 @@ class Duels:
         """A new array of the learner's legal actions, `[B, S + 2]`."""
         return self._engine.state.action_mask.copy()
 
-    def render(self) -> list[str | None]:
+    def render(self) -> list[Any]:
         """Each game's table, in the render mode."""
-        return [shown_as(self.options.render_mode, render_text(view)) for view in self.view()]
+        scenes = (Scene.of(view, self._engine.stacks(i)) for i, view in enumerate(self.view()))
+        return [rendered(self.options.render_mode, scene) for scene in scenes]
 
     def _let_opponent_play(self, games: Indices) -> None:
         engine, state = self._engine, self._engine.state

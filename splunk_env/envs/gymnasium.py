@@ -12,7 +12,7 @@ from splunk_env.envs.options import METADATA, Options, split_chance
 from splunk_env.errors import InputError, check_integer, located
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import Floats, observe
-from splunk_env.render import render_text, shown_as
+from splunk_env.render import rendered
 from splunk_env.rules import RulesLike
 from splunk_env.view import PLACING, GameView, View
 
@@ -32,7 +32,8 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
         view: What the learner sees: `"table"` or `"recall"`. The opponent gets its own view.
         on_illegal: `"substitute"` plays a pass or stack 0 instead, `"lose"` ends the game as a
             loss, and `"raise"` raises. The first two set `info["illegal"]`.
-        render_mode: `"ansi"` returns the table as text, and `"human"` prints it after each move.
+        render_mode: `"ansi"` returns the table as text and `"rgb_array"` as a picture. `"human"`
+            draws it in the terminal after each move.
     """
 
     metadata = METADATA
@@ -94,7 +95,7 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
         return np.array(self._view().action_mask)
 
     def render(self) -> Any:
-        return shown_as(self.render_mode, render_text(self._view()))
+        return rendered(self.render_mode, self._game.scene(self._seat))
 
     def _view(self) -> GameView:
         return self._game.view(self._seat)

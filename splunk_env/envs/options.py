@@ -11,10 +11,11 @@ from splunk_env.bots import Bot, as_bot
 from splunk_env.deals import derive_seed
 from splunk_env.errors import check_choice
 from splunk_env.observation import observation_bounds
+from splunk_env.render import RENDER_MODES
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.view import check_view
 
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}
 
 
 @dataclass

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from splunk_env.bots import Bot, as_bot
 from splunk_env.engine.state import Flags
 from splunk_env.envs.duels import Duels
-from splunk_env.envs.options import Options
+from splunk_env.envs.options import METADATA, Options
 from splunk_env.errors import InputError
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
@@ -49,6 +49,7 @@ class SplunkVecEnv(VecEnv):
         self.duels = Duels(options, num_envs, backend, threads)
         self.rules, self.render_mode = options.rules, render_mode
         super().__init__(num_envs, options.observation_space(), options.action_space())
+        self.metadata["render_fps"] = METADATA["render_fps"]
         if seed is not None:
             self.seed(seed)
 
@@ -97,7 +98,12 @@ class SplunkVecEnv(VecEnv):
             duels.restart(ended)
         return duels.observations(), rewards, terminated | truncated, infos
 
+    def get_images(self) -> list[Any]:
+        return self.duels.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
+
     def render(self, mode: str | None = None) -> Any:
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
         tables = self.duels.render()
         return "\n\n".join(map(str, tables)) if self.render_mode == "ansi" else None
 
