@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from splunk_env.cards import MOST_POINTS, POINTS
 from splunk_env.errors import InputError, check_names, located, shown
 from splunk_env.rules import Rules
-from splunk_env.view import PLACING, View, as_table, check_view, recall_of
+from splunk_env.view import PLACING, GameView, View, as_table, check_view, recall_of
 
 Actions = NDArray[np.integer[Any]]
 
@@ -56,6 +56,19 @@ class Threshold:
         calls = self._call(view)
         return calls + placing * (self._place(view) - calls) if placing.any() else calls
 
+    def act_once(self, view: GameView) -> int:
+        """The action in one game, for which arrays would take ten times as long."""
+        rules, totals = view.rules, view.totals
+        if view.pending != PLACING:
+            calls = totals[view.pending] >= self.calls_from(rules) or view.opponent_stock == 0
+            return rules.call_action if calls else rules.pass_action
+        attacks = rules.caller == "placer" and max(totals) + MOST_POINTS > rules.limit
+        return totals.index(max(totals) if attacks else min(totals))
+
+    def calls_from(self, rules: Rules) -> int:
+        """The least visible total that it calls."""
+        return honest_threshold(rules) if self.at is None else self.at
+
     def _place(self, view: View) -> Actions:
         # A total carries its stack in three low bits, so that a plain minimum finds both the
         # best total and, among equals, the lowest stack.
@@ -69,8 +82,7 @@ class Threshold:
         return best & 7
 
     def _call(self, view: View) -> Actions:
-        rules = view.rules
-        at = honest_threshold(rules) if self.at is None else self.at
+        rules, at = view.rules, self.calls_from(view.rules)
         is_pending = view.pending == np.arange(rules.stacks, dtype=np.int32)[:, None]
         calls = (is_pending & (at <= view.totals.T)).any(axis=0) | (view.opponent_stock == 0)
         actions: Actions = np.subtract(rules.pass_action, calls, dtype=np.int32)

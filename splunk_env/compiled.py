@@ -28,3 +28,19 @@ def inlined(function: F) -> F:
     """Compile a helper into the kernels that call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(**options, **_OPTIONS)(function))
+
+
+class Direct:
+    """Calls a kernel without Numba's look at the arguments' types, which takes 6 microseconds.
+
+    The caller vouches that calls with the same `kind` have the same types, array layouts included.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._entries: dict[object, Callable[..., Any]] = {}
+
+    def __call__(self, kind: object, *arguments: Any) -> Any:
+        if kind not in self._entries:
+            self._entries[kind] = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self._entries[kind](*arguments)

@@ -21,6 +21,8 @@ for one that is not known, or not there.
 These layouts are frozen for the `-v0` environments.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -100,6 +102,7 @@ def _recalled_cards(rules: Rules) -> int:
     return 3 * len(rules.pack) + rules.stacks
 
 
+@cache
 def _scales(rules: Rules) -> Floats:
     return _by_block(rules, rules.limit, TOP_SCALE, HEIGHT_SCALE, 1, len(rules.pack))
 

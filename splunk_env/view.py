@@ -155,7 +155,7 @@ def action_masks(stacks: int) -> NDArray[np.bool_]:
 
 def check_view(name: str) -> str:
     """`name`, which must be a view that the engine offers."""
-    return check_choice("view", name, VIEWS)
+    return name if type(name) is str and name in VIEWS else check_choice("view", name, VIEWS)
 
 
 def as_table(view: View) -> View:

@@ -66,7 +66,7 @@ class Forfeits:
             position = render_text(table) if asked else fault.position
             self.failures.append(Failure(seat, reason, deal, position, fault.traceback))
         self.forfeited[games] = self._known[seat, reason]
-        self._engine.state.outcome[games] = 1 - seat
+        self._engine.concede(games, seat)
 
     def give_up(self, seat: int, fault: Fault) -> None:
         """Have `seat` forfeit every unfinished game."""

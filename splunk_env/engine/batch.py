@@ -17,6 +17,7 @@ from splunk_env.engine.state import (
     Flags,
     Indices,
     bytes_per_game,
+    clear_endings,
     new_state,
     read_piles,
 )
@@ -137,7 +138,7 @@ class BatchEngine:
             state.given[game, : len(deal)], state.given_size[game] = deal, len(deal)
         self._backend.start(state, starting)
         self._started = True
-        self._clear_endings()
+        clear_endings(state, self._auto_reset)
         state.terminated[starting] = state.truncated[starting] = False
         return self._output()
 
@@ -149,7 +150,8 @@ class BatchEngine:
         actions = integer_array("actions", actions, self.num_games)
         games = None if where is None else self._chosen(where)
         legal = self._legal(games, actions if games is None else actions[games])
-        self._clear_endings()
+        if games is not None:
+            clear_endings(self._state, self._auto_reset)
         self._backend.step(self._state, games, legal)
         return self._output()
 
@@ -203,12 +205,6 @@ class BatchEngine:
             why = why_illegal(int(actions[place]), int(self._state.pending[game]), self.rules)
             raise InputError(f"game {game}: {why}")
         return small
-
-    def _clear_endings(self) -> None:
-        self._state.rewards.fill(0)
-        if self._auto_reset:
-            self._state.terminated.fill(False)
-            self._state.truncated.fill(False)
 
     def _output(self) -> Step:
         if self._view_name == "recall":

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from splunk_env.engine.state import Flags, Indices
+from splunk_env.engine.state import Flags
 from splunk_env.errors import InputError, shown
 
 
@@ -19,13 +19,13 @@ def integer_array(name: str, values: ArrayLike, count: int | None = None) -> NDA
     return array.astype(np.intp)
 
 
-def bounded_array(name: str, values: ArrayLike, high: int, count: int | None = None) -> Indices:
+def bounded_array(name: str, values: ArrayLike, high: int, count: int | None = None, dtype: type = np.intp) -> NDArray[Any]:
     """`values` as `[count]` integers from 0 to `high`."""
     array = integer_array(name, values, count)
     if array.size and not 0 <= int(array.min()) <= int(array.max()) <= high:
         strange = array[(array < 0) | (array > high)][0]
         raise InputError(f"{name} must be from 0 to {high:,}, not {strange}")
-    return np.ascontiguousarray(array, np.intp)
+    return np.ascontiguousarray(array, dtype)
 
 
 def mask_array(name: str, values: ArrayLike, count: int) -> Flags:

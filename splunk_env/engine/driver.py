@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from splunk_env.bots import Bot, name_of, view_of_bot
+from splunk_env.bots import Bot, Threshold, name_of, view_of_bot
 from splunk_env.cards import to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
@@ -35,8 +35,12 @@ class Driver(BatchEngine):
         """These games, as whoever acts sees them. Any driver can give either view."""
         return self._view(games, self._state.player[games], check_view(view))
 
-    def advance(self, games: Indices, actions: Bytes) -> None:
-        """Play actions that are known to be legal."""
+    def concede(self, games: Indices, seats: int | Bytes) -> None:
+        """End these games as losses for `seats`."""
+        self._state.outcome[games] = 1 - seats
+
+    def advance(self, games: Indices | None, actions: Bytes) -> None:
+        """Play actions that are known to be legal, in these games or in all."""
         self._backend.step(self._state, games, actions)
 
     def deal(self, game: int) -> str:
@@ -48,6 +52,10 @@ class Driver(BatchEngine):
 
     def ask(self, bot: Bot, games: Indices, rng: np.random.Generator) -> Bytes:
         """What `bot` plays in these games. Anything but a legal action for each is refused."""
+        if type(bot) is Threshold:
+            actions = self._backend.threshold(self._state, games, bot.calls_from(self.rules))
+            if actions is not None:
+                return actions
         answer = bot.act(self._view(games, self._state.player[games], view_of_bot(bot)), rng)
         try:
             return self._legal(games, integer_array("actions", answer, len(games)))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.cards import POINTS
+from splunk_env.cards import MOST_POINTS, POINTS
 from splunk_env.compiled import inlined, kernel
 from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, Records, State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
@@ -20,7 +20,7 @@ Number = Any  # an integer of whichever width Numba infers
 # A look-up, because `min(face, 10)` compiles to a branch that cannot be predicted.
 _POINTS = np.array(list(POINTS.values()), np.int8)
 
-CHUNK = 512
+CHUNK = 256
 """Games are grouped by action this many at a time, so that their state stays in the cache."""
 
 
@@ -72,7 +72,10 @@ def step(
     placing, calling, passing, ended = queues[0], queues[1], queues[2], queues[3]
     for begin in range(span[0], span[1], CHUNK):
         places = calls = passes = ends = np.uint64(0)
-        for i in range(np.uint64(begin), np.uint64(min(begin + CHUNK, span[1]))):
+        first, end = np.uint64(begin), np.uint64(min(begin + CHUNK, span[1]))
+        if games is None:
+            _clear_endings(state, rules, first, end)
+        for i in range(first, end):
             g = np.uint64(i) if games is None else np.uint64(games[i])
             action = actions[i] if state.outcome[g] == PLAYING else stacks + 2
             placing[places] = i
@@ -128,6 +131,35 @@ def view(
         columns[-3, i] = piles[g, np.uint64(stacks + 1 - seat)].size
         columns[-2, i] = pending[g]
         columns[-1, i] = max_turns - turns[g]
+
+
+@kernel
+def threshold(state: State, rules: Options, games: Indices, at: int, actions: Bytes) -> None:
+    """`bots.Threshold`, which here needs no view to be made, and no check of its actions."""
+    stacks = len(rules.stacks)
+    for i in range(len(games)):
+        g = np.uint64(games[i])
+        lowest = highest = 1 << 30
+        for s in range(stacks):  # a total carries its stack in three low bits
+            total = state.piles[g, s].total << 3
+            lowest, highest = min(lowest, s + total), min(highest, s - total)
+        attacks = (MOST_POINTS - (highest >> 3) > rules.limit) & (not rules.opponent_calls)
+        place = (lowest + attacks * (highest - lowest)) & 7
+
+        pending, other = state.pending[g], np.uint8(state.player[g]) ^ 1
+        total = state.piles[g, np.uint8(pending + (pending == PLACING))].total
+        calls = (total >= at) | (state.piles[g, stacks + other].size == 0)
+        actions[i] = place + (pending != PLACING) * (stacks + 1 - calls - place)
+
+
+@inlined
+def _clear_endings(state: State, rules: Options, first: Number, end: Number) -> None:
+    rewards = state.rewards[first:end]
+    for entry in range(rewards.size):
+        rewards.flat[entry] = 0
+    if rules.auto_reset:
+        for g in range(first, end):
+            state.terminated[g] = state.truncated[g] = False
 
 
 @inlined
@@ -188,14 +220,13 @@ def _placer(state: State, rules: Options, g: Number) -> Number:
 def _end_turn(state: State, rules: Options, g: Number, next_placer: Number) -> bool:
     """Hand the move on, and say whether the game is over."""
     stacks = len(rules.stacks)
-    over = (
-        (state.piles[g, stacks].size == 0)
-        | (state.piles[g, stacks + 1].size == 0)
-        | (state.turns[g] == rules.max_turns)
-    )
-    state.observation[g, PENDING * stacks + np.uint8(state.pending[g])] = 0
-    state.pending[g] = PLACING
+    own = state.piles[g, stacks + next_placer].size
+    other = state.piles[g, stacks + (next_placer ^ 1)].size
+    over = own * other == 0 or state.turns[g] == rules.max_turns
     _give_move(state, rules, g, next_placer, True)
+    for s in range(stacks):
+        state.observation[g, PENDING * stacks + s] = 0
+    state.pending[g] = PLACING
     return bool(over)
 
 

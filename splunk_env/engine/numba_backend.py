@@ -3,10 +3,13 @@
 import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from splunk_env.cards import to_faces
+from splunk_env.compiled import Direct
 from splunk_env.engine import kernels
 from splunk_env.engine.recall_kernel import fill_recall
 from splunk_env.engine.state import Bytes, Indices, State, illegal
@@ -16,6 +19,8 @@ from splunk_env.view import Ints
 
 _LEAST_SHARE = 4096
 """Waking a thread costs about as much as playing this many games."""
+
+_start, _step, _threshold = map(Direct, (kernels.start, kernels.step, kernels.threshold))
 
 
 class NumbaBackend:
@@ -40,7 +45,12 @@ class NumbaBackend:
         self._queues = [np.zeros((4, kernels.CHUNK), np.uint32) for _ in range(threads)]
 
     def start(self, state: State, games: Indices) -> None:
-        kernels.start(state, self._options, games)
+        _start(len(self._options.stacks), state, self._options, _plain(games))
+
+    def threshold(self, state: State, games: Indices, at: int) -> Bytes:
+        actions = np.empty(len(games), np.int8)
+        _threshold(len(self._options.stacks), state, self._options, _plain(games), at, actions)
+        return actions
 
     def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
         stacks = len(self._options.stacks)
@@ -49,15 +59,16 @@ class NumbaBackend:
         return int(illegal(state, games, actions).argmax())
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
-        count = len(actions)
+        games, actions = None if games is None else _plain(games), _plain(actions, np.int8)
+        count, kind = len(actions), (len(self._options.stacks), games is None)
         shares = min(len(self._queues), count // _LEAST_SHARE)
         if shares <= 1:
-            kernels.step(state, self._options, games, actions, (0, count), self._queues[0])
+            _step(kind, state, self._options, games, actions, (0, count), self._queues[0])
             return
 
         def play(share: int) -> None:
             span = count * share // shares, count * (share + 1) // shares
-            kernels.step(state, self._options, games, actions, span, self._queues[share])
+            _step(kind, state, self._options, games, actions, span, self._queues[share])
 
         pool = _pool(os.getpid(), len(self._queues) - 1)
         others = [pool.submit(play, share) for share in range(1, shares)]
@@ -77,6 +88,10 @@ class NumbaBackend:
     def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
         fields = recall.stock, recall.opponent_stock, recall.stacks, recall.unseen
         fill_recall(state.cards, state.piles, self._options.bases_down, games, seats, fields)
+
+
+def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:
+    return np.ascontiguousarray(array, dtype)
 
 
 @cache

@@ -5,7 +5,7 @@ import numpy as np
 from splunk_env.cards import MOST_POINTS, to_faces
 from splunk_env.deals import game_keys, shuffled
 from splunk_env.engine.numpy_moves import Moves
-from splunk_env.engine.state import PLAYING, Bytes, Indices, State, illegal
+from splunk_env.engine.state import PLAYING, Bytes, Indices, State, clear_endings, illegal
 from splunk_env.recall import VALUES, Recall
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
@@ -39,7 +39,9 @@ class NumpyBackend:
         return int(wrong.argmax()) if wrong.any() else -1
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
-        games = np.arange(len(actions)) if games is None else games
+        if games is None:
+            clear_endings(state, self._auto_reset)
+            games = np.arange(len(actions))
         if not self._auto_reset:
             live = state.outcome[games] == PLAYING
             games, actions = games[live], actions[live]
@@ -50,6 +52,9 @@ class NumpyBackend:
             state.numbers[ended] += len(state.numbers)
             state.given_size[ended] = 0
             self.start(state, ended)
+
+    def threshold(self, state: State, games: Indices, at: int) -> None:
+        return None
 
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         piles = state.piles.take(games, axis=0).T

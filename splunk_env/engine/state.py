@@ -75,7 +75,13 @@ class Backend(Protocol):
         """The first place in `actions` that an unfinished game cannot play, or -1."""
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
-        """Play legal `actions`. Rewards and flags are written only for games that end."""
+        """Play legal `actions`. Rewards and flags are written only for games that end.
+
+        If `games` is `None`, this begins as `clear_endings` does.
+        """
+
+    def threshold(self, state: State, games: Indices, at: int) -> Bytes | None:
+        """What `bots.Threshold` plays, if this back end has a faster way than asking it."""
 
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         """The columns of a `View` of `games` from `seats`."""
@@ -128,6 +134,14 @@ def read_piles(state: State, rules: Rules, game: int) -> tuple[tuple[str, ...], 
     if rules.draws == "independent":
         stocks = [UNKNOWN * len(stock) for stock in stocks]
     return tuple(stocks), tuple(piles[: rules.stacks])
+
+
+def clear_endings(state: State, auto_reset: bool) -> None:
+    """Forget the last step's rewards, and the flags of the games that have restarted."""
+    state.rewards.fill(0)
+    if auto_reset:
+        state.terminated.fill(False)
+        state.truncated.fill(False)
 
 
 def illegal(state: State, games: Indices | None, actions: Bytes) -> Flags:

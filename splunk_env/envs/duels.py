@@ -57,7 +57,7 @@ class Duels:
         while len(games):
             self._engine.restart(games)
             self.seats[games] = self._rng.integers(2, size=len(games))
-            self._let_opponent_play(games)
+            self._let_opponent_play()
             games = games[self._engine.state.outcome[games] != PLAYING]
 
     def step(self, actions: ArrayLike) -> Outcome:
@@ -65,28 +65,25 @@ class Duels:
         if not self.started:
             raise InputError("no game is in play; call reset()")
         rules, state, on_illegal = self.options.rules, self._engine.state, self.options.on_illegal
-        chosen = bounded_array("actions", actions, rules.pass_action, self.num_games).astype(
-            np.int8
-        )
-        playing = ~self.finished
-        wrong = illegal(state, None, chosen) & playing
+        chosen = bounded_array("actions", actions, rules.pass_action, self.num_games, np.int8)
+        wrong = illegal(state, None, chosen)
         if wrong.any():
             if on_illegal == "raise":
                 game = wrong.argmax()
                 why = why_illegal(int(chosen[game]), int(state.pending[game]), rules)
                 raise InputError(f"game {game}: {why}")
-            chosen[wrong] = np.where(state.pending[wrong] == PLACING, 0, rules.pass_action)
-        forfeited = wrong & (on_illegal == "lose")
+            substitutes = (state.pending != PLACING) * np.int8(rules.pass_action)
+            chosen = np.where(wrong, substitutes, chosen)
+            if on_illegal == "lose":
+                self._engine.concede(np.flatnonzero(wrong), self.seats[wrong])
+        self._engine.advance(None, chosen)
+        self._let_opponent_play()
 
-        games = np.flatnonzero(playing & ~forfeited)
-        self._engine.advance(games, chosen[games])
-        self._let_opponent_play(games)
-
-        won = playing & (state.outcome == self.seats)
-        lost = playing & (state.outcome == 1 - self.seats) | forfeited
-        drawn = playing & (state.outcome == DRAWN)
-        self.finished |= won | lost | drawn
-        return Outcome(np.subtract(won, lost, dtype=np.float32), won | lost, drawn, wrong)
+        ended = ~self.finished & (state.outcome != PLAYING)
+        drawn, won = ended & (state.outcome == DRAWN), ended & (state.outcome == self.seats)
+        self.finished |= ended
+        decided = ended ^ drawn
+        return Outcome(np.subtract(won, decided ^ won, dtype=np.float32), decided, drawn, wrong)
 
     def view(self, games: Indices | None = None) -> View:
         """All games, or these, from the learner's side."""
@@ -96,10 +93,11 @@ class Duels:
         """A new array of the learner's observations, `[B, F]`."""
         if self.options.view == "recall":
             return observe(self.view())
-        observations = self._engine.state.observation.copy()
-        if self.finished.any():  # these may have ended with the move on the other side
-            games = np.flatnonzero(self.finished)
-            observations[games] = observe(self.view(games))
+        state = self._engine.state
+        observations = state.observation.copy()
+        # A game may end with the move on the other side, from which only the stocks differ.
+        if len(games := (state.player != self.seats).nonzero()[0]):
+            observations[games, -2:] = observations[games, :-3:-1]
         return observations
 
     def action_masks(self) -> Flags:
@@ -111,11 +109,7 @@ class Duels:
         scenes = (Scene.of(view, self._engine.stacks(i)) for i, view in enumerate(self.view()))
         return [rendered(self.options.render_mode, scene) for scene in scenes]
 
-    def _let_opponent_play(self, games: Indices) -> None:
+    def _let_opponent_play(self) -> None:
         engine, state = self._engine, self._engine.state
-        while True:
-            waiting = (state.player[games] != self.seats[games]) & (state.outcome[games] == PLAYING)
-            games = games[np.flatnonzero(waiting)]
-            if not len(games):
-                return
+        while len(games := ((state.player != self.seats) & (state.outcome == PLAYING)).nonzero()[0]):
             engine.advance(games, engine.ask(self.options.opponent, games, self._opponent_rng))

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.bots import Bot, name_of, view_of_bot
+from splunk_env.bots import Bot, Threshold, name_of, view_of_bot
 from splunk_env.engine.checks import integer_array
 from splunk_env.envs.options import METADATA, Options, split_chance
 from splunk_env.errors import InputError, check_integer, located
@@ -110,6 +110,9 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
     def _let_opponent_play(self) -> None:
         game, opponent = self._game, self._options.opponent
         while not game.done and game.player != self._seat:
+            if type(opponent) is Threshold:
+                game.step(opponent.act_once(game.view()))
+                continue
             view = game.view(view=view_of_bot(opponent))
             answer = opponent.act(View.of([view]), self._opponent_rng)
             with located(f'bot "{name_of(opponent)}"'):
