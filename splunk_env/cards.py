@@ -1,5 +1,7 @@
 """Ranks and their points. Suits play no part."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,7 @@ _TO_FACES = bytes.maketrans(RANKS.encode(), bytes(range(len(RANKS))))
 _TO_RANKS = bytes.maketrans(bytes(range(len(RANKS))), RANKS.encode())
 
 
+@lru_cache(maxsize=1024)  # a view counts every stack, and most are as they were
 def points(cards: str) -> int:
     """The points of `cards` added up."""
     return sum(map(POINTS.__getitem__, cards))

@@ -74,7 +74,7 @@ class Game:
         shown = [stack[1:] for stack in self._stacks] if self.rules.bases == "down" else self.stacks
         return GameView(
             totals=tuple(map(points, shown)),
-            tops=tuple(POINTS[cards[-1]] if cards else NO_CARD for cards in shown),
+            tops=tuple([POINTS[cards[-1]] if cards else NO_CARD for cards in shown]),
             heights=tuple(map(len, self._stacks)),
             stock=len(self._stocks[seat]),
             opponent_stock=len(self._stocks[1 - seat]),

@@ -1,23 +1,41 @@
+"""That the benchmark measures what it says. Its targets are never tested by the clock."""
+
 import numpy as np
 import pytest
 
-from splunk_env import Rules
-from splunk_experiments.bench import ours
+from splunk_env import BatchEngine, Rules
+from splunk_experiments import benchmark
+from splunk_experiments.bench import suite
+from splunk_experiments.bench.ours import random_play
 
 
-def test_every_row_is_measured_beside_its_peer(splunk):
-    result = splunk("bench", "--games", 64, "--rounds", 1, "--seconds", 0, "--json").json
-    speeds = {speed["name"]: speed for speed in result["speeds"]}
-    assert speeds["BatchEngine, Numba"]["beside"] == "Pgx leduc_holdem"
+def test_random_play_is_uniform_over_the_legal_actions():
+    engine, choose = BatchEngine(num_games=4096), random_play(Rules(), 4096, 0)
+    places = choose(engine.reset().action_mask)
+    calls = choose(engine.step(places).action_mask)
+    assert np.bincount(places) / 4096 == pytest.approx([0.25] * 4, abs=0.03)
+    assert np.bincount(calls) / 4096 == pytest.approx([0] * 4 + [0.5] * 2, abs=0.03)
+
+
+def test_each_ratio_is_to_a_rate_of_the_same_run(splunk):
+    small = ["--games", 8, "--match-games", 2, "--rounds", 1, "--seconds", 0]
+    parts = ["--parts", "engine", "environments", "tournaments"]
+    speeds = {
+        speed["name"]: speed for speed in splunk("bench", *small, *parts, "--json").json["speeds"]
+    }
+    assert speeds["BatchEngine, NumPy"]["beside"] == "Pgx leduc_holdem"
+    assert speeds["tournament, two workers"]["beside"] == "tournament, one worker"
     for speed in speeds.values():
         assert speed["per_second"] > 0
         if speed["beside"]:
-            peer = speeds[speed["beside"]]["per_second"]
-            assert speed["ratio"] == pytest.approx(speed["per_second"] / peer)
+            assert speed["ratio"] == speed["per_second"] / speeds[speed["beside"]]["per_second"]
+    assert 'did you mean "engine"' in splunk("bench", "--parts", "engin").error
 
 
-def test_the_benchmark_plays_uniformly_among_legal_actions():
-    masks = np.array([[True] * 4 + [False] * 2, [False] * 4 + [True] * 2] * 20_000)
-    actions = ours.random_play(Rules(), len(masks), seed=0)(masks)
-    assert masks[np.arange(len(masks)), actions].all()
-    assert np.bincount(actions) / len(masks) == pytest.approx([1 / 8] * 4 + [1 / 4] * 2, abs=0.01)
+def test_a_missing_peer_is_named_and_the_rest_is_measured(monkeypatch, tmp_path):
+    monkeypatch.setattr(suite, "find_spec", lambda library: None)
+    monkeypatch.setattr(suite, "SIZES", [1, 4])
+    result = benchmark(parts="matches", match_games=2, rounds=1, seconds=0, plot=tmp_path / "a.png")
+    assert [speed.ratio for speed in result.speeds] == [None]
+    assert result.notes[0] == "Pgx leduc_holdem is left out: pip install pgx"
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")

@@ -8,6 +8,7 @@ from splunk_agents import bot_from_policy, load_bot
 from splunk_env import BatchEngine, GameView, InputError, Rules, View
 from splunk_env.bots import honest_threshold
 from splunk_env.cards import POINTS
+from splunk_env.engine.driver import Driver
 from splunk_experiments import match
 from support import any_rules, random_actions, seeds
 
@@ -35,6 +36,18 @@ def test_threshold_plays_as_the_rules_say(rules, seed, at):
     bot = load_bot(f"threshold:at={at}", rules)
     for view in positions(rules, seed):
         assert bot.act(view, None).tolist() == [threshold_as_the_rules_word_it(v, at) for v in view]
+
+
+@given(any_rules(), seeds, st.integers(0, 30))
+def test_the_faster_forms_of_threshold_play_the_same(rules, seed, at):
+    bot, engine = load_bot(f"threshold:at={at}", rules), Driver(rules, 16, seed)
+    step, rng = engine.reset(), np.random.default_rng(seed)
+    for _ in range(30):
+        live = np.flatnonzero(~step.terminated & ~step.truncated)
+        wanted = [threshold_as_the_rules_word_it(view, at) for view in engine.view(live)]
+        assert engine.ask(bot, live, rng).tolist() == wanted
+        assert list(map(bot.act_once, engine.view(live))) == wanted
+        step = engine.step(random_actions(step.action_mask, rng), rng.random(16) < 0.8)
 
 
 def test_honest_calls_from_22_and_15():

@@ -263,3 +263,14 @@ def test_a_game_takes_under_a_thousand_bytes(backend):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert steps[1].observation.nbytes < peak < 700 * 200_000
+
+
+def test_a_batch_too_large_for_spare_games_restarts_the_same(monkeypatch, backend):
+    with_spares = BatchEngine(Rules(max_turns=2), 5, backend=backend)
+    monkeypatch.setattr("splunk_env.engine.numpy_backend._MOST_SPARES", 0)
+    engines = [with_spares, BatchEngine(Rules(max_turns=2), 5, backend="numpy")]
+    steps, rng = [engine.reset() for engine in engines], np.random.default_rng(0)
+    for _ in range(20):
+        actions = random_actions(steps[0].action_mask, rng)
+        steps = [engine.step(actions) for engine in engines]
+        assert np.array_equal(steps[0].observation, steps[1].observation)

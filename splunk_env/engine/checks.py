@@ -19,7 +19,9 @@ def integer_array(name: str, values: ArrayLike, count: int | None = None) -> NDA
     return array.astype(np.intp)
 
 
-def bounded_array(name: str, values: ArrayLike, high: int, count: int | None = None, dtype: type = np.intp) -> NDArray[Any]:
+def bounded_array(
+    name: str, values: ArrayLike, high: int, count: int | None = None, dtype: type = np.intp
+) -> NDArray[Any]:
     """`values` as `[count]` integers from 0 to `high`."""
     array = integer_array(name, values, count)
     if array.size and not 0 <= int(array.min()) <= int(array.max()) <= high:

@@ -5,13 +5,24 @@ import numpy as np
 from splunk_env.cards import MOST_POINTS, to_faces
 from splunk_env.deals import game_keys, shuffled
 from splunk_env.engine.numpy_moves import Moves
-from splunk_env.engine.state import PLAYING, Bytes, Indices, State, clear_endings, illegal
+from splunk_env.engine.state import (
+    PLAYING,
+    Bytes,
+    Indices,
+    State,
+    clear_endings,
+    illegal,
+    new_state,
+)
 from splunk_env.recall import VALUES, Recall
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
 
 _CHUNK = 8192
 """Games are dealt and played this many at a time, which bounds the temporary arrays."""
+
+_MOST_SPARES = 2**16
+"""In a larger batch so many games end at each step that they can be set up there and then."""
 
 
 class NumpyBackend:
@@ -20,19 +31,16 @@ class NumpyBackend:
     def __init__(self, rules: Rules, seed: int, auto_reset: bool, games: int) -> None:
         self._rules, self._seed, self._auto_reset = rules, seed, auto_reset
         self._pack = to_faces(rules.pack)
-        # A shuffle takes as many NumPy calls for one game as for thousands, so each slot's
-        # next deal is made ahead of time, together with all the others that are due.
-        self._spare_deals = np.zeros((games, len(self._pack)), np.uint8)
-        self._spare_numbers = np.full(games, -1)
+        # Setting up takes as many NumPy calls for one game as for thousands. So with auto-reset,
+        # each slot's next game is set up ahead of time, together with all the others that are due.
+        self._spare = new_state(rules, games if auto_reset and games <= _MOST_SPARES else 0)
+        self._spare.numbers.fill(-1)
 
     def start(self, state: State, games: Indices) -> None:
-        if self._rules.draws == "independent":
-            state.keys[games] = game_keys(self._seed, state.numbers[games])
-        elif (self._spare_numbers[games] != state.numbers[games]).any():
-            self._deal_ahead(state, games)
         moves = Moves(state, self._rules)
         for chunk in _chunks(len(games)):
-            moves.set_up(games[chunk], self._spare_deals[games[chunk]])
+            keys = state.keys[games[chunk]] = game_keys(self._seed, state.numbers[games[chunk]])
+            moves.set_up(games[chunk], shuffled(self._pack, keys))
 
     def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
         wrong = illegal(state, games, actions)
@@ -48,10 +56,7 @@ class NumpyBackend:
         moves = Moves(state, self._rules)
         endings = [moves.play(games[chunk], actions[chunk]) for chunk in _chunks(len(games))]
         if self._auto_reset and any(map(len, endings)):
-            ended = np.concatenate(endings)
-            state.numbers[ended] += len(state.numbers)
-            state.given_size[ended] = 0
-            self.start(state, ended)
+            self._restart(state, np.concatenate(endings))
 
     def threshold(self, state: State, games: Indices, at: int) -> None:
         return None
@@ -85,14 +90,23 @@ class NumpyBackend:
                 unseen[live[known] * VALUES + points] -= 1
                 card = here["next"]
 
-    def _deal_ahead(self, state: State, starting: Indices) -> None:
-        wanted = state.numbers + len(state.numbers)
-        wanted[starting] = state.numbers[starting]
-        due = np.flatnonzero(self._spare_numbers != wanted)
-        for chunk in _chunks(len(due)):
-            keys = game_keys(self._seed, wanted[due[chunk]])
-            self._spare_deals[due[chunk]] = shuffled(self._pack, keys)
-        self._spare_numbers = wanted
+    def _restart(self, state: State, games: Indices) -> None:
+        spare, slots = self._spare, len(state.numbers)
+        if not len(spare.numbers):
+            state.numbers[games] += slots
+            state.given_size[games] = 0
+            self.start(state, games)
+            return
+        if (spare.numbers[games] != state.numbers[games] + slots).any():
+            due = np.flatnonzero(spare.numbers != state.numbers + slots)
+            spare.numbers[due] = state.numbers[due] + slots
+            self.start(spare, due)
+        for name in State._fields:
+            if name not in ("given", "rewards", "terminated", "truncated"):
+                array, prepared = getattr(state, name), getattr(spare, name)
+                if array.dtype.names:
+                    array, prepared = array.view(np.uint8), prepared.view(np.uint8)
+                array[games] = prepared.take(games, axis=0)
 
 
 def _chunks(count: int) -> list[slice]:

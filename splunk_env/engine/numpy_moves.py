@@ -1,7 +1,8 @@
 """The rules as whole-array operations, on the arrays of `state.py`.
 
 Games are grouped by action, and each group is played through flat indices, which NumPy follows
-several times faster than pairs of indices. So `stack` and `stock` below index all games' piles.
+several times faster than pairs of indices. So `stack` and `stock` below index all games' piles,
+`cards` is where a game's cards start, and `entry` is a stack's total among all the observations.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from splunk_env.deals import draw
 from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
 from splunk_env.rules import Rules
-from splunk_env.view import NO_CARD, PLACING, action_masks
+from splunk_env.view import NO_CARD, PLACING
 
 Numbers = NDArray[Any]
 
@@ -31,7 +32,7 @@ class Moves:
         piles, cards = state.piles.reshape(-1), state.cards.reshape(-1)
         self.first, self.last, self.size = piles["first"], piles["last"], piles["size"]
         self.total, self.top, self.known = piles["total"], piles["top"], piles["known"]
-        self.face, self.next = cards["face"], cards["next"]
+        self.cards, self.face, self.next = cards, cards["face"], cards["next"]
         self.entries = state.observation.reshape(-1)
 
     def set_up(self, games: Indices, deals: NDArray[np.uint8]) -> None:
@@ -54,7 +55,9 @@ class Moves:
         _rows(state.piles)[games] = _rows(piles)
         state.observation[games] = 0
         totals, tops = self._as_base(_points(deals[:, bases]))
-        self._set_stacks(games[:, None], np.arange(stacks), totals, tops, np.uint8(1))
+        column, s = games[:, None], np.arange(stacks)
+        stack, entry = column * (stacks + 2) + s, self._entry(column, s)
+        self._set_stacks(stack, entry, totals, tops, np.uint8(1))
         state.turns[games] = state.player[games] = 0
         state.pending[games], state.outcome[games] = PLACING, PLAYING
         self._show_move(games)
@@ -62,15 +65,14 @@ class Moves:
     def play(self, games: Indices, actions: Bytes) -> Indices:
         """Play legal actions in unfinished games, and return the games that end."""
         state, stacks = self.state, self.stacks
-        placing = np.flatnonzero(actions < stacks)
-        calling = games[np.flatnonzero(actions == stacks)]
-        passing = games[np.flatnonzero(actions > stacks)]
+        (placing,) = (actions < stacks).nonzero()
+        calling, passing = games.compress(actions == stacks), games.compress(actions > stacks)
 
         emptied = self._place(games[placing], actions[placing].astype(np.intp))
         self._call(calling)
-        if not self.opponent_calls:
-            state.player[np.concatenate([passing, emptied])] ^= 1
         turn_over = np.concatenate([calling, passing, emptied])
+        if not self.opponent_calls:
+            state.player[turn_over[len(calling) :]] ^= 1
         ended = self._end_turn(turn_over)
         self._show_move(games)
         return ended
@@ -80,7 +82,7 @@ class Moves:
         state = self.state
         piles, cards = games * (self.stacks + 2), games * self.pack_size
         stack, stock = piles + s, piles + (state.player[games] + self.stacks)
-        card, points = self._draw(games, stock)
+        card, points, left = self._draw(games, cards, stock)
         height = self.size[stack]
         total, top = self.total[stack] + points, points
         link = cards + self.last[stack]
@@ -91,14 +93,15 @@ class Moves:
             total[bare], top[bare] = self._as_base(points[bare])
             link[bare] = cards[bare] + card[bare]  # a pile's last card may link anywhere
         self.next[link] = self.last[stack] = card
-        self._set_stacks(games, s, total, top, height + 1)
-        self.entries[PENDING * self.stacks :][self._entry(games, s)] = 1
+        entry = self._entry(games, s)
+        self._set_stacks(stack, entry, total, top, height + 1)
+        self.entries[PENDING * self.stacks :][entry] = 1
         state.turns[games] += 1
         state.pending[games] = s
         if self.opponent_calls:
             state.player[games] ^= 1
             return games[:0]
-        emptied: Indices = games[self.size[stock] == 0]
+        emptied: Indices = games[(left == 0).nonzero()[0]]
         return emptied
 
     def _call(self, games: Indices) -> None:
@@ -106,7 +109,7 @@ class Moves:
         state, rules = self.state, self.rules
         piles, cards = games * (self.stacks + 2), games * self.pack_size
         s, caller = state.pending[games].astype(np.intp), state.player[games]
-        stack = piles + s
+        stack, entry = piles + s, self._entry(games, s)
         total, base = self.total[stack], self.first[stack]
         if rules.bases == "down":
             total += _points(self.face[cards + base])
@@ -124,17 +127,19 @@ class Moves:
 
         if rules.after_call == "empty":
             state.player[games] = caller ^ (not self.opponent_calls)
-            self._clear_stacks(games, s)
+            self._clear_stacks(stack, entry)
             return
         state.player[games] = loser
         stock ^= 1  # the winner's: a game's two stocks are an even index and the next
         if self.opponent_calls and not (can_lay := self.size[stock] > 0).all():
-            self._clear_stacks(games[~can_lay], s[~can_lay])
-            games, s, stack, stock = (array[can_lay] for array in (games, s, stack, stock))
-        card, points = self._draw(games, stock)
+            self._clear_stacks(stack[~can_lay], entry[~can_lay])
+            games, cards, stack, stock, entry = (
+                array[can_lay] for array in (games, cards, stack, stock, entry)
+            )
+        card, points, _ = self._draw(games, cards, stock)
         self.first[stack] = self.last[stack] = card
         self._note_bases(stack, stock)
-        self._set_stacks(games, s, *self._as_base(points), np.uint8(1))
+        self._set_stacks(stack, entry, *self._as_base(points), np.uint8(1))
 
     def _end_turn(self, games: Indices) -> Indices:
         """Close turns, and return the games that are over."""
@@ -157,25 +162,27 @@ class Moves:
         chosen: slice | Indices = games
         if len(games) and games[-1] - games[0] == len(games) - 1 and (games[1:] > games[:-1]).all():
             chosen = slice(games[0], games[-1] + 1)
-        _rows(state.action_mask)[chosen] = _rows(action_masks(self.stacks))[
-            state.pending[chosen].astype(np.intp)
-        ]
+        placing = (state.pending[chosen] == PLACING) * np.uint16(0x0101)
+        pairs = state.action_mask.view(np.uint16)  # two entries at a time
+        for pair in range(self.stacks // 2):
+            pairs[chosen, pair] = placing
+        pairs[chosen, -1] = placing ^ np.uint16(0x0101)
         sizes = state.piles["size"]
         first, second = sizes[chosen, -2].copy(), sizes[chosen, -1].copy()
         swap = (first ^ second) * state.player[chosen].view(np.uint8)
         for entry, size in enumerate((first, second), start=STOCKS * self.stacks):
             state.observation[chosen, entry] = (size ^ swap) / np.float32(self.pack_size)
 
-    def _draw(self, games: Indices, stock: Indices) -> tuple[Numbers, Numbers]:
-        """Take the top card of each stock, and return its place in the deal and its points."""
-        card = self.first[stock]
-        at = games * self.pack_size + card
-        self.first[stock] = self.next[at]
-        self.size[stock] -= 1
+    def _draw(self, games: Indices, cards: Indices, stock: Indices) -> tuple[Numbers, ...]:
+        """Take each stock's top card. Gives its place in the deal, its points, and what is left."""
+        card, left = self.first[stock], self.size[stock] - 1
+        at = cards + card
+        drawn = self.cards.take(at)
+        self.first[stock], self.size[stock] = drawn["next"], left
         if self.rules.draws == "independent":
-            self.face[at] = self._drawn_faces(games, self.state.drawn[games])
+            self.face[at] = drawn["face"] = self._drawn_faces(games, self.state.drawn[games])
             self.state.drawn[games] += 1
-        return card, _points(self.face[at])
+        return card, _points(drawn["face"]), left
 
     def _drawn_faces(self, games: Indices, count: Numbers | int) -> Numbers:
         """The independent draw with number `count` in each game."""
@@ -196,12 +203,13 @@ class Moves:
         if self.rules.bases == "down":
             self.known[stack] = self.size[stock] < self.known[stock]
 
-    def _clear_stacks(self, games: Indices, s: Indices) -> None:
-        self._set_stacks(games, s, np.int16(0), np.int8(NO_CARD), np.uint8(0))
+    def _clear_stacks(self, stack: Indices, entry: Indices) -> None:
+        self._set_stacks(stack, entry, np.int16(0), np.int8(NO_CARD), np.uint8(0))
 
-    def _set_stacks(self, games: Indices, s: Indices, total: Any, top: Any, height: Any) -> None:
+    def _set_stacks(
+        self, stack: Indices, entry: Indices, total: Any, top: Any, height: Any
+    ) -> None:
         """Change stacks, and the three entries of each observation that show them."""
-        stack, entry = games * (self.stacks + 2) + s, self._entry(games, s)
         self.total[stack], self.top[stack], self.size[stack] = total, top, height
         self.entries[TOTALS * self.stacks :][entry] = total / np.float32(self.rules.limit)
         self.entries[TOPS * self.stacks :][entry] = top / np.float32(TOP_SCALE)
@@ -213,7 +221,9 @@ class Moves:
 
 
 def _points(faces: Numbers) -> Bytes:
-    return np.minimum(faces, MOST_POINTS).view(np.int8)
+    # NumPy's minimum is vectorised only between whole arrays.
+    points: Bytes = np.minimum(faces.astype(np.int8), np.full(faces.shape, MOST_POINTS, np.int8))
+    return points
 
 
 def _rows(array: NDArray[Any]) -> NDArray[np.void]:

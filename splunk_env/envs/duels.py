@@ -111,5 +111,7 @@ class Duels:
 
     def _let_opponent_play(self) -> None:
         engine, state = self._engine, self._engine.state
-        while len(games := ((state.player != self.seats) & (state.outcome == PLAYING)).nonzero()[0]):
+        while len(
+            games := ((state.player != self.seats) & (state.outcome == PLAYING)).nonzero()[0]
+        ):
             engine.advance(games, engine.ask(self.options.opponent, games, self._opponent_rng))

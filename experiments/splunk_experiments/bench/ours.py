@@ -36,10 +36,26 @@ def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
     """`BatchEngine.step`, with auto-reset."""
     batch, choose = BatchEngine(rules, games, seed, **options), random_play(rules, games, seed)
     step = batch.reset()
+    # Otherwise all the games would place at once and call at once, until many had ended.
+    step = batch.step(
+        choose(step.action_mask), where=np.random.default_rng(seed).random(games) < 0.5
+    )
 
     def work() -> int:
         nonlocal step
         step = batch.step(choose(step.action_mask))
+        return games
+
+    return work
+
+
+def outputs(rules: Rules, games: int) -> Work:
+    """The limit of any engine that fills its outputs afresh: writing that many bytes."""
+    step = BatchEngine(rules, 1, backend="numpy").reset()
+    memory = np.empty(games * sum(array.nbytes for array in vars(step).values()), np.uint8)
+
+    def work() -> int:
+        memory.fill(1)
         return games
 
     return work

@@ -1,8 +1,10 @@
 """Other simulators, measured by the same method as ours."""
 
+from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from splunk_experiments.bench.timing import Work
@@ -38,3 +40,93 @@ def pgx_leduc(games: int, seed: int) -> Work:
         return 8 * games
 
     return work
+
+
+def cartpole(games: int, seed: int) -> Work:
+    """Gymnasium's native vector `CartPole-v1`."""
+    envs = gymnasium.make_vec("CartPole-v1", games, vectorization_mode="vector_entry_point")
+    envs.reset(seed=seed)
+    rows = min(max(2**20 // games, 16), 4096)
+    draws = cycle(np.random.default_rng(seed).integers(2, size=(rows, games), dtype=np.int8))
+
+    def work() -> int:
+        envs.step(next(draws))
+        return games
+
+    return work
+
+
+def blackjack(seed: int) -> Work:
+    """One `Blackjack-v1` from `gymnasium.make`."""
+    env, draws = gymnasium.make("Blackjack-v1"), _draws(seed)
+    env.reset(seed=seed)
+
+    def work() -> int:
+        if env.step(next(draws) % 2)[2]:
+            env.reset()
+        return 1
+
+    return work
+
+
+def open_spiel_leduc(seed: int) -> Work:
+    """One game of OpenSpiel's Leduc poker. Its chance moves are played, and not counted."""
+    import pyspiel
+
+    game, draws = pyspiel.load_game("leduc_poker"), _draws(seed)
+    state = game.new_initial_state()
+
+    def work() -> int:
+        nonlocal state
+        if state.is_terminal():
+            state = game.new_initial_state()
+        while state.is_chance_node():
+            state.apply_action(_any_of(state.legal_actions(), draws))
+        state.observation_tensor()
+        state.apply_action(_any_of(state.legal_actions(), draws))
+        return 1
+
+    return work
+
+
+def rlcard_leduc(seed: int) -> Work:
+    """One game of RLCard's Leduc hold'em."""
+    import rlcard
+
+    env, draws = rlcard.make("leduc-holdem", {"seed": seed}), _draws(seed)
+    state, _ = env.reset()
+
+    def work() -> int:
+        nonlocal state
+        state, _ = env.step(_any_of(list(state["legal_actions"]), draws))
+        if env.is_over():
+            state, _ = env.reset()
+        return 1
+
+    return work
+
+
+def pettingzoo_leduc(seed: int) -> Work:
+    """One game of PettingZoo's Leduc hold'em, which wraps RLCard's."""
+    from pettingzoo.classic.rlcard_envs import leduc_holdem
+
+    env, draws = leduc_holdem.env(), _draws(seed)
+    env.reset(seed=seed)
+
+    def work() -> int:
+        observation, _, ended, _, _ = env.last()
+        if ended:
+            env.reset()
+            return 0
+        env.step(_any_of(observation["action_mask"].nonzero()[0].tolist(), draws))
+        return 1
+
+    return work
+
+
+def _draws(seed: int) -> Iterator[int]:
+    return cycle(np.random.default_rng(seed).integers(60, size=4099).tolist())
+
+
+def _any_of(actions: list[int], draws: Iterator[int]) -> int:
+    return actions[next(draws) % len(actions)]

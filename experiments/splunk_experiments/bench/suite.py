@@ -1,19 +1,22 @@
-"""What `splunk bench` measures, and beside what."""
+"""Running the benchmark's cases side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from splunk_env.deals import check_seed
-from splunk_env.errors import check_integer, check_number
+from splunk_env.errors import check_integer, check_names, check_number
+from splunk_env.files import PathLike
 from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_experiments.bench import ours, peers
+from splunk_experiments.bench.cases import SIZES, Case, cases_by_part, cases_by_size
 from splunk_experiments.bench.timing import CAN_PIN, Work, pinned, rate
+from splunk_experiments.matches import check_games
+from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.versions import versions
 
-_PGX = "Pgx leduc_holdem"
+QUICK_PARTS = ("engine", "environments", "matches")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Speed:
 
     name: str
     per_second: float
+    unit: str
     beside: str | None
     ratio: float | None
 
@@ -37,58 +41,85 @@ class Benchmark:
     versions: dict[str, str]
 
 
-@dataclass(frozen=True)
-class _Case:
-    name: str
-    make: Callable[[], Work]
-    beside: str | None = _PGX
-
-
 def benchmark(
     rules: RulesLike = "open",
     games: int = 4096,
     seed: int = 0,
     *,
+    parts: Collection[str] = QUICK_PARTS,
+    match_games: int = 100_000,
     rounds: int = 7,
     seconds: float = 0.25,
+    plot: PathLike | None = None,
     progress: bool = True,
 ) -> Benchmark:
-    """Measure steps per second on one core, as the best of `rounds` interleaved timings."""
+    """Measure speeds on one core, each as the best of `rounds` interleaved timings.
+
+    `parts` are any of `engine`, `environments`, `matches`, `tournaments` and `training`, or `all`.
+    `plot` is a PNG file in which to draw the engine's speed against its batch size.
+    """
     rules, seed, games = as_rules(rules), check_seed(seed), check_integer("games", games, 1)
     rounds, seconds = check_integer("rounds", rounds, 1), check_number("seconds", seconds, 0)
-    engine = partial(ours.engine, rules, games, seed)
-    cases = [
-        _Case("BatchEngine, Numba", partial(engine, copy=False)),
-        _Case("BatchEngine, Numba, copy=True", partial(engine, copy=True)),
-        _Case("BatchEngine, NumPy", partial(engine, copy=False, backend="numpy")),
-        _Case("BatchEngine, NumPy, copy=True", partial(engine, copy=True, backend="numpy")),
-        _Case("Gymnasium vector environment", partial(ours.vector_env, rules, games, seed)),
-        _Case("SB3 VecEnv", partial(ours.sb3_env, rules, games, seed)),
-        _Case("Gymnasium single environment", partial(ours.single_env, rules, seed), None),
+    known = cases_by_part(rules, games, check_games(match_games, "match_games"), seed)
+    parts = [parts] if isinstance(parts, str) else parts
+    check_names("part", parts, [*known, "all"])
+    wanted = {c.name: c for part in known if {part, "all"} & set(parts) for c in known[part]}
+    cases = [case for case in wanted.values() if not _lacks(case)]
+    notes = [
+        f"{case.name} is left out: pip install {' '.join(_lacks(case))}"
+        for case in wanted.values()
+        if _lacks(case)
     ]
-    notes = (
-        [] if CAN_PIN else ["This system cannot pin a process, so a peer may use several cores."]
-    )
-    if find_spec("pgx"):
-        cases.append(_Case(_PGX, partial(peers.pgx_leduc, games, seed), None))
-    else:
-        notes.append('Pgx is missing, so there are no ratios to it: pip install "pgx>=2.6"')
+    if not CAN_PIN:
+        notes.append("This system cannot pin a process, so a peer may use several cores.")
 
-    works: dict[str, Work] = {}
-    best = dict.fromkeys((case.name for case in cases), 0.0)
-    with Progress("bench", (rounds + 1) * len(cases), "timings", progress) as bar, pinned(1):
-        for done, case in enumerate(cases * (rounds + 1), start=1):
-            if case.name in works:
-                best[case.name] = max(best[case.name], rate(works[case.name], seconds))
-            else:  # the first round compiles, and lets the games drift out of step
-                works[case.name] = case.make()
-                works[case.name]()
-                rate(works[case.name], 2 * seconds)
-            bar.update(done)
+    with Progress("bench", (rounds + 1) * len(cases), "timings", progress) as bar:
+        best = _measure(cases, rounds, seconds, bar.update)
+    if plot is not None:
+        _plot_sizes(Path(plot), rules, seed, rounds, seconds, progress)
 
-    def speed(case: _Case) -> Speed:
+    def speed(case: Case) -> Speed:
+        own = best[case.name]
         if case.beside is None or case.beside not in best:
-            return Speed(case.name, best[case.name], None, None)
-        return Speed(case.name, best[case.name], case.beside, best[case.name] / best[case.beside])
+            return Speed(case.name, own, case.unit, None, None)
+        return Speed(case.name, own, case.unit, case.beside, own / best[case.beside])
 
     return Benchmark(rules, games, [speed(case) for case in cases], notes, versions())
+
+
+def _lacks(case: Case) -> list[str]:
+    return [library for library in case.needs if find_spec(library) is None]
+
+
+def _measure(
+    cases: Sequence[Case], rounds: int, seconds: float, report: Callable[[int], None]
+) -> dict[str, float]:
+    works: dict[str, Work] = {}
+    best = dict.fromkeys((case.name for case in cases), 0.0)
+    for done, case in enumerate([*cases] * (rounds + 1)):
+        with pinned(case.cores):
+            if done < len(cases):
+                works[case.name] = case.make()
+                if case.rounds is None:  # compile, and let the games drift out of step
+                    works[case.name]()
+                    rate(works[case.name], 2 * seconds)
+            elif done // len(cases) <= (case.rounds or rounds):
+                best[case.name] = max(best[case.name], rate(works[case.name], seconds))
+        report(done + 1)
+    return best
+
+
+def _plot_sizes(
+    path: Path, rules: Rules, seed: int, rounds: int, seconds: float, progress: bool
+) -> None:
+    rates = []
+    with Progress("plot", len(SIZES), "sizes", progress) as bar:
+        for size in SIZES:
+            cases = [case for case in cases_by_size(rules, size, seed) if not _lacks(case)]
+            rates.append(_measure(cases, rounds, seconds, lambda _: bar.update(len(rates))))
+    axes = new_plot(f"BatchEngine on {rules}, one core", "games at once", "steps per second")
+    for name in rates[0]:
+        axes.loglog(SIZES, [at_size[name] for at_size in rates], marker=".", label=name)
+    axes.grid(color="#e8ebf0")
+    axes.legend()
+    save_plot(path, axes)

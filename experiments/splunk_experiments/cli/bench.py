@@ -1,33 +1,53 @@
 """`splunk bench`."""
 
-from splunk_experiments.bench.suite import benchmark
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from splunk_experiments.bench.suite import QUICK_PARTS, benchmark
 from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, print_table
 
 
 def command(
     *,
+    parts: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = QUICK_PARTS,
     games: int = 4096,
+    match_games: int = 100_000,
     table: Table = DEFAULT_TABLE,
     rounds: int = 7,
     seconds: float = 0.25,
+    plot: Path | None = None,
     json: Json = False,
 ) -> None:
-    """Measure steps per second on one core, beside Pgx if it is installed.
+    """Measure speeds on one core, beside Pgx and whichever other simulators are installed.
 
     Args:
+        parts: Any of engine, environments, matches, tournaments and training, or all.
         games: How many games are played at once.
+        match_games: How many games a timed match has.
         rounds: How many interleaved timings to take the best of.
         seconds: The least length of a timing.
+        plot: A PNG file in which to draw the engine's speed against its batch size.
     """
-    result = benchmark(table.chosen_rules(), games, table.seed, rounds=rounds, seconds=seconds)
+    result = benchmark(
+        table.chosen_rules(),
+        games,
+        table.seed,
+        parts=parts,
+        match_games=match_games,
+        rounds=rounds,
+        seconds=seconds,
+        plot=plot,
+    )
     if json:
         print_json(result)
         return
-    print(f"{result.games:,} games on {result.rules}, one core, best of {rounds} rounds")
+    print(f"{result.games:,} games on {result.rules}, one core unless stated, best of {rounds}")
     rows = [
         (
             s.name,
-            f"{s.per_second:,.0f}",
+            f"{s.per_second:,.{0 if s.per_second > 100 else 3}f} {s.unit}",
             "" if s.ratio is None else f"{s.ratio:.2f}x",
             s.beside or "",
         )

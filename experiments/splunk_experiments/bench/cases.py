@@ -1,0 +1,118 @@
+"""What `splunk bench` measures, and beside what."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from splunk_env.rules import Rules
+from splunk_experiments.bench import games as whole
+from splunk_experiments.bench import ours, peers
+from splunk_experiments.bench.timing import Work
+
+PGX = "Pgx leduc_holdem"
+SIZES = [4**power for power in range(11)]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing to time.
+
+    Attributes:
+        needs: The libraries without which it is left out, as they are both imported and installed.
+        rounds: For work that takes seconds and needs no warm-up, the most times to do it.
+    """
+
+    name: str
+    make: Callable[[], Work]
+    beside: str | None = PGX
+    unit: str = "steps"
+    cores: int = 1
+    needs: tuple[str, ...] = ()
+    rounds: int | None = None
+
+
+def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict[str, list[Case]]:
+    """Every case, for batches of `games` games and matches of `match_games`."""
+    pgx = Case(PGX, partial(peers.pgx_leduc, games, seed), None, needs=("pgx",))
+
+    def engine(size: int, **options: object) -> Callable[[], Work]:
+        return partial(ours.engine, rules, size, seed, **{"copy": False} | options)
+
+    def played(name: str, make: Callable[..., Work], beside: str, rounds: int, size: int) -> Case:
+        return Case(name, partial(make, rules, size, seed), beside, "decisions", rounds=rounds)
+
+    def tournament(name: str, workers: int, beside: str | None) -> Case:
+        make = partial(whole.long_tournament, rules, 2 * match_games, seed, workers)
+        return Case(name, make, beside, "games", cores=workers, rounds=2)
+
+    numba = Case("BatchEngine, Numba", engine(games))
+    one_thread = Case(f"Numba, {16 * games:,} games", engine(16 * games), numba.name)
+    cartpole = Case("vector CartPole-v1", partial(peers.cartpole, games, seed), None)
+    blackjack = Case("Blackjack-v1", partial(peers.blackjack, seed), None)
+    short = played("match between baselines", whole.baseline_match, PGX, 3, match_games)
+    one_worker = tournament("tournament, one worker", 1, None)
+    million = max(games * 10**6 // 4096, 1)
+    return {
+        "engine": [
+            numba,
+            Case("BatchEngine, Numba, copy=True", engine(games, copy=True)),
+            Case("BatchEngine, NumPy", engine(games, backend="numpy")),
+            Case("BatchEngine, NumPy, copy=True", engine(games, backend="numpy", copy=True)),
+            Case("merely writing the outputs", partial(ours.outputs, rules, games), numba.name),
+            one_thread,
+            Case("the same, two threads", engine(16 * games, threads=2), one_thread.name, cores=2),
+            Case(f"Numba, {million:,} games", engine(million), numba.name),
+            pgx,
+            Case(
+                "OpenSpiel leduc_poker",
+                partial(peers.open_spiel_leduc, seed),
+                needs=("open_spiel",),
+            ),
+            Case("RLCard leduc-holdem", partial(peers.rlcard_leduc, seed), needs=("rlcard",)),
+            Case(
+                "PettingZoo leduc_holdem",
+                partial(peers.pettingzoo_leduc, seed),
+                needs=("pettingzoo", "rlcard", "pygame"),
+            ),
+        ],
+        "environments": [
+            Case(
+                "Gymnasium vector environment",
+                partial(ours.vector_env, rules, games, seed),
+                cartpole.name,
+            ),
+            Case("SB3 VecEnv", partial(ours.sb3_env, rules, games, seed), cartpole.name),
+            cartpole,
+            Case(
+                "Gymnasium single environment",
+                partial(ours.single_env, rules, seed),
+                blackjack.name,
+            ),
+            blackjack,
+        ],
+        "matches": [pgx, short],
+        "tournaments": [
+            pgx,
+            short,
+            played(
+                "the same, ten times the games",
+                whole.baseline_match,
+                short.name,
+                1,
+                10 * match_games,
+            ),
+            played("match between plain file bots", whole.file_bot_match, PGX, 1, match_games),
+            one_worker,
+            tournament("tournament, two workers", 2, one_worker.name),
+        ],
+    }
+
+
+def cases_by_size(rules: Rules, size: int, seed: int) -> list[Case]:
+    """The curves of the plot, at one batch size."""
+    engine = partial(ours.engine, rules, size, seed, copy=False)
+    return [
+        Case("Numba", engine),
+        Case("NumPy", partial(engine, backend="numpy")),
+        Case(PGX, partial(peers.pgx_leduc, size, seed), needs=("pgx",)),
+    ]
