@@ -1,5 +1,9 @@
 """One game in plain Python. This is the authority on the rules: all else is tested against it."""
 
+import copy
+from collections.abc import Mapping
+from typing import Self
+
 import numpy as np
 
 from splunk_env.cards import POINTS, UNKNOWN, points, to_faces, to_ranks
@@ -21,6 +25,7 @@ class Game:
         done: Whether the game is over.
         winner: The winning seat, or `None` while the game goes on and after a draw.
         actions: The actions played so far.
+        base_places: Where in the deal each stack's base is, or `None` if it had been seen before.
     """
 
     def __init__(
@@ -41,7 +46,7 @@ class Game:
             self._stocks = [self._deal[:half], self._deal[half:]]
         # Cards join a stock from below, so those never yet seen are the ones on top.
         self._unseen_on_top = [half, half]
-        self._base_seen = [False] * rules.stacks
+        self.base_places: list[int | None] = [None] * rules.stacks
         self._stacks = [""] * rules.stacks
         for stack in range(rules.stacks):
             self._lay(stack, seat=2 * stack // rules.stacks)
@@ -106,6 +111,43 @@ class Game:
             self._end_turn(next_placer=1 - self._placer)
         self.actions.append(action)
 
+    def shows(self, action: int) -> int | None:
+        """Where in the deal the card is that a legal `action` shows for the first time, if any."""
+        rules = self.rules
+        if action < rules.stacks:
+            face_up = rules.bases == "up" or self._stacks[action]
+            return self._next_place(self.player) if face_up else None
+        if action == rules.pass_action:
+            return None
+        if rules.bases == "down":
+            return self.base_places[self.pending]
+        winner = self._call_winner()
+        lays_base = rules.after_call == "new_base" and self._stocks[winner]
+        return self._next_place(winner) if lays_base else None
+
+    def rewrite(self, ranks: Mapping[int, str]) -> None:
+        """Put `ranks` at these places of the deal, for those who draw each card as it is shown.
+
+        Each place must be that of a base, or of a card that has yet to leave its stock.
+        """
+        for place, rank in ranks.items():
+            if place == len(self._deal):
+                self._extend_deal()
+            self._deal = self._deal[:place] + rank + self._deal[place + 1 :]
+            if place in self.base_places:
+                stack = self.base_places.index(place)
+                self._stacks[stack] = rank + self._stacks[stack][1:]
+            elif self.rules.draws == "deck":
+                seat, half = 2 * place // len(self._deal), len(self._deal) // 2
+                stock, depth = self._stocks[seat], place % half - half + self._unseen_on_top[seat]
+                self._stocks[seat] = stock[:depth] + rank + stock[depth + 1 :]
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # Tree searches copy a game for each playout, and only its lists ever change in place.
+        twin = copy.copy(self)
+        vars(twin).update({key: v.copy() for key, v in vars(self).items() if isinstance(v, list)})
+        return twin
+
     def __repr__(self) -> str:
         return f"<Game of {self.rules}, after {self.turns} turns. {self.scene().caption}>"
 
@@ -130,15 +172,18 @@ class Game:
         elif not self._stocks[placer]:
             self._end_turn(next_placer=1 - placer)
 
+    def _call_winner(self) -> int:
+        over = points(self._stacks[self.pending]) > self.rules.limit
+        return self.player if over else 1 - self.player
+
     def _call(self) -> None:
-        cards = self._stacks[self.pending]
-        winner = self.player if points(cards) > self.rules.limit else 1 - self.player
+        cards, winner = self._stacks[self.pending], self._call_winner()
         loser = 1 - winner
         new_base = self.rules.after_call == "new_base"
         if new_base and self._stocks[winner]:
             self._lay(self.pending, winner, afresh=True)
         else:
-            self._stacks[self.pending] = ""
+            self._stacks[self.pending], self.base_places[self.pending] = "", None
         self._stocks[loser] += cards if self.rules.draws == "deck" else UNKNOWN * len(cards)
         self._end_turn(next_placer=loser if new_base else 1 - self._placer)
 
@@ -154,16 +199,25 @@ class Game:
             return [UNSEEN] * unseen + [POINTS[card] for card in cards[unseen:]]
 
         stocks = list(map(known, self._stocks, self._unseen_on_top))
-        stacks = list(map(known, self._stacks, [not seen for seen in self._base_seen]))
+        hidden = [self.rules.bases == "down" and place is not None for place in self.base_places]
+        stacks = list(map(known, self._stacks, hidden))
         return GameRecall.of(self.rules, stocks[seat], stocks[1 - seat], stacks)
 
     def _lay(self, stack: int, seat: int, afresh: bool = False) -> None:
         """Put the top card of a stock on a stack or, if `afresh`, in the stack's place."""
+        place = self._next_place(seat)
         card, below = self._draw(seat), "" if afresh else self._stacks[stack]
         self._stacks[stack] = below + card
         if not below:
-            self._base_seen[stack] = self.rules.bases == "up" or not self._unseen_on_top[seat]
+            self.base_places[stack] = place
         self._unseen_on_top[seat] = max(self._unseen_on_top[seat] - 1, 0)
+
+    def _next_place(self, seat: int) -> int | None:
+        """Where in the deal the top card of a stock is, or `None` if it has been seen."""
+        if self.rules.draws == "independent":
+            return self._drawn
+        unseen = self._unseen_on_top[seat]
+        return (seat + 1) * len(self._deal) // 2 - unseen if unseen else None
 
     def _draw(self, seat: int) -> str:
         """Take the top card of a stock. If the deal has run out, raise and change nothing."""

@@ -1,0 +1,244 @@
+"""Splunk as an OpenSpiel game. Importing this registers it as `"splunk"`.
+
+Both players always know the same things, so with a chance node for each card at the moment it
+is first seen, the game is one of perfect information. A chance outcome is a card's face: its
+index in `*A23456789TJQK`. A state holds a `Game` whose unseen cards are placeholders, and swaps
+each drawn card into the place that is about to be shown.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from splunk_env.bots import Bot, as_bot, name_of, view_of_bot
+from splunk_env.cards import RANKS, UNKNOWN
+from splunk_env.engine.checks import integer_array
+from splunk_env.errors import InputError, located
+from splunk_env.game import Game, why_illegal
+from splunk_env.observation import observation_size, observe
+from splunk_env.recall import UNSEEN
+from splunk_env.records import Record
+from splunk_env.render import render_text
+from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.view import PLACING, GameView, View, check_view
+
+try:
+    import pyspiel
+except ImportError as error:
+    raise ImportError('this needs OpenSpiel: pip install "open_spiel>=2"') from error
+
+__all__ = ["SpielBot", "SplunkGame", "SplunkState", "load_game"]
+
+_NOT_A_NUMBER = "_"
+"""Goes before a deck of digits alone, which OpenSpiel would read back as an integer."""
+
+_GAME_TYPE = pyspiel.GameType(
+    short_name="splunk",
+    long_name='Splunk ("over 21")',
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.PERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=2,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=False,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification=asdict(Rules()) | {"view": "table"},
+)
+
+
+class SplunkGame(pyspiel.Game):  # type: ignore[misc]
+    """The parameters are the fields of `Rules`, and the `view` that observation tensors hold."""
+
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        options = dict(params or {})
+        self.view = check_view(options.pop("view", "table"))
+        options["deck"] = str(options.get("deck", Rules.deck)).removeprefix(_NOT_A_NUMBER)
+        self.rules = rules = Rules().changed(options)
+        info = pyspiel.GameInfo(
+            num_distinct_actions=rules.num_actions,
+            max_chance_outcomes=len(RANKS),
+            num_players=2,
+            min_utility=-1.0,
+            max_utility=1.0,
+            utility_sum=0.0,
+            max_game_length=2 * rules.max_turns + rules.stacks,  # this bounds chance nodes too
+        )
+        deck = _NOT_A_NUMBER * rules.deck.isdigit() + rules.deck
+        super().__init__(_GAME_TYPE, info, asdict(rules) | {"deck": deck, "view": self.view})
+
+    def new_initial_state(self) -> "SplunkState":
+        return SplunkState(self)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+        # Asked for its default observer, OpenSpiel passes the parameters first.
+        if isinstance(iig_obs_type, dict):
+            iig_obs_type, params = None, iig_obs_type
+        if params:
+            raise InputError('observers take no parameters; give the game a "view"')
+        return _Observer(self, iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.rules, self.view)
+
+
+class SplunkState(pyspiel.State):  # type: ignore[misc]
+    """A position. At a chance node, the action that shows the card is yet to be played."""
+
+    def __init__(self, game: SplunkGame) -> None:
+        super().__init__(game)
+        rules = game.rules
+        self._game = Game(rules)
+        self._unseen = list(range(len(rules.pack))) if rules.draws == "deck" else []
+        self._due = list(self._game.base_places) if rules.bases == "up" else []
+        self._chosen: int | None = None
+
+    def current_player(self) -> Any:
+        if self._due:
+            return pyspiel.PlayerId.CHANCE
+        return pyspiel.PlayerId.TERMINAL if self._game.done else self._game.player
+
+    def is_terminal(self) -> bool:
+        return self._game.done
+
+    def returns(self) -> list[float]:
+        return {None: [0.0, 0.0], 0: [1.0, -1.0], 1: [-1.0, 1.0]}[self._game.winner]
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        cards = self._drawable()
+        return sorted((RANKS.index(rank), n / len(cards)) for rank, n in Counter(cards).items())
+
+    def view(self, seat: int | None = None, view: str = "table") -> GameView:
+        """As `Game.view`, for bots of this project."""
+        if self._laying_bases:
+            raise InputError("the bases are not laid yet; apply chance outcomes first")
+        return self._game.view(seat, view)
+
+    def record(self, players: Sequence[str] = ("?", "?")) -> Record:
+        """The game so far. The cards that were never seen are in an arbitrary order."""
+        return Record.of(self._game, players)
+
+    def __str__(self) -> str:
+        """All that bears on the future, since OpenSpiel's tabular methods use this as a key."""
+        game = self._game
+        if self._laying_bases:
+            return "bases: " + " ".join(game.stacks[: -len(self._due)])
+        stocks, stacks = list(game.stocks), list(game.scene().stacks)
+        if game.rules.draws == "deck" and (recall := game.view(0, "recall").recall):
+            stocks = list(map(_masked, stocks, (recall.stock, recall.opponent_stock)))
+            stacks = list(map(_masked, game.stacks, recall.stacks))
+        chosen = "" if self._chosen is None else f": {_name(self._chosen, game.rules)}"
+        return (
+            f"stocks: {' '.join(cards or '-' for cards in stocks)}\n"
+            f"stacks: {' '.join(cards or '-' for cards in stacks)}\n"
+            f"turn {game.turns}. {game.scene().caption}{chosen}"
+        )
+
+    @property
+    def _laying_bases(self) -> bool:
+        return bool(self._due) and self._chosen is None
+
+    def _legal_actions(self, player: int) -> list[int]:
+        rules = self._game.rules
+        if self._game.pending == PLACING:
+            return list(range(rules.stacks))
+        return [rules.call_action, rules.pass_action]
+
+    def _apply_action(self, action: int) -> None:
+        game = self._game
+        if self._due:
+            self._show(action)
+        elif game.done:
+            raise InputError("the game is over; start a new one")
+        elif action not in self._legal_actions(game.player):
+            raise InputError(why_illegal(action, game.pending, game.rules))
+        elif (place := game.shows(action)) is None:
+            game.step(action)
+        else:
+            self._due, self._chosen = [place], action
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        chance = player == pyspiel.PlayerId.CHANCE
+        return f"card {RANKS[action]}" if chance else _name(action, self._game.rules)
+
+    def _drawable(self) -> str:
+        deal = self._game.deal
+        return "".join([deal[place] for place in self._unseen]) or self._game.rules.pack
+
+    def _show(self, face: int) -> None:
+        game, cards = self._game, self._drawable()
+        if not (0 <= face < len(RANKS) and RANKS[face] in cards):
+            raise InputError(f"no card of face {face} can come now; see chance_outcomes()")
+        place, rank = self._due.pop(0), RANKS[face]
+        assert place is not None
+        if self._unseen:
+            game.rewrite({self._unseen[cards.index(rank)]: game.deal[place], place: rank})
+            self._unseen.remove(place)
+        else:
+            game.rewrite({place: rank})
+        if self._chosen is not None:
+            game.step(self._chosen)
+            self._chosen = None
+
+
+class SpielBot(pyspiel.Bot):  # type: ignore[misc]
+    """A bot of this project, or a baseline's name, as a bot of OpenSpiel. It takes either seat."""
+
+    def __init__(self, bot: Bot | str, seed: int | None = None) -> None:
+        super().__init__()
+        self._bot, self._rng = as_bot(bot), np.random.default_rng(seed)
+
+    def step(self, state: SplunkState) -> int:
+        answer = self._bot.act(View.of([state.view(view=view_of_bot(self._bot))]), self._rng)
+        with located(f'bot "{name_of(self._bot)}"'):
+            return int(integer_array("actions", answer, 1)[0])
+
+    def restart_at(self, state: SplunkState) -> None:
+        pass
+
+
+class _Observer:
+    """An information state is the history. An observation is the game's `view`."""
+
+    def __init__(self, game: SplunkGame, kind: Any) -> None:
+        self._view, self._public, self._history = game.view, kind.public_info, kind.perfect_recall
+        size = observation_size(game.rules, game.view) if self._public and not self._history else 0
+        self.tensor = np.zeros(size, np.float32) if size else None
+        self.dict = {"observation": self.tensor} if size else {}
+
+    def set_from(self, state: SplunkState, player: int) -> None:
+        if self.tensor is not None:
+            self.tensor[:] = 0 if state._laying_bases else observe(state.view(player, self._view))
+
+    def string_from(self, state: SplunkState, player: int) -> str:
+        if not self._public:
+            return ""
+        if self._history:
+            return str(state.history_str())
+        whole = self._view == "recall" or state._laying_bases
+        return str(state) if whole else render_text(state.view(player))
+
+
+def load_game(rules: RulesLike = "open", view: str = "table") -> SplunkGame:
+    """The game under `rules`: a `Rules`, a preset's name or a TOML file."""
+    game: SplunkGame = pyspiel.load_game(
+        "splunk", asdict(as_rules(rules)) | {"view": check_view(view)}
+    )
+    return game
+
+
+def _name(action: int, rules: Rules) -> str:
+    return f"place {action}" if action < rules.stacks else ("call", "pass")[action - rules.stacks]
+
+
+def _masked(cards: str, known: Sequence[int]) -> str:
+    return "".join(UNKNOWN if k == UNSEEN else card for card, k in zip(cards, known, strict=True))
+
+
+pyspiel.register_game(_GAME_TYPE, SplunkGame)
