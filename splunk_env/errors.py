@@ -15,6 +15,10 @@ T = TypeVar("T")
 class InputError(ValueError):
     """Bad input. The message names the cause and the mend, and nothing has been changed."""
 
+    def __str__(self) -> str:
+        # One line, even if it quotes a name or a path that has several.
+        return "\\n".join(super().__str__().splitlines())
+
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
@@ -28,6 +32,12 @@ def located(place: object) -> Iterator[None]:
 def shown(value: object) -> str:
     """`value` as an error message quotes it: short, and on one line."""
     return " ".join(reprlib.repr(value).splitlines())
+
+
+def shortened(text: object, length: int = 60) -> str:
+    """A user's `text` as one line of at most `length` printable characters."""
+    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[: length + 1])
+    return plain if len(plain) <= length else plain[: length - 3] + "..."
 
 
 def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
@@ -64,11 +74,11 @@ def check_names(kind: str, names: Iterable[str], known: Collection[str]) -> None
     """Refuse the first of `names` that is not `known`, suggesting the nearest that is."""
     for name in names:
         if name not in known:
-            raise InputError(f'unknown {kind} "{name}"; {suggestion(name, known)}')
+            raise InputError(f'unknown {kind} "{shortened(name)}"; {suggestion(name, known)}')
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
     """What to try in place of a mistyped `name`."""
-    if close := difflib.get_close_matches(str(name).lower(), list(known), n=1):
+    if close := difflib.get_close_matches(str(name)[:100].lower(), list(known), n=1):
         return f'did you mean "{close[0]}"?'
     return f"choose from {', '.join(known)}" if known else "leave it out"

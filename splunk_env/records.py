@@ -1,13 +1,26 @@
 """Records: one game to a line of JSON, enough to play it again."""
 
+import gzip
 import json
+import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TextIO, TypeVar
 
 from splunk_env.deals import check_deal
 from splunk_env.errors import InputError, check_integer, check_names, located, shown
-from splunk_env.files import PathLike, check_format, open_text, replacing
+from splunk_env.files import (
+    BAD_BYTE,
+    NOT_UNICODE,
+    PathLike,
+    check_format,
+    lower_keys,
+    open_text,
+    replacing,
+)
 from splunk_env.game import Game
 from splunk_env.rules import Rules
 
@@ -15,6 +28,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 _LONGEST_LINE = 10**7  # a million turns take at most four million characters
+_MOST_BLANK_LINES = 10**5
 
 
 @dataclass(frozen=True)
@@ -82,14 +96,20 @@ class Record:
     def from_json(cls, line: str) -> Self:
         """The inverse of `to_json`. The actions are checked only when the record is played."""
         try:
-            stored = json.loads(line)
+            stored = json.loads(line, object_pairs_hook=lower_keys)
+        except InputError:
+            raise
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "too large or too deeply nested")
-            raise InputError(f"not valid JSON ({cause}); mend or remove this line") from None
+            raise InputError(
+                f"not valid JSON ({cause}); write one whole record to a line"
+            ) from None
         if not isinstance(stored, dict):
             raise InputError("a record is a JSON object; write one to a line")
         check_format(stored.pop("format", None), FORMAT)
         _check_keys(stored, cls)
+        if BAD_BYTE in line:
+            raise InputError(NOT_UNICODE)
         rules = Rules().changed(_entry(stored, "rules", dict))
         return cls(
             rules,
@@ -107,24 +127,76 @@ def action_letters(rules: Rules) -> str:
 
 
 def read_records(path: PathLike) -> Iterator[Record]:
-    """The records in a file, read one at a time."""
+    """The records in a file, which may be gzipped, read one at a time.
+
+    If the file was cut off in mid-record, this gives the whole ones and a warning.
+    """
     return (record for _, record in numbered_records(path))
 
 
 def numbered_records(path: PathLike) -> Iterator[tuple[int, Record]]:
     """The records in a file, each after its line number."""
+    last = 0
     with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), start=1):
-            if not line.isspace():
+        for number, line in enumerate(_lines(file), start=1):
+            if line is None:
+                if not last:
+                    raise InputError(f"{path}, line {number}: cut off; play the games again")
+                warnings.warn(
+                    f"{path}, line {number}: cut off, so only the games before it are read",
+                    stacklevel=2,
+                )
+            elif line or number - last > _MOST_BLANK_LINES:
                 with located(f"{path}, line {number}"):
-                    record = Record.from_json(line)
-                yield number, record
+                    record = _read_line(line)
+                last = number
+                yield last, record
 
 
 def write_records(path: PathLike, records: Iterable[Record]) -> None:
-    """Write `records` to a file, which appears only when it is whole."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(record.to_json() + "\n" for record in records)
+    """Write `records` to a file, which appears only when it is whole. A `.gz` file is gzipped."""
+    zipped = os.fspath(path).lower().endswith(".gz")
+    with (
+        replacing(path) as scratch,
+        scratch.open("wb") as raw,
+        gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else nullcontext(raw) as file,
+    ):
+        file.writelines(f"{record.to_json()}\n".encode() for record in records)
+
+
+def _lines(file: TextIO) -> Iterator[str | None]:
+    """Each line, stripped, and `None` for a last one that a crash cut off."""
+    try:
+        while line := file.readline(_LONGEST_LINE + 1):
+            if len(line) > _LONGEST_LINE:
+                yield line
+            elif not line.endswith("\n") and _is_cut_off(line):
+                yield None
+            else:  # files that were joined end to end have a byte-order mark in the middle
+                yield line.lstrip("\ufeff").strip()
+    except EOFError:  # how gzip says so
+        yield None
+
+
+def _is_cut_off(line: str) -> bool:
+    """Whether `line` is the beginning of a record. A crash may leave zeros after it."""
+    text = line.rstrip(f"\0{BAD_BYTE}")
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        in_last_value = re.fullmatch(r"[\w\\]*", text[error.pos :]) or "Unterminated" in error.msg
+        return not text or (text.lstrip().startswith("{") and bool(in_last_value))
+    except (ValueError, RecursionError):
+        pass
+    return False
+
+
+def _read_line(line: str) -> Record:
+    if not line:
+        raise InputError(f"over {_MOST_BLANK_LINES:,} blank lines in a row; remove them")
+    if len(line) > _LONGEST_LINE:
+        raise InputError("over 10 MB, too long for a record; write one record to a line")
+    return Record.from_json(line.rstrip("\0"))
 
 
 def _result(game: Game, forfeit: Forfeit | None) -> Result | None:

@@ -1,14 +1,16 @@
 """The options of the game, and its two presets."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from splunk_env.cards import JOKER, check_cards
-from splunk_env.errors import InputError, check_choice, check_integer, check_names, located, shown
-from splunk_env.files import PathLike, read_toml
+from splunk_env.errors import InputError, check_choice, check_integer, check_names, shown
+from splunk_env.files import PathLike, read_settings
 
+FORMAT = 1
 LARGEST_PACK = 128
 PRESETS: dict[str, dict[str, Any]] = {
     "open": {},
@@ -43,6 +45,9 @@ class Rules:
     max_turns: int = 5000
 
     def __post_init__(self) -> None:
+        for name in ("bases", "caller", "after_call", "draws"):
+            if isinstance(choice := getattr(self, name), str):
+                object.__setattr__(self, name, choice.lower())
         check_choice("bases", self.bases, ("up", "down"))
         check_choice("caller", self.caller, ("placer", "opponent"))
         check_choice("after_call", self.after_call, ("new_base", "empty"))
@@ -82,15 +87,14 @@ class Rules:
     @classmethod
     def preset(cls, name: str, **options: Any) -> Self:
         """The preset `"open"` or `"hidden"`, with any `options` changed."""
+        name = str(name).lower()
         check_names("preset", [name], PRESETS)
         return cls(**PRESETS[name]).changed(options)
 
     @classmethod
     def from_toml(cls, path: PathLike) -> Self:
         """The rules in a TOML file, whose top-level keys are options over the defaults."""
-        options = read_toml(path)
-        with located(path):
-            return cls().changed(options)
+        return read_settings(path, cls().changed, FORMAT)
 
     def changed(self, options: Mapping[str, Any]) -> Self:
         """These rules with `options` in place of their own."""
@@ -115,7 +119,8 @@ def as_rules(rules: RulesLike) -> Rules:
     if isinstance(rules, Mapping):
         return Rules().changed(rules)
     if isinstance(rules, str) and rules.lower() in PRESETS:
-        return Rules.preset(rules.lower())
-    if isinstance(rules, Path) or (isinstance(rules, str) and Path(rules).is_file()):
+        return Rules.preset(rules)
+    # `Path.is_file` raises on a name that is too long.
+    if isinstance(rules, Path) or (isinstance(rules, str) and os.path.isfile(rules)):  # noqa: PTH113
         return Rules.from_toml(rules)
     raise InputError(f'no rules are called {shown(rules)}; use "open", "hidden" or a TOML file')

@@ -3,9 +3,12 @@
 import ast
 import linecache
 import sys
+import tokenize
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,7 +19,7 @@ from splunk_agents.functions import BadAnswer, Function, bad_answer
 from splunk_env.bots import Actions
 from splunk_env.engine.checks import integer_array
 from splunk_env.errors import InputError
-from splunk_env.files import open_text
+from splunk_env.files import BAD_BYTE, NOT_UNICODE, open_text
 from splunk_env.game import why_illegal
 from splunk_env.view import PLACING, View, check_view
 
@@ -43,7 +46,7 @@ class Source:
             sys.path.append(folder)
         exec(compile(self.text, self.path, "exec", dont_inherit=True), vars(module))
 
-        if isinstance(asked := vars(module).get("view"), str) and asked != self.view:
+        if isinstance(asked := vars(module).get("view"), str) and asked.lower() != self.view:
             raise BadAnswer(f'sets view = "{asked[:20]}"; write view = "recall" as a plain line')
         act, place, call = (vars(module).get(name) for name in ("act", "place", "call"))
         if callable(act):
@@ -60,6 +63,8 @@ def read_source(path: Path) -> Source:
         text = file.read(_LONGEST + 1)
     if len(text) > _LONGEST:
         raise InputError(f"{path}: over 50 MB, too large for a bot; is it the right file?")
+    if BAD_BYTE in text:
+        text = _in_declared_encoding(path, text)
     return Source(str(path.absolute()), text, _declared_view(text))
 
 
@@ -91,6 +96,18 @@ def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Actions:
     return np.flatnonzero(wrong)
 
 
+def _in_declared_encoding(path: Path, text: str) -> str:
+    """The text of a file that is not Unicode. Without a `coding` line, only comments may differ."""
+    with suppress(SyntaxError, ValueError, LookupError), tokenize.open(path) as file:
+        return file.read(_LONGEST)
+    with suppress(SyntaxError, tokenize.TokenError):
+        for token in tokenize.generate_tokens(StringIO(text).readline):
+            if BAD_BYTE in token.string and token.type != tokenize.COMMENT:
+                line = token.start[0] + token.string.partition(BAD_BYTE)[0].count("\n")
+                raise InputError(f"{path}, line {line}: {NOT_UNICODE}")
+    return text
+
+
 def _declared_view(text: str) -> str:
     """The view in a top-level `view = "…"`. A broken file is found out when it is run."""
     try:
@@ -101,7 +118,7 @@ def _declared_view(text: str) -> str:
                 case ast.Assign([ast.Name("view")], ast.Constant(str(view))) | ast.AnnAssign(
                     ast.Name("view"), _, ast.Constant(str(view))
                 ):
-                    return check_view(view)
+                    return check_view(view.lower())
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         pass
     return "table"

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from splunk_agents.file_bot.limits import Limits, gigabytes
 from splunk_env.deals import check_seed
-from splunk_env.errors import InputError, check_names, located, shown
-from splunk_env.files import PathLike, check_format, read_toml
+from splunk_env.errors import InputError, check_names, shown
+from splunk_env.files import PathLike, read_settings
 from splunk_env.rules import PRESETS, Rules, as_rules
 from splunk_env.view import check_view
 from splunk_experiments.matches import check_games
@@ -47,10 +47,7 @@ class Settings:
 
     def changed_by_file(self, path: PathLike) -> Self:
         """These settings with the changes in a TOML file."""
-        changes = read_toml(path)
-        with located(path):
-            check_format(changes.pop("format", FORMAT), FORMAT)
-            return self.changed(changes, Path(path).parent)
+        return read_settings(path, lambda changes: self.changed(changes, Path(path).parent), FORMAT)
 
 
 def _checked(name: str, value: Any, base: Path) -> Any:
