@@ -25,6 +25,10 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
         return as_bot(name)
     if isinstance(name, str) and bot_kind(name) in BASELINES:
         return baseline(name)
+    if isinstance(name, str) and bot_kind(name) == "solver":
+        from splunk_agents.solver.bot import solver_bot
+
+        return solver_bot(name, rules)
 
     name = os.fspath(name)
     if _is_folder(name):

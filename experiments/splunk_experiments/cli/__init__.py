@@ -13,6 +13,10 @@ _COMMANDS = {
     "train": "Train an agent by self-play, or against one opponent.",
     "match": "Play two bots against each other.",
     "replay": "Play a file of records again, and check their results.",
+    "solve": "Solve the game with independent draws.",
+    "timing": "Write a report on when to call.",
+    "advise": "Give each action's win chance in a position.",
+    "review": "Find the mistakes in recorded games.",
     "bench": "Measure the speed of the engine and the environments.",
 }
 
