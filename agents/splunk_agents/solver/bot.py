@@ -1,0 +1,51 @@
+"""The `solver` bot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splunk_agents.solver.cache import check_solvable, solution
+from splunk_agents.solver.model import Chances, Precision, check_precision, model_of
+from splunk_env.bots import Actions, bot_options
+from splunk_env.errors import located
+from splunk_env.rules import Rules
+from splunk_env.view import PLACING, View
+
+
+@dataclass(frozen=True)
+class Solver:
+    """Plays the action with the best win chance under independent draws, so it counts no cards.
+
+    It holds no table, and is cheap to send to another process: each loads its own on first use.
+    """
+
+    name: str = "solver"
+    precision: Precision | None = None
+
+    def act(self, view: View, rng: np.random.Generator) -> Actions:
+        return best_actions(win_chances(view, self.precision), view)
+
+
+def win_chances(view: View, precision: Precision | None = None) -> Chances:
+    """The win chance of whoever acts after each action, `[B, S + 2]`. Illegal ones are NaN.
+
+    It assumes independent draws, no turn cap and the best play by both from then on. In a game
+    that has been won, every placement has the final result. The rules are solved if need be.
+    """
+    return solution(view.rules, precision).win_chances(view)
+
+
+def best_actions(chances: Chances, view: View) -> Actions:
+    """The best action in each game, `[B]`. A tie goes to a pass, which brings the end nearer."""
+    call, stay = view.rules.call_action, view.rules.pass_action
+    calls = np.where(chances[:, call] > chances[:, stay], call, stay)
+    return np.where(view.pending == PLACING, chances[:, :call].argmax(axis=1), calls)
+
+
+def solver_bot(name: str, rules: Rules) -> Solver:
+    """The bot `solver` or `solver:precision=N`. Rules too large to solve are refused now."""
+    options = bot_options(name, known=["precision"])
+    with located(f'bot "{name}"'):
+        precision = check_precision(options.get("precision"))
+        check_solvable(model_of(rules, precision))
+    return Solver(name, precision)

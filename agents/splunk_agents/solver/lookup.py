@@ -1,0 +1,152 @@
+"""From real positions to the table, compiled. Values run from -1 to 1, as in `equations.py`.
+
+The action itself is played out on the real stacks and stocks, and only what follows is looked up.
+A stack taller than the model's is cut down there, and its spare cards go to the stocks just as
+they do in the model.
+"""
+
+from typing import NamedTuple
+
+from splunk_agents.solver.model import Chances, Values
+from splunk_env.compiled import inlined, kernel
+from splunk_env.view import PLACING, Ints
+
+
+class Table(NamedTuple):
+    """A `Solution` and its `Model`, as compiled code takes them."""
+
+    pack: int
+    placer_calls: bool
+    new_base: bool
+    cards: Chances
+    bases: Chances
+    over: Chances
+    owed: Chances
+    tallest: Ints
+    kind_of: Ints
+    starts: Ints
+    joined: Ints
+    waiting: Values
+    won: Values
+
+
+class Rest(NamedTuple):
+    """All stacks but one, as the model holds them.
+
+    Attributes:
+        number: Its row in `won`.
+        stocks: How many cards it leaves to the stocks and the other stack.
+        owed: The spare cards that whoever does not place next can expect to pick up.
+    """
+
+    number: int
+    stocks: int
+    owed: float
+
+
+@kernel
+def look_up(
+    table: Table, totals: Ints, heights: Ints, stock: Ints, other: Ints, pending: Ints, out: Values
+) -> None:
+    """Write the value of each legal action to `out`, `[B, S + 2]`."""
+    stacks = totals.shape[1]
+    for game in range(len(out)):
+        mine, theirs = stock[game], other[game]
+        if pending[game] != PLACING:
+            stack = pending[game]
+            total, height = totals[game, stack], heights[game, stack]
+            rest = _rest(table, totals[game], heights[game], stack)
+            placer, opponent, side = (mine, theirs, 1) if table.placer_calls else (theirs, mine, -1)
+            won, lost = _after_call(table, rest, height, placer, opponent)
+            out[game, stacks] = side * _called(table, total, won, lost)
+            out[game, stacks + 1] = side * _passed(table, rest, total, height, placer, opponent)
+        elif mine == 0 or theirs == 0 or (mine == 1 and table.placer_calls):
+            out[game, :stacks] = 1 if theirs else -1
+        else:
+            for stack in range(stacks):
+                total, height = totals[game, stack], heights[game, stack]
+                rest = _rest(table, totals[game], heights[game], stack)
+                out[game, stack] = _placed(table, rest, total, height + 1, mine - 1, theirs)
+
+
+@inlined
+def _placed(table: Table, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
+    """The placer's value, on average over the card that brings a stack to `height`."""
+    won, lost = _after_call(table, rest, height, mine, theirs)
+    shows = table.cards if height > 1 else table.bases
+    mean = 0.0
+    for points in range(len(shows)):
+        if shows[points]:
+            called = _called(table, total + points, won, lost)
+            passed = _passed(table, rest, total + points, height, mine, theirs)
+            mean += shows[points] * (
+                max(called, passed) if table.placer_calls else min(called, passed)
+            )
+    return mean
+
+
+@inlined
+def _called(table: Table, total: int, won: float, lost: float) -> float:
+    over: float = table.over[min(total, len(table.over) - 1)]
+    good = over if table.placer_calls else 1 - over
+    return good * won + (1 - good) * lost
+
+
+@inlined
+def _passed(table: Table, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
+    if mine == 0:
+        return 1.0
+    kind, kept, owed = _cut(table, total, height)
+    board = table.joined[table.starts[-1] + rest.number, kind]
+    return _read(table.waiting, board, mine + max(owed, rest.owed), theirs, rest.stocks - kept)
+
+
+@inlined
+def _after_call(
+    table: Table, rest: Rest, height: int, mine: int, theirs: int
+) -> tuple[float, float]:
+    """The placer's value if the opponent picks the stack up, and if the placer does."""
+    won = _won(table, rest, mine, theirs + height)
+    if table.new_base:
+        return won, -_won(table, rest, theirs, mine + height)
+    return won, _won(table, rest, mine + height, theirs)
+
+
+@inlined
+def _won(table: Table, rest: Rest, mine: int, theirs: int) -> float:
+    if mine <= table.new_base:
+        return 1.0
+    return _read(table.won, rest.number, mine + rest.owed, theirs, rest.stocks)
+
+
+@inlined
+def _rest(table: Table, totals: Ints, heights: Ints, without: int) -> Rest:
+    number, stocks, most_owed = 0, table.pack, 0.0
+    for size in range(len(totals) - 1):
+        stack = size + (size >= without)
+        kind, kept, owed = _cut(table, totals[stack], heights[stack])
+        number = table.joined[table.starts[size] + number, kind]
+        stocks, most_owed = stocks - kept, max(most_owed, owed)
+    return Rest(number, stocks, most_owed)
+
+
+@inlined
+def _cut(table: Table, total: int, height: int) -> tuple[int, int, float]:
+    """A stack's kind, its height in the model, and the spare cards that it owes."""
+    total = min(total, len(table.over) - 1)
+    kept = min(height, table.tallest[total])
+    return table.kind_of[kept, total], kept, (height - kept) * table.owed[total]
+
+
+@inlined
+def _read(values: Values, row: int, mine: float, theirs: int, stocks: int) -> float:
+    """A row's entry for `mine` cards against `theirs`, when the row shares out `stocks` cards."""
+    if mine + theirs == stocks and theirs:
+        return float(values[row, int(mine)])
+    # Spare cards are shared in proportion to the stocks, but a last card stays the last.
+    theirs = max(theirs, 1)
+    share = (mine - 1) / (mine + theirs - 2) if mine + theirs > 2 else 1.0
+    size = 1 + share * max(stocks - 2, 0)
+    below = int(size)
+    above = min(below + 1, stocks - 1)
+    return float(values[row, below] + (size - below) * (values[row, above] - values[row, below]))
