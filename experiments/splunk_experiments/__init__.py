@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from splunk_experiments.analysis.advice import advise as advise
+    from splunk_experiments.analysis.reviews import review as review
+    from splunk_experiments.analysis.solving import solve as solve
+    from splunk_experiments.analysis.timing import timing as timing
     from splunk_experiments.bench.suite import benchmark as benchmark
     from splunk_experiments.checks import check_bot as check_bot
     from splunk_experiments.matches import match as match
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that the command line starts quickly.
 _MODULES = {
     "Sprt": "stats.sprt",
+    "advise": "analysis.advice",
     "benchmark": "bench.suite",
     "check_bot": "checks",
     "export_games": "tournaments.exports",
@@ -30,6 +35,9 @@ _MODULES = {
     "read_tournament": "tournaments.run",
     "replay": "replays",
     "replay_page": "report.replay",
+    "review": "analysis.reviews",
+    "solve": "analysis.solving",
+    "timing": "analysis.timing",
     "tournament": "tournaments.run",
     "train": "training.run",
     "train_seeds": "training.seeds",
