@@ -34,6 +34,7 @@ _TOML_MENDS = {
     "Cannot (overwrite|declare)|Duplicate": "give each key once",
     r"\\": "put a Windows path in 'single quotes', or write it with /",
     "[\u2018\u2019\u201c\u201d]": 'use straight quotes, as in "text"',
+    "[\u00a0\u202f]": "replace the no-break space with a plain one",
     "= *(True|False|TRUE|FALSE)": "write true and false in lower case",
     "": 'write lines of key = value, with text in "quotes"',
 }
@@ -142,7 +143,8 @@ def write_text(path: PathLike, text: str) -> None:
 def check_format(found: object, current: int) -> None:
     """Refuse a stored file whose format number this version cannot read."""
     if type(found) is not int or found < 1:
-        raise InputError(f'"format" is missing or is not a format number; it should be {current}')
+        fault = "is missing" if found is None else f"is {shown(found)}, not a format number"
+        raise InputError(f'"format" {fault}; it should be {current}')
     if found > current:
         raise InputError(f"format {found} is newer than this version reads; upgrade splunk-env")
 

@@ -3,25 +3,40 @@
 import sys
 from pathlib import Path
 
+from splunk_env.errors import InputError
 from splunk_env.records import Result
+from splunk_env.render import printable
 from splunk_experiments.cli.shared import Json, print_json
 from splunk_experiments.replays import Replayed, replay
 
 
-def command(file: Path, /, *, json: Json = False) -> int:
+def command(
+    file: Path, /, *, html: Path | None = None, line: int | None = None, json: Json = False
+) -> int:
     """Play every record again. Exits 1 if a stated result differs from the true one.
 
     Args:
-        file: Records, one game of JSON to a line.
+        file: Records, one game of JSON to a line. It may be gzipped.
+        html: Also write a page that steps through one game, with its win chance.
+        line: The line of the game for that page. By default it is the first.
     """
+    if line is not None and html is None:
+        raise InputError("--line chooses the game for a page; add --html FILE")
     games = replay(file)
+    if html is not None:
+        from splunk_experiments.report.replay import replay_page
+
+        replay_page(file, html, line=line)
     wrong = [game for game in games if game.differs]
     if json:
         lines = [game.line for game in wrong]
-        print_json({"results": [game.result for game in games], "differing_lines": lines})
+        results = [game.result for game in games]
+        print_json({"results": results, "differing_lines": lines, "page": html})
     else:
         for game in games:
-            print(f"line {game.line}: {_summary(game)}")
+            if html is None or game.line == (line or games[0].line):
+                page = "" if html is None else f"; open {html} to step through it"
+                print(printable(f"line {game.line}: {_summary(game)}{page}", sys.stdout.encoding))
         print(f"Games replayed: {len(games):,}. Stated results that differ: {len(wrong):,}.")
     for game in wrong:
         print(f"{file}, line {game.line}: {_difference(game.stated, game.result)}", file=sys.stderr)

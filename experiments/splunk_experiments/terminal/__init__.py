@@ -1,0 +1,1 @@
+"""A game between a person at a terminal and a bot."""
