@@ -36,8 +36,10 @@ class Boards:
 def all_boards(model: Model) -> Boards:
     """Build the sets of stacks up from the empty one, a stack at a time."""
     totals, heights = model.kinds.T
-    # A card adds to a stack's height or, if the model cuts it off again, to its total.
-    steps = heights if model.exact else heights * model.rules.stacks * len(model.over) + totals
+    # A card adds to a stack's height, or else takes its total nearer to those that may be taller.
+    # Few levels make a sweep fast, as neighbouring boards then read the same rows.
+    to_go = (np.searchsorted(model.tallest, heights, side="right") - totals).clip(min=0)
+    steps = (heights * model.rules.stacks * len(model.over) - to_go).astype(np.int32)
     joined: list[Ints] = []
     kinds = rests = np.zeros((1, 0), np.int32)
     cards = rest_cards = levels = np.zeros(1, np.int32)

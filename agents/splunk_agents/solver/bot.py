@@ -11,6 +11,9 @@ from splunk_env.errors import located
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, View
 
+TIE = 1e-8
+"""Win chances that differ by less than this are taken to be equal."""
+
 
 @dataclass(frozen=True)
 class Solver:
@@ -36,10 +39,21 @@ def win_chances(view: View, precision: Precision | None = None) -> Chances:
 
 
 def best_actions(chances: Chances, view: View) -> Actions:
-    """The best action in each game, `[B]`. A tie goes to a pass, which brings the end nearer."""
+    """The best action in each game, `[B]`.
+
+    A card placed on an empty stack and called straight back can tie with a move that makes
+    headway, and would then be repeated for ever. So ties go to a pass, and to a stack with cards.
+    """
     call, stay = view.rules.call_action, view.rules.pass_action
-    calls = np.where(chances[:, call] > chances[:, stay], call, stay)
-    return np.where(view.pending == PLACING, chances[:, :call].argmax(axis=1), calls)
+    calls = np.where(chances[:, call] > chances[:, stay] + TIE, call, stay)
+    places = (chances[:, :call] + TIE * (view.heights > 0)).argmax(axis=1)
+    return np.where(view.pending == PLACING, places, calls)
+
+
+def losses(chances: Chances, actions: Actions) -> Chances:
+    """The win chance that each of `actions` gives up against the best one, `[B]`."""
+    lost = np.fmax.reduce(chances, axis=1) - chances[np.arange(len(chances)), actions]
+    return np.where(lost > 2 * TIE, lost, 0.0)
 
 
 def solver_bot(name: str, rules: Rules) -> Solver:

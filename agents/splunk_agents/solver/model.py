@@ -84,10 +84,10 @@ class Model:
         """The greatest height that is kept, by visible total. It never falls as totals rise."""
         if self.precision == "exact":
             return np.full(len(self.over), self.room(1), np.int32)
-        reached = self._reached[:, :-1]
+        reached = self.reached[:, :-1]
         heights = np.arange(len(reached))[:, None]
         usual = (heights * (reached >= 0.5**self.precision)).max(axis=0)
-        shortest = (self._reached > 0).argmax(axis=0)
+        shortest = (self.reached > 0).argmax(axis=0)
         tallest = np.maximum(np.append(usual, self.precision // 2 + 1), shortest)
         return np.maximum.accumulate(tallest).clip(1, self.room(1)).astype(np.int32)
 
@@ -105,7 +105,7 @@ class Model:
     @cached_property
     def kinds(self) -> Ints:
         """The total and the height of each kind, `[K, 2]`, by height and then by total."""
-        kept = self._reached > 0
+        kept = self.reached > 0
         if not self.exact:
             kept = np.logical_or.accumulate(kept) & (np.arange(len(kept))[:, None] <= self.tallest)
         kept[0, 0] = not self.shortest
@@ -161,7 +161,7 @@ class Model:
         return int(self.counts[-1] @ np.arange(len(self.rules.pack))[::-1])
 
     @cached_property
-    def _reached(self) -> Chances:
+    def reached(self) -> Chances:
         """The chance of each total on a stack that nobody calls, by height, `[heights, totals]`."""
         sure, chances = len(self.over) - 1, self.bases
         reached = np.zeros((self.room(1) + 1, sure + 1))

@@ -1,0 +1,43 @@
+"""`splunk advise`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from splunk_agents.solver.model import check_precision
+from splunk_env.render import render_text
+from splunk_experiments.analysis.advice import advise
+from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, print_table
+
+
+def command(
+    *,
+    stack: Annotated[list[str], Parameter(allow_leading_hyphen=True, json_list=False)],
+    stocks: tuple[int, int],
+    pending: int | None = None,
+    table: Table = DEFAULT_TABLE,
+    precision: str | None = None,
+    json: Json = False,
+) -> None:
+    """Give the win chance of each action, for whoever acts.
+
+    Args:
+        stack: One stack's cards, base first, as in "K 5", "10h, as" or "? 7" with a face-down
+            base. Give it once for each stack; an empty one is "-".
+        stocks: How many cards you have left, and how many your opponent has.
+        pending: The stack, counted from 0, that awaits your call or pass. Without it, you place.
+        precision: As in `splunk solve`.
+    """
+    rules = table.chosen_rules()
+    advice = advise(stack, stocks, rules, pending=pending, precision=check_precision(precision))
+    if json:
+        print_json(asdict(advice))
+        return
+    print(render_text(advice.view), end="\n\n")
+    best = advice.actions[0].value
+    print_table(
+        ["action", ">win chance", ">loss"],
+        [(c.name, f"{c.value:.4f}", f"{best - c.value:.4f}") for c in advice.actions],
+    )
+    print(f"\n{advice.note}")

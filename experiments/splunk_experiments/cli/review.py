@@ -1,0 +1,65 @@
+"""`splunk review`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from splunk_agents.solver.model import check_precision
+from splunk_experiments.analysis.reviews import Mistake, PlayerReview, Review, review
+from splunk_experiments.cli.shared import Json, print_json, print_table
+
+
+def command(
+    file: Path,
+    /,
+    *,
+    worst: int = 5,
+    decisions: Path | None = None,
+    precision: str | None = None,
+    json: Json = False,
+) -> None:
+    """Give the win chance that each player lost against the solver, and their worst mistakes.
+
+    Args:
+        file: Records, one game of JSON to a line. Each states its own rules.
+        worst: How many mistakes to show for each player.
+        decisions: A CSV file to write every decision and its loss to.
+        precision: As in `splunk solve`.
+    """
+    result = review(file, worst=worst, decisions=decisions, precision=check_precision(precision))
+    if json:
+        print_json(asdict(result))
+    else:
+        print_review(result)
+
+
+def print_review(result: Review) -> None:
+    """Print each player's losses, and then their worst mistakes."""
+    print("Win chance lost per game:")
+    print_table(
+        ["player", ">games", ">loss", ">95% interval", ">placing", ">early calls", ">late calls"],
+        [_losses(name, player) for name, player in result.players.items()],
+    )
+    for name, player in result.players.items():
+        if player.worst:
+            print(f"\nThe worst of {player.mistakes:,} mistakes by {name!r}:")
+            headings = [">line", ">turn", "total/height", ">stocks", "played", "best", ">loss"]
+            print_table(headings, map(_mistake, player.worst))
+    if any(player.worst for player in result.players.values()):
+        print("\nThe stack in brackets awaited a call. The player's own stock comes first.")
+    print(f"\n{result.judge}")
+
+
+def _losses(name: str, player: PlayerReview) -> list[str]:
+    interval = "{:.4f} to {:.4f}".format(*player.interval) if player.interval else ""
+    parts = player.placing, player.early_calls, player.late_calls
+    figures = [f"{player.games:,}", f"{player.loss_per_game:.4f}", interval]
+    return [name if name.isprintable() else repr(name), *figures, *(f"{x:.4f}" for x in parts)]
+
+
+def _mistake(mistake: Mistake) -> list[str]:
+    view = mistake.view
+    stacks = [f"{total}/{height}" for total, height in zip(view.totals, view.heights, strict=True)]
+    marked = (f"[{text}]" if stack == view.pending else text for stack, text in enumerate(stacks))
+    position = " ".join(marked), f"{view.stock}:{view.opponent_stock}"
+    actions = (name.replace("place on ", "") for name in (mistake.played, mistake.best))
+    return [str(mistake.line), str(mistake.turn), *position, *actions, f"{mistake.loss:.4f}"]
