@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from splunk_env import Game
 from splunk_env.cards import POINTS
@@ -36,7 +37,7 @@ class BruteForce:
         for view, history in zip(self.views, self._histories, strict=True):  # both are growing
             for action, legal in enumerate(view.action_mask):
                 end = 0.0 if legal else np.nan
-                for chance, mover, game, bases in self._outcomes(view, history, action) * legal:
+                for chance, mover, game, bases in self._outcomes(view, history, action):
                     if game.done:
                         end += chance if game.winner == mover else -chance
                     else:
@@ -48,16 +49,25 @@ class BruteForce:
         self.ends = np.array(ends)
 
     def solve(self):
-        """The first player's win chance, and each action's in each position, `[positions, A]`."""
-        values = np.zeros(len(self.views))
-        for _ in range(100_000):
-            actions = (self.ends + self.moves @ values).reshape(len(values), -1)
-            change = np.fmax.reduce(actions, axis=1) - values
-            values += change / 2
-            if abs(change).max() < 1e-13:
-                first = sum(chance * values[number] for number, chance in self.opening.items())
-                return (1 + first) / 2, (1 + actions) / 2
-        raise AssertionError("the brute force did not settle")
+        """The first player's win chance, and each action's in each position, `[positions, A]`.
+
+        Policy iteration under a vanishing discount, which makes endless play worth a half.
+        """
+        size, ends = len(self.views), np.nan_to_num(self.ends, nan=-9)
+        values, policy, rows = np.zeros(size), np.zeros(size, int), np.arange(size)
+        for discount in 1 - np.array([0.5, 0.2, 0.1, 0.03, 1e-2, 3e-3, 1e-3, 1e-4, 1e-7, 1e-10]):
+            for attempt in count():
+                assert attempt < 50, "the brute force does not settle"
+                actions = (ends + discount * (self.moves @ values)).reshape(size, -1)
+                improves = actions.max(axis=1) > actions[rows, policy] + 1e-13
+                if attempt and not improves.any():
+                    break
+                policy = np.where(improves, actions.argmax(axis=1), policy)
+                played = rows * self.rules.num_actions + policy
+                equations = sparse.eye_array(size) - discount * self.moves[played]
+                values = spsolve(equations.tocsc(), ends[played])
+        first = sum(chance * values[number] for number, chance in self.opening.items())
+        return (1 + first) / 2, (1 + self.ends + self.moves @ values).reshape(size, -1) / 2
 
     def _number(self, game, bases):
         view = game.view()
