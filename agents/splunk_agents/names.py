@@ -2,29 +2,43 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from splunk_agents.agent import load_agent
 from splunk_agents.checkpoints import find_checkpoint
-from splunk_env.bots import BASELINES, Bot, as_bot, baseline, bot_kind
+from splunk_agents.fallible import Fallible, split_faults
+from splunk_agents.search.bot import search_bot
+from splunk_env.bots import Bot, as_bot, baseline, bot_kind
 from splunk_env.errors import InputError, suggestion
 from splunk_env.files import PathLike
-from splunk_env.rules import RulesLike, as_rules
+from splunk_env.rules import Rules, RulesLike, as_rules
 
 BotLike = Bot | PathLike
+
+BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
+    "random": lambda name, _: baseline(name),
+    "honest": lambda name, _: baseline(name),
+    "threshold": lambda name, _: baseline(name),
+    "search": lambda name, _: search_bot(name),
+}
+"""What makes each kind of bot from its name and the rules. It reads its own options."""
 
 
 def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
 
-    A name is a built-in (`random`, `honest`, `threshold:at=19`), a training run's folder, or one
-    of its checkpoints (`RUN@STEP`). A built-in wins over a folder; write `./honest` for that.
+    A name is a built-in (`random`, `honest`, `threshold:at=19`, `search:depth=4`), a training
+    run's folder, or one of its checkpoints (`RUN@STEP`). A built-in wins over a folder; write
+    `./honest` for that. Every built-in takes the options `forget` and `noise`, from 0 to 1.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):
         return as_bot(name)
-    if isinstance(name, str) and bot_kind(name) in BASELINES:
-        return baseline(name)
+    if isinstance(name, str) and bot_kind(name) in BUILT_INS:
+        plain, faults = split_faults(name)
+        bot = BUILT_INS[bot_kind(name)](plain, rules)
+        return Fallible(bot, name, **faults) if faults else bot
 
     name = os.fspath(name)
     if _is_folder(name):
@@ -33,7 +47,7 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
         return load_agent(find_checkpoint(Path(at[1]), int(at[2])), rules, name)
     raise InputError(
         f'unknown bot "{name}": no built-in or run folder has that name; '
-        + suggestion(bot_kind(name), BASELINES)
+        + suggestion(bot_kind(name), BUILT_INS)
     )
 
 

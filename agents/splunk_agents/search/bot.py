@@ -1,0 +1,80 @@
+"""The bot `search:depth=N,nodes=M`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from splunk_agents.search.workspace import DEEPEST, workspaces
+from splunk_env.bots import Actions, Random, bot_options
+from splunk_env.errors import check_integer, located
+from splunk_env.view import View, recall_of
+
+DEPTH = 4
+NODES = 1000
+"""The default depth, and the default budget up to that depth."""
+
+_MOST_NODES = 10**6  # by default; this many take well under a tenth of a second
+_NODES_AT_ONCE = 10**7  # compiled code cannot be interrupted, so it is kept to a moment at a time
+
+FOUND = np.dtype([("action", "i8"), ("value", "f8"), ("depth", "i8"), ("nodes", "i8")])
+
+
+@dataclass(frozen=True)
+class Search:
+    """Expectiminimax on the recall view.
+
+    Attributes:
+        depth: How many turns it looks at, the one under way included.
+        nodes: After how many ends of turns it stops, once it has searched one turn in full.
+        prunes: Whether it skips what cannot change its choice. Tests turn that off.
+    """
+
+    depth: int = DEPTH
+    nodes: int = NODES
+    name: str = "search"
+    prunes: bool = True
+    view = "recall"
+
+    def __post_init__(self) -> None:
+        check_integer("depth", self.depth, 1, DEEPEST)
+        check_integer("nodes", self.nodes, 1, 10**9)
+
+    def act(self, view: View, rng: np.random.Generator) -> Actions:
+        return self.analyse(view, rng)["action"]
+
+    def analyse(self, view: View, rng: np.random.Generator) -> NDArray[Any]:
+        """What the search finds in each game, `[B]` of `FOUND`.
+
+        `value` is for whoever acts, from -1 to 1, and comes from the greatest `depth` searched in
+        full. `rng` only breaks ties, which keeps two searches from going round in a circle.
+        """
+        from splunk_agents.search.positions import positions  # these load Numba
+        from splunk_agents.search.tree import search
+
+        records = positions(view, recall_of(view, self.name))
+        found = np.zeros(len(view), FOUND)
+        found["action"] = Random().act(view, rng)
+        work = workspaces(view.rules).copy()
+        work["prunes"] = self.prunes
+        share = max(_NODES_AT_ONCE // self.nodes, 1)
+        for first in range(0, len(view), share):
+            games = slice(first, first + share)
+            search(work, records[games], self.depth, self.nodes, found[games])
+        return found
+
+
+def search_bot(name: str) -> Search:
+    """The search with the options in `name`. Past the default depth, the default budget grows."""
+    given = bot_options(name, ("depth", "nodes"))
+    options = {key: _whole(text) for key, text in given.items()}
+    with located(f'bot "{name}"'):
+        depth = check_integer("depth", options.get("depth", DEPTH), 1, DEEPEST)
+        nodes = min(NODES * 8 ** max(depth - DEPTH, 0), _MOST_NODES)
+        return Search(depth, options.get("nodes", nodes), name)
+
+
+def _whole(text: str) -> Any:
+    """`text` as an integer or, for the error to quote, as it is."""
+    return int(text) if text.isdecimal() and len(text) < 19 else text

@@ -1,0 +1,67 @@
+"""What memory is worth: the search's score as it remembers more of the cards.
+
+`python -m splunk_experiments.memory_curve PICTURE` plays the matches, prints them and draws them.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+
+from splunk_env.files import PathLike, replacing
+from splunk_experiments.matches import MatchResult, match
+
+OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}
+"""The best threshold of each preset."""
+
+Curve = dict[float, MatchResult]
+
+
+def memory_curve(
+    preset: str,
+    shares: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1),
+    games: int = 2000,
+    seed: int = 0,
+) -> Curve:
+    """The search's match against the best threshold, for each share of the cards remembered."""
+    return {
+        share: match(f"search:forget={1 - share:g}", OPPONENTS[preset], preset, games, seed)
+        for share in shares
+    }
+
+
+def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
+    """Plot each preset's scores, with their intervals."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    for preset, curve in curves.items():
+        shares, results = list(curve), curve.values()
+        label = f"{preset}, against {OPPONENTS[preset]}"
+        (line,) = axes.plot(shares, [result.score for result in results], marker=".", label=label)
+        low, high = zip(*(result.interval for result in results), strict=True)
+        axes.fill_between(shares, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
+    axes.set(
+        xlabel="cards remembered (1 − forget)",
+        ylabel="score of search, with 95% interval",
+        title="What memory is worth",
+    )
+    axes.xaxis.set_major_formatter(PercentFormatter(xmax=1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="upper left")
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png")
+
+
+def _main(picture: str = "memory.png") -> None:
+    curves = {preset: memory_curve(preset) for preset in OPPONENTS}
+    for preset, curve in curves.items():
+        for share, result in curve.items():
+            low, high = result.interval
+            print(f"{preset:6} {share:4.0%}  {result.score:.3f}  {low:.3f} to {high:.3f}")
+    draw_memory_curves(picture, curves)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
