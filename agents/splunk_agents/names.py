@@ -2,36 +2,47 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from splunk_agents.agent import load_agent
 from splunk_agents.checkpoints import find_checkpoint
+from splunk_agents.fallible import Fallible, split_faults
 from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.file_bot.source import read_source
-from splunk_env.bots import BASELINES, Bot, as_bot, baseline, bot_kind
+from splunk_agents.search.bot import search_bot
+from splunk_env.bots import Bot, as_bot, baseline, bot_kind
 from splunk_env.errors import InputError, suggestion
 from splunk_env.files import PathLike
-from splunk_env.rules import RulesLike, as_rules
+from splunk_env.rules import Rules, RulesLike, as_rules
 
 BotLike = Bot | PathLike
+
+BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
+    "random": lambda name, _: baseline(name),
+    "honest": lambda name, _: baseline(name),
+    "threshold": lambda name, _: baseline(name),
+    "solver": lambda name, rules: _solver_bot(name, rules),
+    "search": lambda name, _: search_bot(name),
+}
+"""What makes each kind of bot from its name and the rules. It reads its own options."""
 
 
 def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
 
-    A name is a built-in (`random`, `honest`, `threshold:at=19`), a training run's folder, one
-    of its checkpoints (`RUN@STEP`), or a `.py` file. A built-in wins over a folder; write
-    `./honest` for that.
+    A name is a built-in (`random`, `honest`, `threshold:at=19`, `solver`, `search:depth=4`), a
+    training run's folder, one of its checkpoints (`RUN@STEP`), or a `.py` file. A built-in wins
+    over a folder; write `./honest` for that. Every built-in takes the options `forget` and
+    `noise`, from 0 to 1.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):
         return as_bot(name)
     if isinstance(name, str) and is_built_in(name):
-        return baseline(name)
-    if isinstance(name, str) and bot_kind(name) == "solver":
-        from splunk_agents.solver.bot import solver_bot
-
-        return solver_bot(name, rules)
+        plain, faults = split_faults(name)
+        bot = BUILT_INS[bot_kind(name)](plain, rules)
+        return Fallible(bot, name, **faults) if faults else bot
 
     name = os.fspath(name)
     if _is_folder(name):
@@ -42,13 +53,19 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
         return load_agent(find_checkpoint(Path(at[1]), int(at[2])), rules, name)
     raise InputError(
         f'unknown bot "{name}": no built-in, run folder or .py file has that name; '
-        + suggestion(bot_kind(name), BASELINES)
+        + suggestion(bot_kind(name), BUILT_INS)
     )
 
 
 def is_built_in(name: str) -> bool:
     """Whether `name` is a built-in bot's, with or without options, rather than a path."""
-    return bot_kind(name) in BASELINES
+    return bot_kind(name) in BUILT_INS
+
+
+def _solver_bot(name: str, rules: Rules) -> Bot:
+    from splunk_agents.solver.bot import solver_bot
+
+    return solver_bot(name, rules)
 
 
 def _is_folder(name: str) -> bool:
