@@ -29,6 +29,7 @@ FILES = {
     "records": (lambda path: [r.replay() for r in read_records(path)], f"{RECORD}\n{RECORD}\n"),
     "bot": (read_source, 'view = "recall"\n\ndef place(view):\n    return 0  # first\n'),
 }
+NAMES = ["threshold:at=19", "search:depth=2,forget=0.5", "solver:precision=3", "a@100", "a.py"]
 VALUES = ["-1", "0", "2.5", "1e300", "9" * 30, '""', '"x"', "true", "[]", "[[1]]", '["x"]', "{}"]
 
 
@@ -66,7 +67,7 @@ def test_cards(cards):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from(["honest", "threshold:at=19", "runs/a@100", "a.py"]).flatmap(mangled))
+@given(st.sampled_from(NAMES).flatmap(mangled))
 def test_names_of_bots_and_rules(name):
     with result_or_clear_error():
         assert callable(load_bot(name, SMALL).act)

@@ -25,24 +25,27 @@ def narrated_step(game: Game, action: int, names: Sequence[str]) -> str:
     cards, right = stacks[stack], len(game.stocks[seat]) <= cards_before
     base = f"The base was {_named(cards[0])}. " if rules.bases == "down" else ""
     summed = "+".join(str(POINTS[card]) for card in cards) + " = " if len(cards) > 1 else ""
+    winner = seat if right else 1 - seat
+    laid = f" {names[winner]} laid a new base." if game.stacks[stack] else ""
     return (
         f'{names[seat]} called "over {rules.limit}" on stack {stack}. {base}'
         f"It held {summed}{points(cards)}: {'right' if right else 'wrong'}! "
-        f"{names[1 - seat if right else seat]} picked up {_count(len(cards))}."
+        f"{names[1 - winner]} picked up {_count(len(cards))}.{laid}"
     )
 
 
 def rules_in_brief(rules: Rules) -> list[str]:
     """What a newcomer must know, as paragraphs."""
     caller = "whoever placed it" if rules.caller == "placer" else "the other player"
-    jokers = ", joker (*) 0" if JOKER in rules.pack else ""
+    jokers = ". A joker (*) counts 0" if JOKER in rules.pack else ""
     bases = " A stack's face-down base (?) counts too." if rules.bases == "down" else ""
+    after = " Whoever picks up places next." if rules.after_call == "new_base" else ""
     return [
         "Be the first to run out of cards. On your turn, pick a stack: the top card of your "
         f'stock goes on it, unseen until it lands. Then {caller} may call "over {rules.limit}". '
         f"If the stack is over {rules.limit}, the caller's opponent picks it all up. "
-        "If it is not, the caller does.",
-        f"A counts 1, J Q K 10{jokers}.{bases}",
+        f"If it is not, the caller does.{after}",
+        f"An ace counts 1, and J, Q and K count 10{jokers}.{bases}",
     ]
 
 

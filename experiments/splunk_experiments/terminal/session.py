@@ -14,7 +14,7 @@ import numpy as np
 from splunk_agents.names import BotLike, load_bot
 from splunk_env.bots import name_of
 from splunk_env.deals import check_seed, derive_seed
-from splunk_env.errors import InputError, check_choice, check_integer
+from splunk_env.errors import InputError, check_choice, check_integer, shortened
 from splunk_env.files import PathLike
 from splunk_env.game import Game
 from splunk_env.records import Record, read_records, write_records
@@ -76,15 +76,17 @@ def play(
     """
     if bot is not None and level is not None:
         raise InputError("a level is a choice of bot; give one or the other")
-    chosen = LEVELS[check_choice("level", "easy" if level is None else str(level).lower(), LEVELS)]
+    level = check_choice("level", "easy" if level is None else str(level).lower(), LEVELS)
     seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
     seat = derive_seed(seed, "seat") % 2 if seat is None else check_integer("seat", seat, 0, 1)
     rules, path = as_rules(rules), Path(records)
-    opponent = load_bot(chosen if bot is None else bot, rules)
+    opponent = load_bot(LEVELS[level] if bot is None else bot, rules)
     _check_can_save(path)
 
     game, screen = Game(rules, seed), Screen(out or sys.stdout)
-    sitting = Sitting(game, seat, opponent, np.random.default_rng(derive_seed(seed, "bot")), screen)
+    against = f"the {level} level" if bot is None else shortened(name_of(opponent))
+    rng = np.random.default_rng(derive_seed(seed, "bot"))
+    sitting = Sitting(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
     players = (name_of(opponent), _PERSON) if seat else (_PERSON, name_of(opponent))
     try:
         with keyboard() if keys is None else nullcontext(iter(keys)) as pressed:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from splunk_env.bots import Bot, name_of, view_of_bot
+from splunk_env.bots import Bot, view_of_bot
 from splunk_env.engine.checks import integer_array
 from splunk_env.errors import InputError, shortened
 from splunk_env.game import Game
@@ -28,13 +28,13 @@ class Sitting:
     """
 
     def __init__(
-        self, game: Game, seat: int, bot: Bot, rng: np.random.Generator, screen: Screen
+        self, game: Game, seat: int, bot: Bot, rng: np.random.Generator, screen: Screen, title: str
     ) -> None:
         self.moves = 0
         self.forfeit: Forfeit | None = None
         self._game, self._seat, self._bot, self._rng, self._screen = game, seat, bot, rng, screen
         self._names = SIDES[::-1] if seat else SIDES
-        self._title = f"Splunk: you against {shortened(name_of(bot))}"
+        self._title = title
         self._news: list[str] = []
         self._bot_has_moved = False
 
