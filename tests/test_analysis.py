@@ -154,7 +154,7 @@ def test_timing_writes_the_report(splunk, tmp_path):
 
 
 def test_rules_too_large_to_solve_get_the_simulation_alone(tmp_path):
-    result = timing(TOO_LARGE, games=20, thresholds=[99, 101], out=tmp_path)
+    result = timing(replace(TOO_LARGE, max_turns=200), games=20, thresholds=[99, 101], out=tmp_path)
     assert (result.solved, result.call_from, len(result.thresholds)) == (False, {}, 2)
     assert "Only the simulation" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -46,7 +46,7 @@ def test_the_known_values(case):
     [
         Rules(deck="22T2", jokers=True, stacks=2, limit=3),
         Rules(deck="AA3A33", stacks=4, limit=3),
-        Rules(deck="22222222", stacks=6, limit=3),
+        Rules(deck="33333333", stacks=2, limit=7),  # no chance at all
         Rules(deck="A55555", stacks=2, limit=6),  # with empty stacks, both may stall for ever
         Rules(deck="2K2Q", stacks=2, limit=1),  # every call is right
         Rules(deck="A2A2", stacks=2, limit=100),  # none is

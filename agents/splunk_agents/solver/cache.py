@@ -100,7 +100,8 @@ def _load(path: Path, model: Model) -> Solution | None:
         return None
     if not _identity(model).items() <= about.items():
         return None
-    return Solution(model, **arrays, **{name: about[name] for name in _FIGURES})
+    stored: dict[str, Any] = arrays | {name: about[name] for name in _FIGURES}
+    return Solution(model, **stored)
 
 
 @contextmanager

@@ -100,7 +100,8 @@ class Model:
         """
         padded = np.pad(self.over, (0, MOST_POINTS), mode="edge")
         over_next = np.correlate(padded, self.cards)
-        return (2 * over_next - 1).clip(0, 1) * (self.rules.caller == "placer")
+        owed: Chances = (2 * over_next - 1).clip(0, 1) * (self.rules.caller == "placer")
+        return owed
 
     @cached_property
     def kinds(self) -> Ints:

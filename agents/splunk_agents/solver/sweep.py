@@ -86,7 +86,8 @@ class Sweep:
         sets, chances = np.zeros(1, np.intp), np.ones(1)
         for join in self.boards.joined:
             sets, merged = np.unique(join[sets][:, self._bases].ravel(), return_inverse=True)
-            chances = np.bincount(merged, np.outer(chances, self._base_chances).ravel())
+            weights = np.outer(chances, self._base_chances).ravel()
+            chances = np.bincount(merged, weights).astype(float)
         rules = self.model.rules
         second = (chances * self.waiting[sets, (len(rules.pack) - rules.stacks) // 2]).sum()
         return (1 - float(second)) / 2

@@ -56,13 +56,14 @@ class Solution:
         totals, heights, stock, other, pending = (np.array(f, np.int32, order="C") for f in fields)
         values = np.full((len(view), rules.num_actions), np.nan)
         look_up(table, totals, heights, stock, other, pending, values)
-        return ((1 + values) / 2).clip(0, 1)
+        chances: Chances = ((1 + values) / 2).clip(0, 1)
+        return chances
 
     @cached_property
     def _starts(self) -> Ints:
         """The row of `joined` at which the sets of n stacks start, `[S]`."""
         sizes = self.model.counts[:-1].sum(axis=1)
-        return (sizes.cumsum() - sizes).astype(np.int32)
+        return np.array(sizes.cumsum() - sizes, np.int32)
 
     def _check(self, view: View) -> None:
         """Refuse a view that would lead the compiled code out of its arrays."""

@@ -52,6 +52,7 @@ def call_gains(solved: Solution, rules: Rules, seed: int) -> pd.DataFrame:
 
     `gain` is the mean over the other stacks as they lie when the solver plays itself, and `share`
     is how often it is positive. `lead` is by how many cards the caller's stock is the smaller.
+    `cut` marks heights that the model keeps for no total, whose figures are rougher.
     """
     totals, heights = _other_stacks(solved, rules, seed)
     rows = []
@@ -73,7 +74,7 @@ def call_gains(solved: Solution, rules: Rules, seed: int) -> pd.DataFrame:
                 gain = called - passed
                 rows.append((situation, lead, height, total, gain.mean(), (gain > TIE).mean()))
     table = pd.DataFrame(rows, columns=["situation", "lead", "height", "total", "gain", "share"])
-    return table.astype({"lead": "Int64"})
+    return table.astype({"lead": "Int64"}).assign(cut=table["height"] > solved.model.tallest[-1])
 
 
 def least_totals(gains: pd.DataFrame) -> dict[str, CallFrom]:

@@ -72,6 +72,7 @@ def write_report(folder: Path, result: "TimingResult") -> None:
         shifts=shifts,
         heights=sorted({height for by_height in shifts.values() for height in by_height}),
         level=LEVEL,
+        cut=result.calls["height"][result.calls["cut"]].tolist() if result.call_from else [],
         margins=_margins(result),
         costs=result.costs.to_dict("records"),
         totals=totals,
@@ -105,9 +106,10 @@ def _margins(result: "TimingResult") -> list[tuple[int, int | None, float | None
 
 def _plot_calls(result: "TimingResult") -> Axes:
     gains = _level_gains(result)
-    last = gains.columns[-1]
+    totals = [int(total) for total in gains.columns]
+    last = totals[-1]
     earliest = min((at for at in result.call_from.values() if at is not None), default=last)
-    near = gains.loc[:, gains.columns >= min(earliest - 4, last - 10)].iloc[:, :_WIDEST]
+    near = gains[[total for total in totals if total >= min(earliest - 4, last - 10)][:_WIDEST]]
     points = 100 * near.to_numpy()
     title = "Call (blue) or pass (orange): points of win chance gained by a call"
     axes = new_plot(title, "visible total", "cards in the stack", 1.3 + 0.42 * len(near))
@@ -131,13 +133,14 @@ def _plot_race(result: "TimingResult") -> Axes:
     """Where the gain from a call crosses zero, which shows shifts of less than a whole point."""
     across = "your lead, in cards"
     axes = new_plot("The total at which a call breaks even", across, "visible total", 3.6)
-    leads = result.calls.dropna(subset="lead")
+    leads = result.calls[~result.calls["cut"]].dropna(subset="lead")
     for height, rows in leads.groupby("height"):
-        crossings = {lead: _break_even(cells) for lead, cells in rows.groupby("lead")}
-        axes.plot(list(crossings), list(crossings.values()), marker="o", ms=4, label=str(height))
+        crossings = pd.Series({lead: _break_even(cells) for lead, cells in rows.groupby("lead")})
+        axes.plot(crossings.index.to_numpy(int), crossings, marker="o", ms=4, label=str(height))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(color="#e8ebf0")
-    axes.legend(title="cards in\nthe stack", loc="center left", bbox_to_anchor=(1, 0.5))
+    if len(leads):
+        axes.legend(title="cards in\nthe stack", loc="center left", bbox_to_anchor=(1, 0.5))
     return axes
 
 

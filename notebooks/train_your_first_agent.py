@@ -1,0 +1,73 @@
+# %% [markdown]
+# # Train your first agent
+#
+# **Can a network that is told nothing but the table learn to beat honest play?**
+#
+# In Splunk, two players take turns to add a card, unseen, to one of four stacks. After placing,
+# you may call "over 21". If you are right your opponent picks the stack up; if not, you do. The
+# first to run out of cards wins.
+
+# %%
+from pathlib import Path
+from tempfile import mkdtemp
+
+from IPython.display import Image
+
+from splunk_env import Game
+from splunk_env.render import render_text
+from splunk_experiments import match, train
+
+# %% tags=["parameters"]
+STEPS = 500_000
+GAMES = 4000
+
+# %% [markdown]
+# ## What the agent sees
+#
+# Actions 0 to 3 place a card on that stack, 4 calls and 5 passes. Here is a game after one card.
+
+# %%
+game = Game("open", seed=1)
+game.step(0)
+print(render_text(game.view()))
+
+# %% [markdown]
+# ## A guess
+#
+# The bot `honest` calls exactly when the stack is over 21. With every card face up it is never
+# wrong, so it looks hard to beat. It certainly has no trouble with random play:
+
+# %%
+print(match("honest", "random", games=GAMES, progress=False).score)
+
+# %% [markdown]
+# ## Train
+#
+# The agent plays its own earlier snapshots, and meets the baselines only to be measured. A run
+# needs a new folder; give it a name of your own to keep it.
+
+# %%
+folder = Path(mkdtemp()) / "first"
+run = train(
+    folder, "open", steps=STEPS, checkpoint_every=STEPS // 8, eval_games=GAMES // 10, progress=False
+)
+Image(run.folder / "curve.png")
+
+# %% [markdown]
+# ## Test it on fresh deals
+#
+# A run's folder is a bot's name. Each deal is played twice, with the seats swapped.
+
+# %%
+for opponent in ["random", "honest", "threshold:at=19"]:
+    result = match(run.folder, opponent, "open", games=GAMES, seed=1, progress=False)
+    low, high = result.interval
+    print(f"against {opponent:16} {result.score:.3f}  (95% interval {low:.3f} to {high:.3f})")
+
+# %% [markdown]
+# ## The answer
+#
+# **Yes: a short run beats `honest` clearly, although `honest` never makes a wrong call.** So does
+# `threshold:at=19`, which calls on stacks that it can see are not over.
+# [When to call](when_to_call.ipynb) explains why, and [Training](../docs/training.md) lists the
+# settings.
