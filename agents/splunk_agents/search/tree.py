@@ -58,11 +58,22 @@ def search(
             if w.nodes > w.budget:
                 break
             found.value, found.depth, w.budget = value, depth, budget
-            # Another turn would multiply the nodes about as the last did.
-            if abs(value) == 1 or w.drawn_at >= 0 or w.nodes * max(w.nodes / before, 4) > budget:
+            growth = max(w.nodes / before, _growth(w, p, depth))
+            if abs(value) == 1 or w.drawn_at >= 0 or w.nodes * growth > budget:
                 break
             before = w.nodes
         found.nodes = w.nodes
+
+
+@inlined
+def _growth(w: Record, p: Record, depth: int) -> int:
+    """A guess at how many times more nodes one more turn takes, from the cards that it needs."""
+    growth = 4
+    for cards in (p.stock_cards[0], p.stock_cards[1]):
+        growth *= 6 if cards >> np.uint64(depth // 2 * 4) & _CARD == UNKNOWN else 1
+    if depth == 1 and p.pending != PLACING and w.bases_down:
+        growth *= 3 if w.cards[p.pending] & _CARD == UNKNOWN else 1
+    return growth
 
 
 @inlined
@@ -162,7 +173,9 @@ def _chance(w: Record, stage: Number, s: Number, sides: Sides, depth: int, windo
     shown, count = _to_show(w, stage, found, sides, depth), 0
     for points in range(VALUES):
         count += w.unseen[points]
-    rest, summed = count, 0.0
+    # At the horizon, all that counts of a base is whether it takes its stack over.
+    rest, summed, value, lumps = count, 0.0, 0.0, shown == _BASE and depth == 0
+    last_over = -1
     for points in range(VALUES - 1, -1, -1):
         n = w.unseen[points]
         if n == 0:
@@ -170,14 +183,16 @@ def _chance(w: Record, stage: Number, s: Number, sides: Sides, depth: int, windo
         rest -= n
         # Beyond these, the mean is outside the window whatever the other cards bring.
         low, high = (alpha * count - summed - rest) / n, (beta * count - summed + rest) / n
-        change = np.uint64(UNKNOWN ^ points)
-        mine = (placer[0] ^ change, placer[1]) if shown == _PLACERS else placer
-        theirs = (other[0] ^ change, other[1]) if shown == _OTHERS else other
-        if shown == _BASE:
-            _set(w, u, (cards ^ change, height, total + points, burden + w.burden_of[points] - 1))
-        w.unseen[points] = n - w.from_deck
-        value = _value(w, stage, s, (mine, theirs, lead), depth, (max(low, -1.0), min(high, 1.0)))
-        w.unseen[points] = n
+        if not (lumps and last_over == (total + points > w.limit)):
+            change, last_over = np.uint64(UNKNOWN ^ points), int(total + points > w.limit)
+            mine = (placer[0] ^ change, placer[1]) if shown == _PLACERS else placer
+            theirs = (other[0] ^ change, other[1]) if shown == _OTHERS else other
+            if shown == _BASE:
+                _set(w, u, (cards ^ change, height, total + points, burden))
+            w.unseen[points] = n - w.from_deck
+            bounds = max(low, -1.0), min(high, 1.0)
+            value = _value(w, stage, s, (mine, theirs, lead), depth, bounds)
+            w.unseen[points] = n
         summed += n * value
         if w.prunes and value <= low:
             return min((summed + rest) / count, alpha)
