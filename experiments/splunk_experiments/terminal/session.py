@@ -136,7 +136,7 @@ def _review(record: Record, screen: Screen) -> reviews.PlayerReview | None:
         screen.say("", "There is no review: these rules are too large to solve while you wait.")
         return None
     if not table.stored:
-        screen.say("Solving these rules for the review. It takes several seconds, once.")
+        screen.say("Solving these rules for the review. It can take twenty seconds, once.")
     found = reviews.review([record], worst=3, precision=table.precision).players[_PERSON]
     screen.say("", *review_in_words(found, table))
     return found

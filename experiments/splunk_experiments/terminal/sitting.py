@@ -87,7 +87,7 @@ class Sitting:
 
     def _hint(self) -> str:
         table = quick_table(self._game.rules)
-        self._screen.say("Working out a hint. The first can take several seconds.")
+        self._screen.say("Working out a hint. The first can take twenty seconds.")
         return hint(self._game, table)
 
     def _ask(self, *notes: str, with_rules: bool = False) -> None:
