@@ -20,6 +20,10 @@ _COMMANDS = {
     "check": "Try a bot out, and explain how it fails.",
     "export": "Write games of a tournament as records.",
     "replay": "Play a file of records again, and check their results.",
+    "solve": "Solve the game with independent draws.",
+    "timing": "Write a report on when to call.",
+    "advise": "Give each action's win chance in a position.",
+    "review": "Find the mistakes in recorded games.",
     "bench": "Measure the speed of the engine and the environments.",
 }
 
