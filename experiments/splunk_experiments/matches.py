@@ -10,15 +10,17 @@ import numpy as np
 from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.file_bot.limits import Limits, limits_of
 from splunk_agents.names import BotLike, load_bot
+from splunk_agents.solver.cache import solution
 from splunk_env.bots import Bot, name_of
 from splunk_env.deals import LARGEST_NUMBER, check_seed
-from splunk_env.errors import InputError, check_integer, shown
+from splunk_env.errors import InputError, check_integer, located, shown
 from splunk_env.files import PathLike
 from splunk_env.progress import Progress
 from splunk_env.records import Record, write_records
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.forfeits import Forfeited, counted, merged
 from splunk_experiments.playing import Job, Leg, blocks, play
+from splunk_experiments.stats.control import Adjustment, ControlVariate
 from splunk_experiments.stats.scores import Counts, paired_score
 from splunk_experiments.stats.sprt import Sprt, SprtResult, run_sprt
 from splunk_experiments.trials import play_trial, trial_job
@@ -38,6 +40,7 @@ class MatchResult:
         pentanomial: In how many deals A took 0, 1/2, 1, 3/2 and 2 points.
         forfeits: The games that file bots gave up, which count as their losses, by reason.
         sprt: Where the sequential test stopped, if there was one.
+        luck: What was taken out of `score` and `interval`, if the match was luck-adjusted.
     """
 
     bots: tuple[str, str]
@@ -54,6 +57,7 @@ class MatchResult:
     pentanomial: tuple[int, ...]
     forfeits: tuple[Forfeited, ...] = ()
     sprt: SprtResult | None = None
+    luck: Adjustment | None = None
 
 
 def match(
@@ -65,6 +69,7 @@ def match(
     *,
     records: PathLike | None = None,
     sprt: Sprt | bool = False,
+    luck_adjusted: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
     move_time: float = Limits.move_time,
@@ -78,6 +83,7 @@ def match(
     Args:
         records: A file to write every game to.
         sprt: A sequential test, or `True` for the default one. `games` is then its cap.
+        luck_adjusted: Take the luck of the cards, as the solver values it, out of the score.
         workers: How many local processes play. Like `scheduler`, the address of a Dask cluster,
             and `backend`, it changes no result.
         move_time: A file bot's seconds for a decision. It has `memory` gigabytes, and
@@ -87,6 +93,12 @@ def match(
     limits, tally = limits_of(move_time, memory, start_time), Tally(_check_test(sprt))
     bots = load_bot(a, rules), load_bot(b, rules)
     names = name_of(bots[0]), name_of(bots[1])
+    if luck_adjusted:
+        if sprt:
+            raise InputError("the sequential test counts plain results; leave out one of the two")
+        with located("luck is measured by the solver"):
+            solution(rules, progress=progress)
+        tally.luck = ControlVariate()
 
     def entered(bot: Bot, pool: Workers) -> Bot:
         if not isinstance(bot, FileBot):
@@ -98,6 +110,7 @@ def match(
     def played(pool: Workers, bar: Progress) -> Iterator[Record]:
         seated = entered(bots[0], pool), entered(bots[1], pool)
         job = Job(rules, seed, range(0), seated, names, records is not None, backend=backend)
+        job = replace(job, measures_luck=luck_adjusted)
         sizes = blocks(deals, _FIRST_SPRT_BLOCK if tally.test else None)
         jobs = chain.from_iterable(replace(job, deals=block).legs() for block in sizes)
         legs = (leg for _, leg in play_all(jobs, pool, bar, in_order=True))
@@ -150,6 +163,7 @@ class Tally:
 
     test: Sprt | None = None
     sprt: SprtResult | None = None
+    luck: ControlVariate | None = None
     by_deal: Counts = field(default_factory=lambda: np.zeros(5, np.int64))
     by_game: Counts = field(default_factory=lambda: np.zeros(3, np.int64))
     first_player_half_points: int = 0
@@ -161,6 +175,8 @@ class Tally:
         mine, used = np.stack([first.half_points, 2 - second.half_points]), len(first.turns)
         if self.test:
             self.sprt, used = run_sprt(self.test, self.by_deal, mine.sum(axis=0))
+        if self.luck and first.luck is not None and second.luck is not None:
+            self.luck.add(mine.sum(axis=0) / 4, (first.luck - second.luck) / 2)
         self.by_deal += np.bincount(mine[:, :used].sum(axis=0), minlength=5)
         self.by_game += np.bincount(mine[:, :used].ravel(), minlength=3)
         for leg, seated in ((first, names), (second, names[::-1])):
@@ -174,6 +190,7 @@ class Tally:
         """The match so far."""
         losses, draws, wins = self.by_game.tolist()
         games, score = losses + draws + wins, paired_score(self.by_deal)
+        score, luck = self.luck.adjusted(score) if self.luck else (score, None)
         return MatchResult(
             bots=bots,
             rules=rules,
@@ -189,4 +206,5 @@ class Tally:
             pentanomial=tuple(self.by_deal.tolist()),
             forfeits=tuple(self.forfeits),
             sprt=self.sprt,
+            luck=luck,
         )

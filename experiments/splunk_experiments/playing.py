@@ -17,6 +17,7 @@ from splunk_env.engine.state import PLAYING, Bytes, Indices
 from splunk_env.records import Record
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, Ints
+from splunk_experiments.analysis.luck import advance_with_luck
 from splunk_experiments.forfeits import Failure, Forfeits
 from splunk_experiments.transcripts import Transcript
 
@@ -37,6 +38,7 @@ class Job:
     names: tuple[str, str]
     recorded: bool = False
     counts_calls: bool = False
+    measures_luck: bool = False
     backend: str = "numba"
 
     def legs(self) -> tuple[Self, Self]:
@@ -54,6 +56,7 @@ class Leg:
         turns: `[deals]`, how many cards were placed.
         calls: `[2, 3]`, each seat's chances to call, calls and right calls, if they were counted.
         forfeited: `[deals]`, which of `failures` ended the game, or -1.
+        luck: `[deals]`, seat 0's, if it was measured.
         records: Every game, if the job was `recorded`.
         output: The start of what each seat's process printed.
         hopeless: Whether each seat's process could not be started or kept running.
@@ -64,6 +67,7 @@ class Leg:
     calls: NDArray[np.int64]
     forfeited: NDArray[np.int16]
     failures: list[Failure]
+    luck: NDArray[np.float64] | None = None
     records: list[Record] = field(default_factory=list)
     output: tuple[str, ...] = ("", "")
     hopeless: tuple[bool, ...] = (False, False)
@@ -116,6 +120,7 @@ class _Table:
         self._transcript = Transcript(self.engine) if job.recorded else None
         self._forfeits = Forfeits(self.engine)
         self._calls = np.zeros((2, 3), np.int64)
+        self._luck = np.zeros(len(job.deals)) if job.measures_luck else None
         for seat, contestant in enumerate(self._contestants):
             if contestant and contestant.gave_up:
                 self._forfeits.give_up(seat, contestant.gave_up)
@@ -136,7 +141,7 @@ class _Table:
             if self._job.counts_calls and actions[0] >= engine.rules.call_action:
                 self._advance_and_count(seat, games, actions)
             else:
-                engine.advance(games, actions)
+                self._advance(games, actions)
             if self._transcript:
                 self._transcript.add(games, actions)
         return games
@@ -149,6 +154,7 @@ class _Table:
             self._calls,
             forfeits.forfeited,
             forfeits.failures,
+            self._luck,
             transcript.records(self._job.names, forfeits) if transcript else [],
             tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
             tuple(bool(c and c.hopeless) for c in self._contestants),
@@ -166,11 +172,17 @@ class _Table:
         goes_on = self.engine.state.outcome[games] == PLAYING
         return games[goes_on], actions[goes_on]
 
+    def _advance(self, games: Indices, actions: Bytes) -> None:
+        if self._luck is None:
+            self.engine.advance(games, actions)
+        else:
+            self._luck[games] += advance_with_luck(self.engine, games, actions)
+
     def _advance_and_count(self, seat: int, games: Indices, actions: Bytes) -> None:
         engine = self.engine
         called = games.compress(actions == engine.rules.call_action)
         stocks = engine.state.piles["size"][:, engine.rules.stacks + seat]
         before = stocks[called]
-        engine.advance(games, actions)
+        self._advance(games, actions)
         # A call is right unless it makes the caller pick the stack up.
         self._calls[seat] += len(games), len(called), np.count_nonzero(stocks[called] <= before)

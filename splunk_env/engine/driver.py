@@ -1,6 +1,7 @@
 """The engine as this project's own loops drive it: by index, paying nothing for idle games."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from splunk_env.cards import to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
 from splunk_env.engine.checks import integer_array
-from splunk_env.engine.state import Bytes, Indices, State
+from splunk_env.engine.state import Bytes, Flags, Indices, State
 from splunk_env.errors import InputError
 from splunk_env.rules import Rules
-from splunk_env.view import View, check_view
+from splunk_env.view import PLACING, View, check_view
 
 
 class Driver(BatchEngine):
@@ -42,6 +43,38 @@ class Driver(BatchEngine):
     def advance(self, games: Indices | None, actions: Bytes) -> None:
         """Play actions that are known to be legal, in these games or in all."""
         self._backend.step(self._state, games, actions)
+
+    def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
+        """False where an action is sure to show no card for the first time."""
+        moves: Flags = actions != self.rules.pass_action
+        if self.rules.draws == "independent":
+            return moves
+        stocks, base = self._unseen_next(self._state, games)
+        return moves & (stocks.any(axis=1) | base)
+
+    def forked(self, games: Indices, faces: Indices) -> Self:
+        """Copies of these games, in which the next action's new card, if it has one, is `faces`.
+
+        An action shows one new card at most, so every card that could be the one is changed.
+        """
+        twin, count = copy.copy(self), len(games)
+        without_deals = self._state._replace(given=np.zeros((self.num_games, 1), np.uint8))
+        state = State(*(array.take(games, axis=0) for array in without_deals))
+        twin._state, twin.num_games = state, count
+        stocks, base = self._unseen_next(state, np.arange(count))
+        firsts, (rows, seats) = state.piles["first"], stocks.nonzero()
+        state.cards["face"][rows, firsts[rows, self.rules.stacks + seats]] = faces[rows]
+        state.cards["face"][base, firsts[base, state.pending[base]]] = faces[base]
+        state.given[:, 0], state.given_size[:], state.drawn[:] = faces, 1, 0  # an independent draw
+        return twin
+
+    def _unseen_next(self, state: State, games: Indices) -> tuple[Flags, Flags]:
+        """Whether each stock's top card `[games, 2]`, and the pending base, have yet to be seen."""
+        known, pending = state.piles["known"], state.pending[games]
+        base = (pending != PLACING) & (self.rules.bases == "down")
+        if self.rules.draws == "deck":
+            base &= known[games, pending] == 0
+        return known[games, -2:] < state.piles["size"][games, -2:], base
 
     def deal(self, game: int) -> str:
         """A seeded game's deal, as `Game.deal` lists it."""

@@ -1,5 +1,6 @@
 """The `splunk` command. Each subcommand parses, calls one library function, and prints."""
 
+import io
 import os
 import re
 import sys
@@ -30,6 +31,8 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit: with 2 for bad input, and 130 if interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold letters that it cannot encode
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")

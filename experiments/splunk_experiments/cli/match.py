@@ -24,6 +24,7 @@ def command(
     games: int | None = None,
     table: Table = DEFAULT_TABLE,
     records: Path | None = None,
+    luck_adjusted: bool = False,
     sprt: bool = False,
     elo0: float | None = None,
     elo1: float | None = None,
@@ -41,6 +42,7 @@ def command(
         b: Its opponent.
         games: How many games to play, two for each deal (10,000), or the cap of --sprt (100,000).
         records: A file to write every game to.
+        luck_adjusted: Take the luck of the cards out of the score, which narrows its interval.
         sprt: Stop as soon as a sequential test can tell whether A leads by --elo0 or by --elo1.
         elo0: A's lead under H0 (0).
         elo1: A's lead under H1 (10).
@@ -60,6 +62,7 @@ def command(
         table.seed,
         records=records,
         sprt=sprt and Sprt(**typed),
+        luck_adjusted=luck_adjusted,
         backend=backend,
         **vars(scale or Scale()),
         **(limits or BotLimits()).typed(),
@@ -81,6 +84,10 @@ def _print(result: MatchResult) -> None:
         f"The first player scores {result.first_player_score:.3f}; "
         f"a game takes {result.mean_turns:.0f} turns on average"
     )
+    if luck := result.luck:
+        plain = with_interval(luck.plain_score, luck.plain_interval)
+        print(f"With its luck of {luck.luck_per_game:+.4f} a game left in, it scores {plain}")
+        print(f"Taking luck out needs {luck.share_of_games:.0%} of the games for that precision")
     for case in result.forfeits[:10]:
         print(f"{case.bot} forfeited {case.games:,}: {case.reason}")
     if result.forfeits:

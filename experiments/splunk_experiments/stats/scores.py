@@ -30,7 +30,11 @@ def paired_score(counts: Counts, z: float = Z_95) -> Estimate:
     """
     deals = int(counts.sum())
     mean = float(counts @ DEAL_SCORES) / deals
-    squares = float(counts @ (DEAL_SCORES - mean) ** 2)
+    return wilson(mean, float(counts @ (DEAL_SCORES - mean) ** 2), deals, z)
+
+
+def wilson(mean: float, squares: float, deals: int, z: float = Z_95) -> Estimate:
+    """The interval of `paired_score`, from the sum of the deals' squared gaps to their mean."""
     tosses = deals * (deals * mean * (1 - mean) + 0.5) / (squares + 0.5)
     pull = z**2 / tosses
     centre = (mean + pull / 2) / (1 + pull)
