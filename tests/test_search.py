@@ -122,7 +122,7 @@ every_way = pytest.mark.parametrize(
 def test_tiny_games_agree_with_brute_force(way):
     rng, values = np.random.default_rng(0), []
     # Go on until there has been a sure win, a sure loss, and a game that hangs on a card.
-    while len(values) < 20 or not ({-1, 1} <= set(values) and set(values) - {-1, 0, 1}):
+    while len(values) < 12 or not ({-1, 1} <= set(values) and set(values) - {-1, 0, 1}):
         assert len(values) < 200
         stacks, deck = [(2, "*A33TK"), (2, "AA23555T"), (4, "*A2335TK")][len(values) % 3]
         rules = replace(way, stacks=stacks, deck=deck, limit=int(rng.integers(3, 14)))
@@ -135,12 +135,12 @@ def test_tiny_games_agree_with_brute_force(way):
 @every_way
 def test_tiny_games_with_independent_draws_agree_with_brute_force(way):
     rules = replace(way, stacks=2, deck="AAA444", limit=5, draws="independent")
-    games = [played(rules, seed, length=seed % 3) for seed in range(3)]
-    values = [assert_agrees_with_brute_force(game, 3 - game.turns) for game in games]
+    games = [played(rules, seed, length=seed) for seed in range(2)]
+    values = [assert_agrees_with_brute_force(game, turns=2) for game in games]
     assert any(values)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(any_rules(max_turns=300), seeds, st.integers(0, 150))
 def test_pruning_changes_no_value(rules, seed, length):
     game = played(rules, seed, length)

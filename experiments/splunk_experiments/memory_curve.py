@@ -18,7 +18,7 @@ Curve = dict[float, MatchResult]
 def memory_curve(
     preset: str,
     shares: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1),
-    games: int = 2000,
+    games: int = 1000,
     seed: int = 0,
 ) -> Curve:
     """The search's match against the best threshold, for each share of the cards remembered."""

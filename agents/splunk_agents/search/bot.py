@@ -12,7 +12,7 @@ from splunk_env.errors import check_integer, located
 from splunk_env.view import View, recall_of
 
 DEPTH = 4
-NODES = 800
+NODES = 600
 """The default depth, and the default budget up to that depth."""
 
 _MOST_NODES = 10**6  # by default; this many take well under a tenth of a second

@@ -49,15 +49,17 @@ class Weights(NamedTuple):
     curve: float  # of burden, about the middle values
 
 
+_Table = dict[tuple[str, str], tuple[float, ...]]
+
 # By `caller` and `after_call`. Tuned by self-play with the usual deck, limit and stacks.
-_WEIGHTS = {
+_WEIGHTS: _Table = {
     ("placer", "new_base"): (0.25, 1.2, 0.5, 0.15, 0.63, -0.04, -0.45, -0.14, 0.45, -0.44, -1.2),
     ("opponent", "new_base"): (0.5, 0.3, 1.36, 0.1, 0.2, -0.34, -0.22, 0.13, 0.65, 1.85, -1.9),
     ("placer", "empty"): (0.33, 0.55, 0.61, 0, 0.14, -0.5, -0.41, -0.13, 0.41, -0.82, -0.06),
     ("opponent", "empty"): (0.57, 0.48, 0.98, 0.05, 0.12, -0.33, -0.1, 0.22, 0.7, 1.09, -0.91),
 }
 # The same for a search that knows neither player's next card, tuned with independent draws.
-_BLIND_WEIGHTS = {
+_BLIND_WEIGHTS: _Table = {
     ("placer", "new_base"): (0.41, 1.54, 0.58, 0, 0, 0.12, -0.23, 0, 0, 0, 0),
     ("opponent", "new_base"): (0.32, 1.11, 0.39, 0, 0, -0.12, 0.03, 0, 0, 0, 0),
     ("placer", "empty"): (0.5, 2.35, 0.55, 0, 0, -0.1, 0.1, 0, 0, 0, 0),
