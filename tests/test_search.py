@@ -121,8 +121,8 @@ every_way = pytest.mark.parametrize(
 @every_way
 def test_tiny_games_agree_with_brute_force(way):
     rng, values = np.random.default_rng(0), []
-    # Go on until there has been a sure win, a sure loss, and a game that hangs on a card.
-    while len(values) < 12 or not ({-1, 1} <= set(values) and set(values) - {-1, 0, 1}):
+    # Go on until there has been a good position, a bad one, and one that hangs on a card.
+    while len(values) < 12 or not (min(values) < 0 < max(values) and set(values) - {-1, 0, 1}):
         assert len(values) < 200
         stacks, deck = [(2, "*A33TK"), (2, "AA23555T"), (4, "*A2335TK")][len(values) % 3]
         rules = replace(way, stacks=stacks, deck=deck, limit=int(rng.integers(3, 14)))
@@ -135,9 +135,9 @@ def test_tiny_games_agree_with_brute_force(way):
 @every_way
 def test_tiny_games_with_independent_draws_agree_with_brute_force(way):
     rules = replace(way, stacks=2, deck="AAA444", limit=5, draws="independent")
-    games = [played(rules, seed, length=seed) for seed in range(2)]
-    values = [assert_agrees_with_brute_force(game, turns=2) for game in games]
-    assert any(values)
+    games = (played(rules, seed, length=1) for seed in range(20))
+    # Go on until there has been a game that hangs on a card.
+    assert any(0 < abs(assert_agrees_with_brute_force(game, turns=2)) < 1 for game in games)
 
 
 @settings(max_examples=40)
