@@ -28,6 +28,7 @@ class Search:
     Attributes:
         depth: How many turns it looks at, the one under way included.
         nodes: After how many ends of turns it stops, once it has searched one turn in full.
+            It may take twice as many where bases are up and neither next card is known.
         prunes: Whether it skips what cannot change its choice. Tests turn that off.
     """
 

@@ -36,7 +36,7 @@ def _spliced(function: F) -> F:
 
 @kernel
 def search(
-    workspaces: NDArray[Any], positions: NDArray[Any], deepest: int, budget: int, out: NDArray[Any]
+    workspaces: NDArray[Any], positions: NDArray[Any], deepest: int, nodes: int, out: NDArray[Any]
 ) -> None:
     """Search each position a turn deeper each time, from the action that `out` has for it."""
     for game in range(len(positions)):
@@ -49,6 +49,8 @@ def search(
             _set(w, np.uint64(s), (p.stack_cards[s], p.heights[s], p.totals[s], burden))
         for points in range(VALUES):
             w.unseen[points] = p.unseen[points]
+        # Knowing no card, a call on face-up bases is misjudged unless it sees the next turn.
+        budget = nodes * (2 if p.blind and not w.bases_down else 1)
         w.nodes, w.budget = 0, 2**62  # one turn is always searched in full
         before = 4
         for depth in range(1, deepest + 1):
