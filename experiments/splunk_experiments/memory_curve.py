@@ -49,7 +49,7 @@ def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
     )
     axes.xaxis.set_major_formatter(PercentFormatter(xmax=1))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower right")
     with replacing(path) as scratch:
         figure.savefig(scratch, format="png")
 
