@@ -18,7 +18,7 @@ Curve = dict[float, MatchResult]
 def memory_curve(
     preset: str,
     shares: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1),
-    games: int = 2000,
+    games: int = 1000,
     seed: int = 0,
 ) -> Curve:
     """The search's match against the best threshold, for each share of the cards remembered."""
@@ -49,7 +49,7 @@ def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
     )
     axes.xaxis.set_major_formatter(PercentFormatter(xmax=1))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower right")
     with replacing(path) as scratch:
         figure.savefig(scratch, format="png")
 

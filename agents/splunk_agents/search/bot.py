@@ -12,7 +12,7 @@ from splunk_env.errors import check_integer, located
 from splunk_env.view import View, recall_of
 
 DEPTH = 4
-NODES = 800
+NODES = 600
 """The default depth, and the default budget up to that depth."""
 
 _MOST_NODES = 10**6  # by default; this many take well under a tenth of a second
@@ -28,6 +28,7 @@ class Search:
     Attributes:
         depth: How many turns it looks at, the one under way included.
         nodes: After how many ends of turns it stops, once it has searched one turn in full.
+            It may take twice as many where bases are up and neither next card is known.
         prunes: Whether it skips what cannot change its choice. Tests turn that off.
     """
 
