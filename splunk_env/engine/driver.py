@@ -59,7 +59,7 @@ class Driver(BatchEngine):
         """
         twin, count = copy.copy(self), len(games)
         without_deals = self._state._replace(given=np.zeros((self.num_games, 1), np.uint8))
-        state = State(*(array.take(games, axis=0) for array in without_deals))
+        state = State._make(np.take(array, games, axis=0) for array in without_deals)
         twin._state, twin.num_games = state, count
         stocks, base = self._unseen_next(state, np.arange(count))
         firsts, (rows, seats) = state.piles["first"], stocks.nonzero()

@@ -112,7 +112,7 @@ def _measure(
 def _plot_sizes(
     path: Path, rules: Rules, seed: int, rounds: int, seconds: float, progress: bool
 ) -> None:
-    rates = []
+    rates: list[dict[str, float]] = []
     with Progress("plot", len(SIZES), "sizes", progress) as bar:
         for size in SIZES:
             cases = [case for case in cases_by_size(rules, size, seed) if not _lacks(case)]

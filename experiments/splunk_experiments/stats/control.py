@@ -51,4 +51,5 @@ class ControlVariate:
         # The fitted weight is itself uncertain, which adds to what is left.
         left = max(squares - weight * shared, 0.0) * deals / (deals - 3)
         score = wilson(min(max(plain.value - weight * luck, 0.0), 1.0), left, deals)
-        return score, Adjustment(plain.value, plain.interval, luck, weight, left / squares)
+        share = (left + 0.5) / (squares + 0.5)  # with the virtual deals, as the intervals have it
+        return score, Adjustment(plain.value, plain.interval, luck, weight, share)
