@@ -18,7 +18,7 @@ from splunk_env.render import render_text
 from splunk_experiments import match, train
 
 # %% tags=["parameters"]
-STEPS = 500_000
+STEPS = 1_500_000
 GAMES = 4000
 
 # %% [markdown]
@@ -67,7 +67,7 @@ for opponent in ["random", "honest", "threshold:at=19"]:
 # %% [markdown]
 # ## The answer
 #
-# **Yes: a short run beats `honest` clearly, although `honest` never makes a wrong call.** So does
-# `threshold:at=19`, which calls on stacks that it can see are not over.
-# [When to call](when_to_call.ipynb) explains why, and [Training](../docs/training.md) lists the
-# settings.
+# **Yes: a short run beats `honest` clearly, although `honest` never makes a wrong call.** It even
+# edges out `threshold:at=19`, which calls on stacks that it can see are not over.
+# [When to call](when_to_call.ipynb) explains why that pays, and
+# [Training](../docs/training.md) lists the settings.

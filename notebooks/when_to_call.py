@@ -53,8 +53,8 @@ for choice in advise(STACKS, STOCKS, RULES, pending=0).actions:
 
 # %% [markdown]
 # A false call costs you these two cards. A pass lets your opponent take the stack over with nearly
-# any card, and hand you three. The taller the stack, the less that one extra card matters beside
-# the chance that it never comes to you:
+# any card, and hand you three. The taller the stack, the more a false call costs, so the surer you
+# must be that it would come to you anyway:
 
 # %%
 Image(result.folder / "calls.png")

@@ -136,10 +136,11 @@ def _plot_race(result: "TimingResult") -> Axes:
     leads = result.calls[~result.calls["cut"]].dropna(subset="lead")
     for height, rows in leads.groupby("height"):
         crossings = pd.Series({lead: _break_even(cells) for lead, cells in rows.groupby("lead")})
-        axes.plot(crossings.index.to_numpy(int), crossings, marker="o", ms=4, label=str(height))
+        if crossings.notna().any():
+            axes.plot(crossings.index.to_numpy(int), crossings, marker="o", ms=4, label=str(height))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(color="#e8ebf0")
-    if len(leads):
+    if axes.lines:
         axes.legend(title="cards in\nthe stack", loc="center left", bbox_to_anchor=(1, 0.5))
     return axes
 
