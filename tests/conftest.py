@@ -23,6 +23,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def cache(tmp_path_factory):
+    """Keeps the solver's tables out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPLUNK_CACHE", str(folder := tmp_path_factory.mktemp("tables")))
+        yield folder
+
+
 @dataclass
 class Ran:
     status: int

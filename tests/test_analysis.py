@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solver_support import MEDIUM, SMALL, TOO_LARGE, cache, rules_file  # noqa: F401
+from solver_support import MEDIUM, SMALL, TOO_LARGE, rules_file
 from splunk_agents.solver import win_chances
 from splunk_env import Game, InputError, Record, Rules, View, write_records
 from splunk_experiments import advise, match, review, timing

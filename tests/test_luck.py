@@ -3,14 +3,14 @@ import copy
 import numpy as np
 import pytest
 
+from solver_support import rules_file
 from splunk_agents.solver import win_chances
 from splunk_env import Game, InputError, Record, Rules, View, read_records
 from splunk_env.cards import RANKS
-from splunk_experiments import match
+from splunk_experiments import match, review
 from splunk_experiments.analysis.luck import luck_of
 from splunk_experiments.stats.control import ControlVariate
 from splunk_experiments.stats.scores import paired_score
-from solver_support import rules_file
 from support import random_actions
 
 SMALL = {"deck": "AA2233445566", "stacks": 2, "limit": 9}
@@ -70,6 +70,17 @@ def test_between_perfect_players_luck_is_all_there_is(tmp_path):
     records = list(read_records(tmp_path / "games.jsonl"))
     gains = [value(record.play()) - value(Game(rules, deal=record.deal)) for record in records]
     assert luck_of(records) == pytest.approx(gains, abs=1e-5)
+
+
+def test_a_review_gives_each_players_luck_under_each_games_rules(tmp_path):
+    records = []
+    for rules in (OPEN, HIDDEN):
+        match("honest", "random", rules, 4, records=tmp_path / "games.jsonl")
+        records += read_records(tmp_path / "games.jsonl")
+    wanted = np.mean([luck_of([r])[0] * (1 if r.players[0] == "honest" else -1) for r in records])
+    players = review(records).players
+    assert players["honest"].luck_per_game == pytest.approx(wanted) != 0
+    assert players["random"].luck_per_game == pytest.approx(-wanted)
 
 
 def test_the_command_says_how_many_games_it_saves(splunk, tmp_path):

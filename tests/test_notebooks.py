@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from solver_support import SMALL, cache  # noqa: F401
+from solver_support import SMALL
 from support import ROOT, TINY
 
 NOTEBOOKS = ROOT / "notebooks"

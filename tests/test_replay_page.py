@@ -14,11 +14,6 @@ NAMES = ("</script><b>Zoë</b>", "<img src=x onerror=alert(1)>")
 RECORD = Record.of(play(Game(RULES, deal="3A268457"), "0p1c0c1p0p1p1p"), NAMES)
 
 
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("SPLUNK_CACHE", str(tmp_path.parent / "tables"))
-
-
 def texts(browser, selector):
     return [element.text for element in browser.find_elements("css selector", selector)]
 

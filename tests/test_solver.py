@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brute_force import BruteForce
-from solver_support import MEDIUM, SMALL, TOO_LARGE, cache, rules_file  # noqa: F401
+from solver_support import MEDIUM, SMALL, TOO_LARGE, rules_file
 from splunk_agents import load_bot
 from splunk_agents.solver import iteration, solution, sweep, win_chances
 from splunk_agents.solver.cache import _held, table_path

@@ -19,9 +19,12 @@ from splunk_env.progress import Progress
 from splunk_env.records import Record, numbered_records
 from splunk_env.view import PLACING, GameView
 from splunk_experiments.analysis.judging import FAULTS, JUDGE, Judgement, action_name, judge_record
+from splunk_experiments.analysis.luck import luck_of
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class PlayerReview:
     Attributes:
         games: A game in which both seats have this name counts twice.
         interval: A 95% interval for `loss_per_game`, if there was more than one deal.
+        luck_per_game: The win chance that new cards brought, beyond what was to be expected.
         worst: The costliest mistakes, worst first.
     """
 
@@ -64,6 +68,7 @@ class PlayerReview:
     placing: float
     early_calls: float
     late_calls: float
+    luck_per_game: float
     worst: tuple[Mistake, ...]
 
 
@@ -99,6 +104,14 @@ def review(
             raise InputError(f"{decisions} holds the records; write the decisions to another file")
     accounts: defaultdict[str, _Account] = defaultdict(_Account)
     tables, games, deals, deal = [], 0, 0, None
+    waiting: list[Record] = []  # luck is measured for many games at once
+
+    def add_luck() -> None:
+        for record, luck in zip(waiting, luck_of(waiting, precision).tolist(), strict=True):
+            accounts[record.players[0]].luck += luck
+            accounts[record.players[1]].luck -= luck
+        waiting.clear()
+
     with Progress("review", None, "games", progress) as bar:
         for line, record in numbered:
             with located(f"{source}, line {line}"):
@@ -112,11 +125,15 @@ def review(
             for seat, name in enumerate(record.players):
                 accounts[name].add(verdict, seats == seat, deals)
                 accounts[name].keep_worst(verdict, seats, seat, line, worst)
+            if waiting and (waiting[0].rules != record.rules or len(waiting) == _BATCH):
+                add_luck()
+            waiting.append(record)
             if decisions is not None:
                 tables.append(_decisions(line, record, seats, verdict))
             bar.update(games)
     if not games:
         raise InputError(f"{source} holds no records; `splunk match --records FILE` writes some")
+    add_luck()
     if decisions is not None:
         _write_decisions(Path(decisions), tables)
     return Review(games, {name: account.result() for name, account in accounts.items()})
@@ -128,6 +145,7 @@ class _Account:
 
     lost: Chances = field(default_factory=lambda: np.zeros(len(FAULTS)))
     by_deal: dict[int, tuple[float, int]] = field(default_factory=dict)
+    luck: float = 0.0
     decisions: int = 0
     mistakes: int = 0
     worst: list[Mistake] = field(default_factory=list)
@@ -173,7 +191,9 @@ class _Account:
             interval = max(mean - reach, 0.0), mean + reach
         placing, early, late = (self.lost / games).tolist()
         counts = games, self.decisions, self.mistakes
-        return PlayerReview(*counts, mean, interval, placing, early, late, tuple(self.worst))
+        return PlayerReview(
+            *counts, mean, interval, placing, early, late, self.luck / games, tuple(self.worst)
+        )
 
 
 def _numbered(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:

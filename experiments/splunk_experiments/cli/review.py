@@ -1,6 +1,5 @@
 """`splunk review`."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
@@ -27,16 +26,25 @@ def command(
     """
     result = review(file, worst=worst, decisions=decisions, precision=check_precision(precision))
     if json:
-        print_json(asdict(result))
+        print_json(result)
     else:
         print_review(result)
 
 
 def print_review(result: Review) -> None:
     """Print each player's losses, and then their worst mistakes."""
-    print("Win chance lost per game:")
+    print("Win chance lost per game, and gained by luck:")
     print_table(
-        ["player", ">games", ">loss", ">95% interval", ">placing", ">early calls", ">late calls"],
+        [
+            "player",
+            ">games",
+            ">loss",
+            ">95% interval",
+            ">placing",
+            ">early calls",
+            ">late calls",
+            ">luck",
+        ],
         [_losses(name, player) for name, player in result.players.items()],
     )
     for name, player in result.players.items():
@@ -53,7 +61,8 @@ def _losses(name: str, player: PlayerReview) -> list[str]:
     interval = "{:.4f} to {:.4f}".format(*player.interval) if player.interval else ""
     parts = player.placing, player.early_calls, player.late_calls
     figures = [f"{player.games:,}", f"{player.loss_per_game:.4f}", interval]
-    return [name if name.isprintable() else repr(name), *figures, *(f"{x:.4f}" for x in parts)]
+    figures += [*(f"{part:.4f}" for part in parts), f"{player.luck_per_game:+.4f}"]
+    return [name if name.isprintable() else repr(name), *figures]
 
 
 def _mistake(mistake: Mistake) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -61,7 +61,13 @@ class BotLimits:
 
 def print_json(document: Any) -> None:
     """Print `document`, in which a dataclass is an object and a path is a string."""
-    print(json.dumps(document, default=lambda x: vars(x) if is_dataclass(x) else str(x)))
+
+    def plain(value: Any) -> Any:
+        if is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+        return str(value)
+
+    print(json.dumps(document, default=plain))
 
 
 def with_interval(value: float, interval: tuple[float, float]) -> str:
