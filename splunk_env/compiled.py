@@ -42,5 +42,7 @@ class Direct:
 
     def __call__(self, kind: object, *arguments: Any) -> Any:
         if kind not in self._entries:
+            if not hasattr(self._function, "compile"):  # NUMBA_DISABLE_JIT is set
+                return self._function(*arguments)
             self._entries[kind] = self._function.compile(tuple(map(numba.typeof, arguments)))
         return self._entries[kind](*arguments)

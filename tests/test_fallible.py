@@ -12,7 +12,7 @@ from splunk_agents import load_bot
 from splunk_agents.fallible import forgetting
 from splunk_env import BatchEngine, Game, GameRecall, InputError, View
 from splunk_experiments import match
-from splunk_experiments.memory_curve import draw_memory_curves, memory_curve
+from splunk_experiments.analysis.memory import draw_memory_curves, memory_curve
 from support import any_rules, random_actions, seeds
 
 

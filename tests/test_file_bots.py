@@ -1,4 +1,5 @@
 import gc
+import json
 import os
 import random
 import subprocess
@@ -53,6 +54,7 @@ def test_the_examples_play_as_the_baselines_do(file, same):
         ("input()", "raised EOFError", {}),
         ("sys.exit(3)", "raised SystemExit: 3", {}),
         ("os._exit(3)", "its process exited with status 3", {}),
+        ("os._exit(3) if os.fork() else (os.setsid(), time.sleep(5), os._exit(0))", "status 3", {}),
         ("sum(range(10**15))", "more than 1 s over one decision", {}),
         ("while True: print('x' * 999)", "more than 1 s over one decision", {}),
         ("x = b'x' * 10**9; time.sleep(99)", "0.3 GB of memory", {"memory": 0.3, "move_time": 60}),
@@ -219,15 +221,16 @@ def test_no_process_outlives_the_run(tmp_path, workers, ending):
     stuck = f"""
         import subprocess, sys
         def place(view):
-            subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+            sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
+            subprocess.Popen(sleep, start_new_session=True)
             open({str(tmp_path / "stuck")!r}, "w")
             sum(range(10**15))
     """
-    file = write_bot(tmp_path / "bot.py", stuck, CALL)
+    file = write_bot(tmp_path / "random.py", stuck, CALL)  # which must not replace the library
     arguments = ["match", file, "honest", "--move-time", 600, "--workers", workers]
     command = [sys.executable, "-m", "splunk_experiments", *map(str, arguments)]
     with psutil.Popen(
-        command, stderr=subprocess.DEVNULL, env=os.environ | {"TMPDIR": str(tmp_path)}
+        command, cwd=tmp_path, stderr=subprocess.DEVNULL, env=os.environ | {"TMPDIR": str(tmp_path)}
     ) as run:
         try:
             wait_until((tmp_path / "stuck").exists)
@@ -265,6 +268,8 @@ def test_check_prints_what_the_bot_prints_and_passes(splunk, tmp_path):
             ["AttributeError", "return view.total", "stack 0"],
         ),
         ("def act(view, rng):\n    return 0", ["act() returned 0", "stack 0"]),
+        ("import os\ndef call(view):\n    os._exit(0)", ["SystemExit", "os._exit(0)"]),
+        ("import sys\nsys.stdout.close()\ndef call(view): pass", ["returned None"]),
         ("import nowhere", ["ModuleNotFoundError", "import nowhere"]),
         ("def call(view):\n    while True: pass", ["still running", "in call", "stack 0"]),
     ],
@@ -289,6 +294,20 @@ def test_check_stops_at_a_breakpoint(tmp_path):
     command = [sys.executable, "-m", "splunk_experiments", "check", str(file)]
     ran = subprocess.run(command, input="p view.stock\nq\n", capture_output=True, text=True)
     assert (ran.returncode, "(Pdb) 24" in ran.stdout) == (130, True), ran
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def call(view):\n  while True:\n    try: time.sleep(9)\n    except: pass",
+        "threading.Thread(target=time.sleep, args=[600]).start()\ndef call(view): pass",
+    ],
+)
+def test_check_ends_whatever_the_bot_does(tmp_path, text):
+    write_bot(tmp_path / "random.py", "import threading, time", PLACE, text)
+    command = [sys.executable, "-m", "splunk_experiments", "check", "random.py", "--json"]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (ran.returncode, json.loads(ran.stdout)["passed"]) == (1, False), ran
 
 
 def test_memory_is_read_as_people_write_it():

@@ -7,6 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
+from splunk_agents import bot_from_functions
 from splunk_env import InputError
 from splunk_env.envs.vector import SplunkVectorEnv
 from support import BACKENDS, IDS, TINY, random_actions, reward_shown
@@ -173,3 +174,18 @@ def test_a_seed_fixes_the_vector_environment():
     assert np.array_equal(first, again)
     assert not np.array_equal(first, later)
     assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_after_the_opponent_raises_the_learner_cannot_move_for_it(make):
+    broken = []
+    opponent = bot_from_functions(lambda view: None if broken else 0, lambda view: False)
+    env = make("Splunk-v0", opponent=opponent)
+    env.reset(seed=0)
+    shape = env.action_space.shape
+    env.step(np.full(shape, 0))
+    broken.append(True)
+    with pytest.raises(InputError, match="returned None"):
+        env.step(np.full(shape, 5))
+    with pytest.raises(InputError, match="call reset"):
+        env.step(np.full(shape, 0))

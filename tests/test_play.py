@@ -25,7 +25,6 @@ PROMPT = "[q] quit"
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SPLUNK_CACHE", str(tmp_path.parent / "tables"))
     (tmp_path / "small.toml").write_text(tomli_w.dumps(asdict(SMALL)))
 
 

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from splunk_env import Game, InputError, Rules, read_records
 from splunk_env.bots import baseline
 from splunk_experiments import export_games, match, playing, read_tournament, replay, tournament
 from splunk_experiments.tournaments import folder
-from support import CALL, DATA, PLACE, assert_same_tables, write_bot
+from support import CALL, DATA, PLACE, TINY, assert_same_tables, write_bot
 
 SHORT = Rules(deck="A23456789TJQ" * 2, max_turns=150)
 BOTS = ["random", "honest", "threshold:at=19"]
@@ -287,3 +289,23 @@ def test_one_command_rates_a_runs_checkpoints(splunk, tmp_path, jobs):
     assert "65,536" in splunk("rate", run, "--games", 4).out
     assert len(jobs) == 2 * 3 * 2
     assert "no checkpoints" in splunk("rate", tmp_path).error
+
+
+def test_files_that_cannot_be_read_or_named_do_not_stop_a_tournament(tmp_path):
+    (tmp_path / "latin.py").write_bytes("NAME = 'René'".encode("cp1252"))
+    if sys.platform == "linux":
+        write_bot(tmp_path / os.fsdecode(b"Ren\xe9.py"))
+    result = tournament([tmp_path, "honest"], SHORT, 2, out=tmp_path / "t", memory="128GB")
+    assert result.standings.loc[0, ["bot", "score"]].tolist() == ["honest", 1]
+    assert result.forfeits["reason"].str.contains("cannot be used: line 1").sum() == 1
+    assert "anchor" in result.caveat
+    assert_same_tables(result, read_tournament(tmp_path / "t"))
+    assert not tournament(["honest", "threshold:at=19"], SHORT, 20).caveat
+
+
+def test_a_folder_with_a_built_ins_name_plays_its_own_agent(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(DATA / "run-1", "random")
+    rules = Rules.preset("hidden", **TINY | {"max_turns": 5000})
+    score = tournament(["./random", "random"], rules, 40).cross_table.loc["./random", "random"]
+    assert score == match("./random", "random", rules, 40).score > 0.7

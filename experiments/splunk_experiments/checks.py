@@ -1,13 +1,15 @@
 """Trying a bot out before it is handed in."""
 
 import bdb
+import os
 import signal
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any, NoReturn
 
 import numpy as np
 import psutil
@@ -59,28 +61,35 @@ def check_bot(
     move_time: float = Limits.move_time,
     memory: float | str = Limits.memory,
     start_time: float = Limits.start_time,
+    when_stuck: Callable[[Check], None] | None = None,
     progress: bool = True,
 ) -> Check:
     """Play a few games in this process, where `print` and `breakpoint()` work.
 
     If those go well, play `games` against `honest` as a tournament would, under its limits.
+    A bot that runs on and on is interrupted. If it catches that too, another thread gives the
+    result to `when_stuck`, which can only end the program.
     """
     rules, seed, games = as_rules(rules), check_seed(seed), check_games(games)
     limits, loaded = limits_of(move_time, memory, start_time), load_bot(bot, rules)
     name = name_of(loaded)
-    if fault := _play_here(loaded, rules, seed, limits):
+    watch = _Watch(
+        limits, lambda fault: when_stuck(Check(name, False, fault, None)) if when_stuck else None
+    )
+    if fault := _play_here(loaded, rules, seed, watch):
         return Check(name, False, fault, None)
-    result = match(loaded, "honest", rules, games, seed, progress=progress, **vars(limits))
+    given: dict[str, Any] = vars(limits) | {"memory": memory}
+    result = match(loaded, "honest", rules, games, seed, progress=progress, **given)
     faults = [Fault(case.reason, case.traceback, case.position) for case in result.forfeits]
     return Check(name, not faults, faults[0] if faults else None, result)
 
 
-def _play_here(bot: Bot, rules: Rules, seed: int, limits: Limits) -> Fault | None:
+def _play_here(bot: Bot, rules: Rules, seed: int, watch: "_Watch") -> Fault | None:
     """One game at a time, so that what the bot prints reads in order."""
-    name, watch = name_of(bot), _Watch(limits)
+    name = name_of(bot)
     try:
         if isinstance(bot, FileBot):
-            with watch.timing(limits.start_time), seeded_globals(derive_seed(seed) % 2**32):
+            with watch.timing(watch.limits.start_time), seeded_globals(derive_seed(seed) % 2**32):
                 bot = _imported(bot)
             bot = _Watched(bot, watch, name, view_of_bot(bot))
     except BaseException as error:
@@ -136,17 +145,26 @@ class _Watched:
 class _Watch:
     """Interrupts code that runs far past its limits, unless a debugger has stopped it."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.limits, self._reason = limits, ""
+    def __init__(self, limits: Limits, when_stuck: Callable[[Fault], None]) -> None:
+        self.limits, self._when_stuck, self._reason = limits, when_stuck, ""
 
     @contextmanager
     def timing(self, seconds: float) -> Iterator[None]:
         done = threading.Event()
         if threading.current_thread() is threading.main_thread():
             threading.Thread(target=self._run, args=(seconds + 2, done), daemon=True).start()
+        process, end = os.getpid(), os._exit
+
+        def leave(status: int) -> NoReturn:
+            if os.getpid() != process:  # a child that the bot has forked
+                end(status)
+            raise SystemExit(status)
+
+        os._exit = leave  # which would otherwise end the check without a word
         try:
             yield
         finally:
+            os._exit = end
             done.set()
 
     def explained(self, error: BaseException, culprit: str) -> Fault:
@@ -172,4 +190,7 @@ class _Watch:
                 signal.raise_signal(signal.SIGINT)
             else:
                 signal.pthread_kill(main, signal.SIGINT)
+            if not done.wait(1):
+                stack = "".join(traceback.format_stack(sys._current_frames()[main], limit=1))
+                self._when_stuck(Fault(self._reason, stack))
             return

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any, Protocol, Self, TypeVar
@@ -13,6 +14,7 @@ from splunk_env.errors import InputError, check_integer
 J = TypeVar("J")
 R = TypeVar("R")
 
+_SAFE_PATH = "PYTHONSAFEPATH"
 _MOST_CRASHES = 5
 """How often in a row the pool may break before a job is taken to be the cause."""
 
@@ -110,9 +112,17 @@ class _Processes:
 
         self._count = count
         threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-        self._executor = ProcessPoolExecutor(
-            count, initializer=_serve, initargs=(os.getpid(),), env=threads
-        )
+        # Without this, a student's `random.py` in the working folder would replace the library.
+        # loky's helper process takes it from our own environment.
+        safe = os.environ.get(_SAFE_PATH)
+        os.environ[_SAFE_PATH] = "1"
+        try:
+            self._executor = ProcessPoolExecutor(
+                count, initializer=_serve, initargs=(os.getpid(),), env=threads | {_SAFE_PATH: "1"}
+            )
+        finally:
+            if safe is None:
+                del os.environ[_SAFE_PATH]
 
     def size(self) -> int:
         return self._count
@@ -151,9 +161,12 @@ class _Cluster:
         if self._client.status != "running":
             raise InputError(f"the scheduler at {self._address} has gone; start it again")
         if time.monotonic() > self._counted + 1:
-            self._size = max(sum(self._client.nthreads().values()), 1)
+            before, self._size = self._size, sum(self._client.nthreads().values())
+            if before and not self._size:
+                waiting = f"waiting for a worker; start one with `dask worker {self._address}`"
+                warnings.warn(waiting, stacklevel=2)
             self._counted = time.monotonic()
-        return self._size
+        return max(self._size, 1)
 
     def submit(self, packed: bytes) -> Future[Any]:
         future: Future[Any] = self._executor.submit(_run_packed, packed)

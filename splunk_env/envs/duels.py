@@ -114,4 +114,6 @@ class Duels:
         while len(
             games := ((state.player != self.seats) & (state.outcome == PLAYING)).nonzero()[0]
         ):
+            self.started = False  # if the opponent raises, only a reset can mend these games
             engine.advance(games, engine.ask(self.options.opponent, games, self._opponent_rng))
+            self.started = True

@@ -82,6 +82,7 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
         else:
             substitute = 0 if game.pending == PLACING else rules.pass_action
             game.step(substitute if illegal else action)
+            self._playing = False  # if the opponent raises, only a reset can mend the game
             self._let_opponent_play()
             winner = game.winner
         terminated, truncated = winner is not None, game.done and winner is None

@@ -6,21 +6,24 @@ since a bot that is stuck in compiled code never lets another thread run.
 
 import os
 import sys
+from contextlib import suppress
 
 
-def end_group(leader: int) -> None:
+def end_family(leader: int) -> None:
     """Kill a process that leads a group of its own, and all that it has started."""
-    if sys.platform == "win32":
-        import subprocess
+    import psutil  # only now, since most guards never need it
 
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
-        return
-    try:  # noqa: SIM105 - this script imports as little as it can
-        os.killpg(leader, 9)
-    except OSError:
-        pass
+    family = []
+    with suppress(psutil.Error):
+        family = [process := psutil.Process(leader), *process.children(recursive=True)]
+    if sys.platform != "win32":  # the group also holds those whose parents have ended
+        with suppress(OSError):
+            os.killpg(leader, 9)
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 if __name__ == "__main__":
     os.read(0, 1)
-    end_group(int(sys.argv[1]))
+    end_family(int(sys.argv[1]))

@@ -10,6 +10,7 @@ import mmap
 import os
 import pickle
 import sys
+import time
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -97,7 +98,10 @@ def main(board_path: str) -> None:
     with suppress(OSError):  # so that a kill leaves nothing behind; Windows must wait
         Path(board_path).unlink()
     del sys.argv[1:]
+    if hasattr(os, "register_at_fork"):  # or the parent would not see the pipe close if we die
+        os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     try:
         _Host(board, replies).serve(requests)
     except EOFError:
+        time.sleep(10)  # the guard ends us, once it has found any processes that the bot started
         os._exit(0)

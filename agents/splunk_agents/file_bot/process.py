@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,7 +64,7 @@ class BotProcess:
             start_new_session=True,
         )
         self._guard = subprocess.Popen(
-            [sys.executable, "-I", "-S", guard.__file__, str(self._host.pid)],
+            [sys.executable, "-P", guard.__file__, str(self._host.pid)],
             stdin=pipe,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -134,8 +135,7 @@ class BotProcess:
             if self._stop or (at is not None and at != self._doing()):
                 return
             self._stop = Stop(self._doing()[2], reason)
-        self._find_family()
-        guard.end_group(self._host.pid)
+        guard.end_family(self._host.pid)
         for process in self._family:
             with suppress(psutil.Error):
                 process.kill()
@@ -163,7 +163,7 @@ class BotProcess:
                 self._find_family()
             if self._host.poll() is not None and not doing[0]:
                 self._end(_how_it_ended(self._host.returncode))
-            elif self._resident() > limits.memory * 1e9:
+            elif self._holds_more_than(limits.memory * 1e9):
                 self._end(f"it used more than {limits.memory:g} GB of memory")
             elif doing[0] and spent > allowed:
                 self._end(f"it took more than {allowed:g} s {task}", at=doing)
@@ -172,18 +172,29 @@ class BotProcess:
         with suppress(psutil.Error):
             self._family = [self._family[0], *self._family[0].children(recursive=True)]
 
-    def _resident(self) -> int:
-        size = 0
-        for process in self._family:
-            with suppress(psutil.Error):
-                size += process.memory_info().rss
-        return size
+    def _holds_more_than(self, most: float) -> bool:
+        def total(measure: Callable[[psutil.Process], int]) -> int:
+            size = 0
+            for process in self._family:
+                with suppress(psutil.Error):
+                    size += measure(process)
+            return size
+
+        if total(lambda process: process.memory_info().rss) <= most:
+            return False
+        # Forked processes share pages. Counting each page once is slower, so it comes second.
+        return len(self._family) == 1 or total(_share_of_memory) > most
 
     def _read(self) -> None:
         """Keep the start of what the bot prints. The rest is read too, or the bot would block."""
         with cast(IO[bytes], self._host.stderr) as printed:
             while text := os.read(printed.fileno(), 2**16):
                 self._output += text[: LONGEST_OUTPUT - len(self._output)]
+
+
+def _share_of_memory(process: psutil.Process) -> int:
+    memory = process.memory_full_info()
+    return int(getattr(memory, "pss", memory.uss))
 
 
 def _tidy(text: object) -> str:

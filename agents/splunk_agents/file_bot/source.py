@@ -30,14 +30,20 @@ _LONGEST = 50 * 10**6
 
 @dataclass(frozen=True)
 class Source:
-    """The text of a bot's file, which travels to workers in the file's place."""
+    """The text of a bot's file, which travels to workers in the file's place.
+
+    `unreadable` says why there is no text, if so. Running the file then fails for that reason.
+    """
 
     path: str
     text: str
     view: str
+    unreadable: str = ""
 
     def run(self) -> Act | tuple[Function, Function]:
         """Import the file in this process. Gives its `act`, or else its `place` and `call`."""
+        if self.unreadable:
+            raise BadAnswer(f"cannot be used: {self.unreadable}")
         module = sys.modules["splunk_bot"] = ModuleType("splunk_bot")
         module.__file__ = self.path
         linecache.cache[self.path] = len(self.text), None, self.text.splitlines(True), self.path

@@ -1,9 +1,12 @@
 """`splunk check`."""
 
 import sys
+import threading
 from contextlib import redirect_stdout
+from os import _exit
+from typing import Any, TextIO, cast
 
-from splunk_experiments.checks import check_bot
+from splunk_experiments.checks import Check, check_bot
 from splunk_experiments.cli.shared import (
     DEFAULT_TABLE,
     BotLimits,
@@ -31,9 +34,35 @@ def command(
         bot: A .py file, or any other bot's name.
         games: How many games to play under a tournament's limits.
     """
-    typed = (limits or BotLimits()).typed()
-    with redirect_stdout(sys.stderr if json else sys.stdout):
-        check = check_bot(bot, table.chosen_rules(), games, table.seed, **typed)
+    typed, out, threads = (limits or BotLimits()).typed(), sys.stdout, set(threading.enumerate())
+
+    def leave(check: Check) -> None:
+        """End at once, since the bot's code would keep the program from ending."""
+        with redirect_stdout(out):
+            _print(check, json)
+        out.flush()
+        _exit(int(not check.passed))
+
+    with redirect_stdout(cast(TextIO, _Lent(sys.stderr if json else out))):
+        check = check_bot(bot, table.chosen_rules(), games, table.seed, when_stuck=leave, **typed)
+    if any(not thread.daemon for thread in set(threading.enumerate()) - threads):
+        leave(check)
+    _print(check, json)
+    return int(not check.passed)
+
+
+class _Lent:
+    """A stream that the bot can write to, and cannot close."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, "flush" if name == "close" else name)
+
+
+def _print(check: Check, json: bool) -> None:
+    bot = check.bot
     if json:
         print_json(check)
     elif check.fault:
@@ -46,5 +75,4 @@ def command(
     elif check.match:
         score = with_interval(check.match.score, check.match.interval)
         print(f"{bot} passed, in this process and under a tournament's limits.")
-        print(f"In {games:,} games it scored {score} against honest.")
-    return int(not check.passed)
+        print(f"In {check.match.games:,} games it scored {score} against honest.")

@@ -79,7 +79,7 @@ def _document(result: "TournamentResult") -> dict[str, Any]:
 
     about = {key: getattr(result, key) for key in ("folder", "rules", "seed", "games", "anchor")}
     tables = {name: rows(name) for name in ("standings", "pairings", "forfeits")}
-    return about | tables | {"cycles": result.cycles}
+    return about | tables | {"cycles": result.cycles, "caveat": result.caveat}
 
 
 def _print(result: "TournamentResult") -> None:
@@ -97,6 +97,8 @@ def _print(result: "TournamentResult") -> None:
         for rank, bot in enumerate(result.standings.to_dict("records"), start=1)
     ]
     print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], rows)
+    if result.caveat:
+        print(result.caveat)
     for cycle in result.cycles[:10]:
         print("A significant cycle:", " beats ".join([*cycle, cycle[0]]))
     for case in result.forfeits.drop_duplicates("bot").to_dict("records"):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
 
 from splunk_env.engine.state import Indices
 
@@ -45,6 +46,17 @@ def rate(
     elo = _ELO * (strengths - zero[:, None])
     low, high = np.quantile(elo[1:], [0.025, 0.975], axis=0)
     return elo[0], np.stack([np.minimum(low, elo[0]), np.maximum(high, elo[0])])
+
+
+def is_one_sided(pairs: Indices, counts: NDArray[np.int64]) -> bool:
+    """Whether some bots took no point from the rest, so that only virtual draws bound the gap.
+
+    `counts` `[P, 5]` is the pentanomial of each pair's first bot.
+    """
+    scored = np.zeros((pairs.max() + 1,) * 2, np.bool_)
+    scored[pairs[:, 0], pairs[:, 1]] = counts[:, 1:].any(axis=1)
+    scored[pairs[:, 1], pairs[:, 0]] = counts[:, :-1].any(axis=1)
+    return bool(connected_components(scored, connection="strong")[0] > 1)
 
 
 def _fit(pairs: Indices, won: Numbers, lost: Numbers, start: Numbers) -> Numbers:

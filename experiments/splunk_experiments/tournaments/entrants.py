@@ -12,6 +12,7 @@ from splunk_agents.agent import Agent
 from splunk_agents.checkpoints import checkpoint_steps
 from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.file_bot.limits import Limits
+from splunk_agents.file_bot.source import Source
 from splunk_agents.names import is_built_in, load_bot
 from splunk_env.bots import Bot, as_bot, name_of, view_of_bot
 from splunk_env.errors import InputError, shown
@@ -32,7 +33,8 @@ class Entry:
             raise InputError(
                 f'"{self.name}" was entered as an object; pass the bots to tournament() again'
             )
-        return self.name if is_built_in(self.name) else str(self.base / self.name)
+        as_given = is_built_in(self.name) or self.base == Path()
+        return self.name if as_given else str(self.base / self.name)
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class Entrant:
 
     @property
     def name(self) -> str:
-        """What the results call it."""
-        return self.entry.name
+        """What the results call it. A file's name may hold bytes that are no letters."""
+        return self.entry.name.encode(errors="backslashreplace").decode()
 
 
 def entries_of(bots: Any, base: Path) -> tuple[Entry, ...]:
@@ -105,16 +107,28 @@ def load_field(
         raise InputError(f"a tournament needs two bots or more, not {shown(list(field))}; list all")
     if all(entrant.challenger for entrant, _ in field.values()):
         raise InputError("every bot runs the gauntlet, so none is left to meet; list some others")
-    return [field[name] for name in sorted(field)]
+    return sorted(field.values(), key=lambda pair: pair[0].name)
 
 
 def load_entrant(entry: Entry, rules: Rules, limits: Limits) -> tuple[Entrant, Bot]:
     """One bot, ready to play."""
-    bot = load_bot(entry.location() if entry.bot is None else entry.bot, rules)
-    if isinstance(bot, FileBot):
-        bot = replace(bot, name=entry.name, limits=limits)
+    bot = _load(entry.location(), rules) if entry.bot is None else entry.bot
     view, barred = view_of_bot(bot), None if isinstance(bot, FileBot) else False
-    return Entrant(entry, view, _fingerprint(entry, bot), barred=barred), bot
+    entrant = Entrant(entry, view, "", barred=barred)
+    if isinstance(bot, FileBot):
+        bot = replace(bot, name=entrant.name, limits=limits)
+    return replace(entrant, fingerprint=_fingerprint(entry, bot)), bot
+
+
+def _load(location: str, rules: Rules) -> Bot:
+    """As `load_bot`, but a `.py` file that is there and cannot be read is a bot that forfeits."""
+    try:
+        return load_bot(location, rules)
+    except InputError as error:
+        if not (location.lower().endswith(".py") and os.path.isfile(location)):  # noqa: PTH113
+            raise
+        reason = str(error).removeprefix(str(Path(location))).lstrip(":, ")
+        return FileBot(location, Source(location, "", "table", unreadable=reason))
 
 
 def _expanded(entry: Entry) -> list[Entry]:

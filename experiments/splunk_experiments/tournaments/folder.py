@@ -63,6 +63,7 @@ class TournamentFolder:
     def write_plan(self, plan: Plan) -> None:
         """Write what is played. Paths are kept relative to the folder, so that both can move."""
         settings = {key: value for key, value in vars(plan.settings).items() if value is not None}
+        settings["memory"] = f"{plan.settings.memory}GB"
         settings["rules"] = asdict(plan.settings.rules)
         for key in ("bots", "gauntlet"):
             settings[key] = [self._stored(entry) for entry in settings[key]]

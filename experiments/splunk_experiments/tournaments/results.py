@@ -14,7 +14,7 @@ from splunk_env.rules import Rules
 from splunk_experiments.forfeits import Forfeited, counted, merged
 from splunk_experiments.playing import Leg
 from splunk_experiments.stats.cycles import significant_cycles
-from splunk_experiments.stats.ratings import rate
+from splunk_experiments.stats.ratings import is_one_sided, rate
 from splunk_experiments.stats.scores import Counts, paired_score
 from splunk_experiments.tournaments.folder import Plan
 from splunk_experiments.tournaments.schedule import Fixture, pairings
@@ -33,6 +33,7 @@ class TournamentResult:
         cycles: Bots of which each beats the next significantly, and the last beats the first.
         forfeits: For each `bot` and `reason`, how many `games`, and one case of it.
         lengths: How many `games` took each number of `turns`, forfeits aside.
+        caveat: Why some ratings are only bounds, if they are; otherwise empty.
     """
 
     folder: Path | None
@@ -46,6 +47,7 @@ class TournamentResult:
     cycles: list[tuple[str, ...]]
     forfeits: pd.DataFrame
     lengths: pd.DataFrame
+    caveat: str
 
 
 class Scoreboard:
@@ -102,7 +104,15 @@ class Scoreboard:
             cycles=[tuple(names[bot] for bot in cycle) for cycle in cycles],
             forfeits=pd.DataFrame(forfeits, columns=[field.name for field in fields(Forfeited)]),
             lengths=pd.DataFrame(sorted(self._lengths.items()), columns=["turns", "games"]),
+            caveat=self._caveat(counts),
         )
+
+    def _caveat(self, counts: Counts) -> str:
+        if not is_one_sided(self._pairs, counts):
+            return ""
+        gaps = "Some bots took no point from those above them, so that gap may be any larger size."
+        mean = " It moves the mean, and so every rating: name a middling bot as the anchor."
+        return gaps + mean * (self._settings.anchor is None)
 
     def _pairings(self, counts: Counts) -> pd.DataFrame:
         names, rows = list(self._index), []

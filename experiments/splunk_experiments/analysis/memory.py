@@ -1,13 +1,15 @@
 """What memory is worth: the search's score as it remembers more of the cards.
 
-`python -m splunk_experiments.memory_curve PICTURE` plays the matches, prints them and draws them.
+`python -m splunk_experiments.analysis.memory PICTURE` plays the matches, prints and draws them.
 """
 
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from splunk_env.files import PathLike, replacing
+from splunk_env.files import PathLike
 from splunk_experiments.matches import MatchResult, match
+from splunk_experiments.report.plots import new_plot, save_plot
 
 OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}
 """The best threshold of each preset."""
@@ -30,11 +32,11 @@ def memory_curve(
 
 def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
     """Plot each preset's scores, with their intervals."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
-
-    figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
-    axes = figure.subplots()
+    axes = new_plot(
+        "What memory is worth",
+        "cards remembered (1 − forget)",
+        "score of search, with 95% interval",
+    )
     for preset, curve in curves.items():
         shares, results = list(curve), curve.values()
         label = f"{preset}, against {OPPONENTS[preset]}"
@@ -42,16 +44,9 @@ def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
         low, high = zip(*(result.interval for result in results), strict=True)
         axes.fill_between(shares, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
-    axes.set(
-        xlabel="cards remembered (1 − forget)",
-        ylabel="score of search, with 95% interval",
-        title="What memory is worth",
-    )
-    axes.xaxis.set_major_formatter(PercentFormatter(xmax=1))
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.xaxis.set_major_formatter("{x:.0%}")
     axes.legend(loc="lower right")
-    with replacing(path) as scratch:
-        figure.savefig(scratch, format="png")
+    save_plot(Path(path), axes)
 
 
 def _main(picture: str = "memory.png") -> None:
