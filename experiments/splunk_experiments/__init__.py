@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from splunk_experiments.tournaments.exports import export_games as export_games
     from splunk_experiments.tournaments.run import read_tournament as read_tournament
     from splunk_experiments.tournaments.run import tournament as tournament
+    from splunk_experiments.training.exploits import exploit as exploit
     from splunk_experiments.training.run import train as train
     from splunk_experiments.training.seeds import train_seeds as train_seeds
 
@@ -21,6 +22,7 @@ _MODULES = {
     "Sprt": "stats.sprt",
     "benchmark": "bench.suite",
     "check_bot": "checks",
+    "exploit": "training.exploits",
     "export_games": "tournaments.exports",
     "match": "matches",
     "rate_checkpoints": "tournaments.checkpoints",

@@ -19,6 +19,7 @@ _COMMANDS = {
     "check": "Try a bot out, and explain how it fails.",
     "export": "Write games of a tournament as records.",
     "replay": "Play a file of records again, and check their results.",
+    "exploit": "Train a best response to a bot, to see how far it is from perfect.",
     "bench": "Measure the speed of the engine and the environments.",
 }
 
