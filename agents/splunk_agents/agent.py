@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from splunk_agents.features import LAYOUT, features, to_actions
+from splunk_agents.features import to_actions
+from splunk_agents.layouts import LAYOUTS
 from splunk_agents.policy import best_legal, check_same_table
 from splunk_agents.tensors import Tensors, load_tensors, save_tensors
-from splunk_env.bots import Actions
+from splunk_env.bots import Actions, view_for
 from splunk_env.errors import InputError
 from splunk_env.observation import Floats
 from splunk_env.rules import Rules
@@ -20,7 +21,7 @@ FORMAT = 1
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """A policy network over `features`.
+    """A policy network over the features of its `view`.
 
     Attributes:
         weights: For each layer k, `"k.weight"` `[inputs, outputs]` and `"k.bias"` `[outputs]`.
@@ -36,7 +37,7 @@ class Agent:
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         check_same_table(self.name, self.rules, view.rules)
-        inputs, order = features(view)
+        inputs, order = LAYOUTS[self.view].features(view_for(self, view))
         logits = self.logits(inputs)
         if self.explores:
             logits += rng.gumbel(size=logits.shape)
@@ -55,16 +56,17 @@ class Agent:
 
 def save_agent(path: Path, agent: Agent) -> None:
     """Write an agent with its layout, view and rules."""
-    about = {"layout": LAYOUT, "view": agent.view, "rules": asdict(agent.rules)}
+    about = {"layout": LAYOUTS[agent.view].name, "view": agent.view, "rules": asdict(agent.rules)}
     save_tensors(path, agent.weights, about, FORMAT)
 
 
 def load_agent(path: Path, rules: Rules, name: str) -> Agent:
     """Read an agent that is to play under `rules`."""
     weights, about = load_tensors(path, FORMAT, "restore it, or play an earlier one with RUN@STEP")
-    if about.get("layout") != LAYOUT:
+    views = {layout.name: view for view, layout in LAYOUTS.items()}
+    if about.get("layout") not in views:
         raise InputError(f"{path}: this version does not know its features; upgrade splunk-env")
-    agent = Agent(weights, Rules().changed(about["rules"]), name, about["view"])
+    agent = Agent(weights, Rules().changed(about["rules"]), name, views[about["layout"]])
     check_same_table(name, agent.rules, rules)
     if replace(agent.rules, max_turns=rules.max_turns) != rules:
         warnings.warn(

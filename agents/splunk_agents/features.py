@@ -15,9 +15,6 @@ from splunk_env.observation import Floats
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, Ints, View
 
-LAYOUT = "table-1"
-"""Saved agents name their layout. Once released it never changes: a new one gets a new name."""
-
 _TALLEST = 20  # heights beyond this look alike
 _PER_STACK = 5
 _CALL_STEPS = np.arange(-11, 1)  # points from the limit, around where calling starts to pay

@@ -23,6 +23,8 @@ class Flags(Settings):
     """Add two jokers to the deck."""
     layers: Annotated[tuple[int, ...], Parameter(consume_multiple=True)] = Settings.layers
     """The widths of the hidden layers, of the policy and of the value network."""
+    pool_bots: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = ()
+    """Fixed bots that join the snapshots as opponents."""
 
     def __new__(cls, **typed: Any) -> Self:
         flags = super().__new__(cls)

@@ -1,8 +1,7 @@
 """`MaskablePPO` and its opponents: everything that a run must save in order to go on."""
 
 import threading
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -20,36 +19,35 @@ from splunk_env.bots import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.errors import InputError
 from splunk_experiments.training.arena import Arena
+from splunk_experiments.training.league import League
+from splunk_experiments.training.ppo import LeanPPO
 from splunk_experiments.training.settings import Settings
 
 _GLOBALS = threading.Lock()  # a Dask worker may start two runs in threads of one process
 
 
 class Learner:
-    """Trains on from `steps`, against `opponent` or else a pool of its own snapshots."""
+    """Trains on from `steps`, against `opponent` or else a league of `bots` and its snapshots."""
 
-    def __init__(self, settings: Settings, opponent: Bot | None, steps: int = 0) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        opponent: Bot | None,
+        steps: int = 0,
+        bots: Sequence[Bot] = (),
+        algorithm: Callable[[Arena, Settings, int], MaskablePPO] = LeanPPO,
+    ) -> None:
         self.settings, self._opponent = settings, opponent
         self._arena = Arena(settings)
         # The step is part of every seed, so a resumed run meets new deals.
-        self._model = MaskablePPO(
-            "MlpPolicy",
-            self._arena,
-            n_steps=settings.rollout_steps,
-            batch_size=settings.batch_size,
-            n_epochs=settings.epochs,
-            gamma=settings.gamma,
-            gae_lambda=settings.gae_lambda,
-            ent_coef=settings.entropy,
-            policy_kwargs={"net_arch": list(settings.layers), "activation_fn": torch.nn.ReLU},
-            seed=derive_seed(settings.seed, "model", steps) % 2**32,
-            device="cpu",
-        )
+        seed = derive_seed(settings.seed, "model", steps) % 2**32
+        self._model = algorithm(self._arena, settings, seed)
         self._model.set_logger(Logger(folder=None, output_formats=[]))
         self._model.num_timesteps = steps
         self._arena.seed(derive_seed(settings.seed, "training", steps))
         self._rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
-        self.pool = deque([self.agent()], maxlen=settings.pool_size)
+        self.league = League(bots, settings.pool_size)
+        self.league.add(self.agent())
 
     @property
     def steps(self) -> int:
@@ -59,8 +57,9 @@ class Learner:
     def learn_rollout(self) -> dict[str, float]:
         """Play one rollout and learn from it. Returns PPO's measures of the update."""
         settings, model, before = self.settings, self._model, self.steps
-        snapshot = self.pool[self._rng.integers(len(self.pool))]
-        self._arena.set_opponent(self._opponent or replace(snapshot, explores=True))
+        place, rival = self.league.draw(self._rng)
+        self._arena.set_opponent(self._opponent or rival)
+        self._arena.gained = 0
         rates = [settings.learning_rate, settings.final_learning_rate]
         model.lr_schedule = ConstantSchedule(float(np.interp(before, [0, settings.steps], rates)))
 
@@ -68,8 +67,9 @@ class Learner:
 
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
             raise InputError("training diverged; start again with a lower learning_rate")
+        self.league.record(place, -self._arena.gained / settings.rollout_size)
         if self.steps // settings.snapshot_every > before // settings.snapshot_every:
-            self.pool.append(self.agent())
+            self.league.add(self.agent())
         logged = model.logger.name_to_value
         return {
             "entropy": -float(logged["train/entropy_loss"]),
@@ -89,26 +89,28 @@ class Learner:
 
     def tensors(self) -> Tensors:
         """The weights, the optimiser and the pool."""
-        policy = self._model.policy
-        tensors = {}
-        for name, parameter in policy.named_parameters():
-            tensors[f"model/{name}"] = parameter.detach().numpy()
-            for key, moment in policy.optimizer.state.get(parameter, {}).items():
-                tensors[f"adam/{name}/{key}"] = moment.numpy()
-        for index, snapshot in enumerate(self.pool):
+        tensors = self._model_tensors() | {"pool/edges": self.league.edges}
+        for index, snapshot in enumerate(self.league.snapshots):
             tensors |= {f"pool/{index}/{key}": array for key, array in snapshot.weights.items()}
         return tensors
 
     def restore(self, tensors: Tensors) -> None:
         """The inverse of `tensors`."""
-        policy = self._model.policy
-        policy.load_state_dict({k: torch.tensor(v) for k, v in _under("model", tensors).items()})
-        for name, parameter in policy.named_parameters():
-            moments = _under(f"adam/{name}", tensors)
-            policy.optimizer.state[parameter] = {k: torch.tensor(v) for k, v in moments.items()}
-        self.pool.clear()
-        while weights := _under(f"pool/{len(self.pool)}", tensors):
-            self.pool.append(Agent(weights, self.settings.rules, view=self.settings.view))
+        for name, array in self._model_tensors().items():
+            array[...] = tensors[name]
+        self.league = league = League(self.league.bots, self.settings.pool_size)
+        while weights := _under(f"pool/{len(league.snapshots)}", tensors):
+            league.add(replace(self.agent(), weights=weights))
+        league.edges[:] = tensors.get("pool/edges", 0)
+
+    def _model_tensors(self) -> Tensors:
+        """The model's own arrays, not copies."""
+        tensors = {}
+        for name, parameter in self._model.policy.named_parameters():
+            tensors[f"model/{name}"] = parameter.detach().numpy()
+            for key, moment in self._model.policy.optimizer.state[parameter].items():
+                tensors[f"adam/{name}/{key}"] = moment
+        return tensors
 
 
 @contextmanager

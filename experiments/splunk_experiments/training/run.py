@@ -1,5 +1,6 @@
 """A training run, from top to bottom."""
 
+import math
 import os
 import time
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from splunk_agents.agent import Agent
-from splunk_agents.features import feature_count
+from splunk_agents.layouts import LAYOUTS
 from splunk_agents.names import BotLike, load_bot
 from splunk_env.bots import Bot, honest_threshold, name_of
 from splunk_env.deals import derive_seed
@@ -23,6 +24,8 @@ from splunk_experiments.matches import match
 from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
 from splunk_experiments.training.folder import Row, RunFolder, Saved, first_change
 from splunk_experiments.training.settings import Settings
+
+_DRAW_EVERY = 10.0  # seconds; a picture takes as long as 50,000 steps
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,14 @@ class Order:
     settings: Settings
     opponent: Bot | None
     resume: bool
+    pool_bots: tuple[Bot, ...] = ()
 
     @property
     def title(self) -> str:
         """What is trained, in a few words."""
         method = f"against {self.settings.opponent}" if self.opponent else "by self-play"
-        return f"{self.settings.rules}, {method}"
+        memory = ", with recall" * (self.settings.view == "recall")
+        return f"{self.settings.rules}{memory}, {method}"
 
 
 def train(
@@ -86,18 +91,23 @@ def order_of(
     resume: bool,
     **changes: Any,
 ) -> Order:
-    """The arguments of `train`, checked, with the opponent loaded. Nothing is written yet."""
+    """The arguments of `train`, checked, with the opponents loaded. Nothing is written yet."""
     settings = RunFolder(out).read().settings if resume else Settings()
     settings = settings if config is None else settings.changed_by_file(config)
     if rules is not None:
         changes["rules"] = rules
     if opponent is not None:
-        is_name = isinstance(opponent, str | os.PathLike)
-        changes["opponent"] = str(opponent) if is_name else name_of(load_bot(opponent))
+        changes["opponent"] = _name(opponent)
+    if isinstance(pool := changes.get("pool_bots"), list | tuple):
+        changes["pool_bots"] = [_name(bot) for bot in pool]
     settings = settings.changed(changes)
+    if settings.opponent is not None and settings.pool_bots:
+        raise InputError("an opponent takes the place of the pool; give it or pool_bots, not both")
     _check_sizes(settings)
     rival = settings.opponent if opponent is None else opponent
-    return Order(out, settings, None if rival is None else load_bot(rival, settings.rules), resume)
+    loaded = None if rival is None else load_bot(rival, settings.rules)
+    bots = tuple(load_bot(bot, settings.rules) for bot in pool or settings.pool_bots)
+    return Order(out, settings, loaded, resume, bots)
 
 
 def carry_out(order: Order, progress: bool) -> TrainResult:
@@ -128,6 +138,10 @@ def baselines(rules: Rules) -> list[str]:
     return ["random", "honest", f"threshold:at={max(honest_threshold(rules) - 3, 0)}"]
 
 
+def _name(bot: BotLike) -> str:
+    return str(bot) if isinstance(bot, str | os.PathLike) else name_of(load_bot(bot))
+
+
 def _learn(order: Order, saved: Saved, bar: Progress) -> Row:
     """Train on from `saved`, and return the last row of the log."""
     folder, settings, log = RunFolder(order.folder), order.settings, saved.log
@@ -135,14 +149,19 @@ def _learn(order: Order, saved: Saved, bar: Progress) -> Row:
     bar.say(f"Training on {order.title}, for {settings.steps:,} steps.")
     from splunk_experiments.training.learner import Learner, borrowed_globals  # loads torch
 
+    drawn = -math.inf
+
     def save() -> None:
+        nonlocal drawn
         folder.save(Saved(settings, log, learner.tensors()), learner.agent())
-        draw_curve(folder.curve_file, log, names, order.title)
+        if learner.steps >= settings.steps or time.perf_counter() > drawn + _DRAW_EVERY:
+            draw_curve(folder.curve_file, log, names, order.title)
+            drawn = time.perf_counter()
 
     with borrowed_globals():
         last: Row = log[-1] if log else {"steps": 0, "seconds": 0.0}
         started = time.perf_counter() - last["seconds"]
-        learner = Learner(settings, order.opponent, last["steps"])
+        learner = Learner(settings, order.opponent, last["steps"], order.pool_bots)
         if log:
             learner.restore(saved.tensors)
             save()
@@ -176,7 +195,11 @@ def _evaluate(agent: Agent, settings: Settings, steps: int) -> Row:
 def _check_sizes(settings: Settings) -> None:
     if settings.rollout_size == 1 or settings.rollout_size % settings.batch_size == 1:
         raise InputError("num_envs × rollout_steps leaves a batch of one step; change batch_size")
-    widths = [feature_count(settings.rules), *settings.layers, settings.rules.num_actions]
+    widths = [
+        LAYOUTS[settings.view].count(settings.rules),
+        *settings.layers,
+        settings.rules.num_actions,
+    ]
     weights = sum(a * b for a, b in pairwise(widths))
     rows = min(settings.batch_size, settings.rollout_size) + settings.num_envs
     snapshots = min(settings.pool_size, settings.steps // settings.snapshot_every + 1)

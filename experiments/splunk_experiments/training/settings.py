@@ -23,41 +23,43 @@ class Settings:
     """The rules to play."""
     seed: int = 0
     """Fixes the deals, the first weights and all other chance."""
-    steps: int = 3_000_000
+    steps: int = 2_000_000
     """How many of the learner's decisions to train on, rounded up to whole rollouts."""
     opponent: str | None = None
     """A bot to train against. Without one, the agent plays its own earlier snapshots."""
     view: str = "table"
-    """What the agent sees."""
+    """What the agent sees: table, or recall for all that follows from watching the game."""
 
-    num_envs: int = 512
+    num_envs: int = 2048
     """How many games are played at once."""
-    rollout_steps: int = 32
+    rollout_steps: int = 4
     """How many steps each game takes between updates."""
-    batch_size: int = 2048
+    batch_size: int = 1024
     """How many steps make one gradient step."""
-    epochs: int = 2
+    epochs: int = 1
     """How many times each rollout is learned from."""
-    learning_rate: float = 2e-3
+    learning_rate: float = 8e-3
     """Adam's step size at the start."""
     final_learning_rate: float = 1e-4
     """Adam's step size at the end. It falls in a straight line."""
     gamma: float = 0.95
     """The discount for each step."""
-    gae_lambda: float = 0.7
+    gae_lambda: float = 0.4
     """The lambda of generalised advantage estimation."""
-    entropy: float = 0.01
+    entropy: float = 0.04
     """The weight of the bonus for exploring."""
     shaping: float = 0.1
     """The reward for each card by which the agent's lead in stock size grows."""
-    layers: tuple[int, ...] = (64, 64)
+    layers: tuple[int, ...] = (32, 32)
     """The widths of the hidden layers, of the policy and of the value network."""
 
     pool_size: int = 10
     """How many of the latest snapshots are kept as opponents."""
-    snapshot_every: int = 100_000
+    pool_bots: tuple[str, ...] = ()
+    """Fixed bots that join the snapshots as opponents."""
+    snapshot_every: int = 25_000
     """The steps between snapshots."""
-    checkpoint_every: int = 250_000
+    checkpoint_every: int = 500_000
     """The steps between checkpoints, each of which is scored against the baselines."""
     eval_games: int = 400
     """The games against each baseline at a checkpoint. The last one plays ten times as many."""
@@ -109,6 +111,12 @@ def _checked(name: str, value: Any) -> Any:
             if value is None or isinstance(value, str):
                 return value
             raise InputError(f'opponent must be a bot\'s name such as "honest", not {shown(value)}')
+        case "pool_bots":
+            if isinstance(value, list | tuple) and all(isinstance(bot, str) for bot in value):
+                return tuple(value)
+            raise InputError(
+                f'pool_bots must be a list of names such as ["honest"], not {shown(value)}'
+            )
         case "layers":
             if isinstance(value, list | tuple):
                 return tuple(check_integer("a width in layers", width, 1) for width in value)

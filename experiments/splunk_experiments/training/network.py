@@ -1,0 +1,48 @@
+"""A torch network of ReLU layers, run forwards and backwards in NumPy.
+
+At these sizes torch spends longer on its bookkeeping than on the sums. Every array here has one
+step to a column, so that NumPy works along long rows.
+"""
+
+from collections.abc import Iterable
+from typing import cast
+
+import numpy as np
+import torch
+
+from splunk_env.observation import Floats
+
+
+class Network:
+    """The linear layers among `modules`, with a ReLU between each two. It shares their memory."""
+
+    def __init__(self, modules: Iterable[torch.nn.Module]) -> None:
+        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
+        self._layers = [(_array(each.weight), _array(each.bias)) for each in layers]
+        self._gradients = [(_array(each.weight.grad), _array(each.bias.grad)) for each in layers]
+        self._inputs: list[Floats] = []
+
+    def forward(self, inputs: Floats) -> Floats:
+        """The outputs `[A, B]` for `inputs` `[F, B]`."""
+        values, self._inputs = inputs, []
+        for weight, bias in self._layers:
+            if self._inputs:
+                np.maximum(values, 0, out=values)
+            self._inputs.append(values)
+            values = weight @ values
+            values += bias[:, None]
+        return values
+
+    def backward(self, slopes: Floats) -> None:
+        """Set each parameter's `grad`, from the loss's `slopes` `[A, B]` in the last outputs."""
+        ones = np.ones(slopes.shape[1], np.float32)
+        for index in reversed(range(len(self._layers))):
+            inputs, (by_weight, by_bias) = self._inputs[index], self._gradients[index]
+            by_weight[:], by_bias[:] = slopes @ inputs.T, slopes @ ones
+            if index:
+                slopes = np.dot(self._layers[index][0].T, slopes)  # `@` is slow for one output
+                slopes *= inputs > 0
+
+
+def _array(tensor: torch.Tensor | None) -> Floats:
+    return cast(torch.Tensor, tensor).detach().numpy()
