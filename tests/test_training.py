@@ -177,6 +177,12 @@ def test_flags_win_over_the_file_even_at_their_defaults(run, splunk, tmp_path):
     assert RunFolder(tmp_path / "new").read().settings == Settings().changed(QUICK | changes)
 
 
+def test_pool_bots_are_named_by_one_flag(run, splunk, tmp_path):
+    flags = ["--config", run / "settings.toml", "--pool-bots", "honest", f"{run}@256", "--json"]
+    assert splunk("train", "--out", tmp_path / "new", *flags).json["steps"] == 512
+    assert RunFolder(tmp_path / "new").read().settings.pool_bots == ("honest", f"{run}@256")
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -205,6 +211,9 @@ def test_two_runs_cannot_share_a_folder(run):
         ("gamma = nan", "gamma must be a number"),
         ("layers = 64", "list of widths"),
         ('opponent = "nobody"', "unknown bot"),
+        ('pool_bots = "honest"', "list of names"),
+        ('pool_bots = ["nobody"]', "unknown bot"),
+        ('pool_bots = ["honest"]\nopponent = "honest"', "not both"),
         ("format = 99", "upgrade"),
         ("eval_games = 5", "even"),
         ("num_envs = 1\nrollout_steps = 1", "batch of one"),
