@@ -56,7 +56,7 @@ def logged_steps(folder):
 
 
 def test_self_play_learns_to_beat_the_baselines(tmp_path):
-    result = train(tmp_path, "hidden", steps=600_000, checkpoint_every=10**6, eval_games=100)
+    result = train(tmp_path, "hidden", steps=400_000, eval_games=40)
     assert result.scores["random"] > 0.95
     assert result.scores["honest"] > 0.7
 

@@ -70,7 +70,9 @@ def time_to_score(
     Each agent plays `honest` whenever its steps have grown by 15%, with the clock stopped. It
     finishes when it first makes `score` in 4,000 fresh games. This takes a few minutes.
     """
-    score, ours, stock = check_number("score", score, 0, 1), [], []
+    score = check_number("score", score, 0, 1)
+    ours: list[float] = []
+    stock: list[float] = []
     if not (chosen := [Settings().changed({"seed": seed}) for seed in seeds]):
         raise InputError("seeds is empty; give at least one")
     with Progress("race", 2 * len(chosen), "runs", progress) as bar:

@@ -94,11 +94,12 @@ class LeanPPO(MaskablePPO):
             buffer.actions.ravel().astype(np.intp),
             *(column.ravel() for column in (buffer.log_probs, buffer.advantages, buffer.returns)),
         ]
-        measures = []
+        batch_size, measures = self.batch_size or size, []
+        cuts = range(batch_size, size, batch_size)
         for _ in range(self.n_epochs):
             games, steps = np.divmod(np.random.permutation(size), self.n_steps)  # noqa: NPY002
             rows = steps * self.n_envs + games
-            for batch in np.split(rows, range(self.batch_size, size, self.batch_size)):
+            for batch in np.split(rows, cuts):
                 measures.append(self._set_gradients(*(c.take(batch, axis=0) for c in columns)))
                 cast(Adam, self.policy.optimizer).step(self.max_grad_norm)
         self._n_updates += self.n_epochs
