@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from splunk_experiments.tournaments.exports import export_games as export_games
     from splunk_experiments.tournaments.run import read_tournament as read_tournament
     from splunk_experiments.tournaments.run import tournament as tournament
+    from splunk_experiments.training.exploits import exploit as exploit
     from splunk_experiments.training.run import train as train
     from splunk_experiments.training.seeds import train_seeds as train_seeds
 
@@ -28,6 +29,7 @@ _MODULES = {
     "advise": "analysis.advice",
     "benchmark": "bench.suite",
     "check_bot": "checks",
+    "exploit": "training.exploits",
     "export_games": "tournaments.exports",
     "match": "matches",
     "play": "terminal.session",

@@ -21,6 +21,7 @@ _COMMANDS = {
     "check": "Try a bot out, and explain how it fails.",
     "export": "Write games of a tournament as records.",
     "replay": "Play a file of records again, and check their results.",
+    "exploit": "Train a best response to a bot, to see how far it is from perfect.",
     "solve": "Solve the game with independent draws.",
     "timing": "Write a report on when to call.",
     "advise": "Give each action's win chance in a position.",
