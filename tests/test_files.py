@@ -103,6 +103,11 @@ def test_a_fault_in_settings_is_named_by_its_line(saved, text, line, message):
         Tournament().changed_by_file(file)
 
 
+def test_a_fault_in_training_settings_is_named_by_its_line(saved):
+    with pytest.raises(InputError, match="file, line 3: gamma must be"):
+        Training().changed_by_file(saved("steps = 64\n\ngamma = 2\nseed = 1\n"))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_file_cut_off_anywhere_gives_its_whole_games(saved, encoding):
     start = len(LINES.partition("\n")[0].encode(encoding)) + 4

@@ -52,7 +52,7 @@ def test_a_model_learns_behind_the_wrappers_and_becomes_a_bot(algorithm, module)
     score = match(bot_from_policy(model, rules), "random", rules, games=4000).score
     assert score > 0.7
     assert score == pytest.approx((reward + 1) / 2, abs=0.04)
-    with pytest.raises(InputError, match="rules that it was trained with"):
+    with pytest.raises(InputError, match="rules and the view that it was trained with"):
         bot_from_policy(model, "open")
 
 

@@ -10,6 +10,7 @@ from splunk_agents.checkpoints import find_checkpoint
 from splunk_agents.fallible import Fallible, split_faults
 from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.file_bot.source import read_source
+from splunk_agents.pretrained import PRETRAINED, pretrained_bot
 from splunk_agents.search.bot import search_bot
 from splunk_env.bots import Bot, as_bot, baseline, bot_kind
 from splunk_env.errors import InputError, suggestion
@@ -24,6 +25,7 @@ BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
     "threshold": lambda name, _: baseline(name),
     "solver": lambda name, rules: _solver_bot(name, rules),
     "search": lambda name, _: search_bot(name),
+    **dict.fromkeys(PRETRAINED, pretrained_bot),
 }
 """What makes each kind of bot from its name and the rules. It reads its own options."""
 
@@ -31,10 +33,10 @@ BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
 def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
 
-    A name is a built-in (`random`, `honest`, `threshold:at=19`, `solver`, `search:depth=4`), a
-    training run's folder, one of its checkpoints (`RUN@STEP`), or a `.py` file. A built-in wins
-    over a folder; write `./honest` for that. Every built-in takes the options `forget` and
-    `noise`, from 0 to 1.
+    A name is a built-in (`random`, `honest`, `threshold:at=19`, `solver`, `search:depth=4`, `ppo`,
+    `ppo-recall`), a training run's folder, one of its checkpoints (`RUN@STEP`), or a `.py` file.
+    A built-in wins over a folder; write `./honest` for that. Every built-in takes the options
+    `forget` and `noise`, from 0 to 1.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):

@@ -6,7 +6,7 @@ from functools import partial
 
 from splunk_env.rules import Rules
 from splunk_experiments.bench import games as whole
-from splunk_experiments.bench import ours, peers
+from splunk_experiments.bench import ours, peers, training
 from splunk_experiments.bench.timing import Work
 
 PGX = "Pgx leduc_holdem"
@@ -51,6 +51,7 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
     blackjack = Case("Blackjack-v1", partial(peers.blackjack, seed), None)
     short = played("match between baselines", whole.baseline_match, PGX, 3, match_games)
     one_worker = tournament("tournament, one worker", 1, None)
+    stock = Case("stock MaskablePPO", partial(training.stock_training, rules, seed), None, rounds=5)
     million = max(games * 10**6 // 4096, 1)
     return {
         "engine": [
@@ -104,6 +105,16 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
             played("match between plain file bots", whole.file_bot_match, PGX, 1, match_games),
             one_worker,
             tournament("tournament, two workers", 2, one_worker.name),
+        ],
+        "training": [
+            Case("splunk train", partial(training.our_training, rules, seed), stock.name, rounds=5),
+            Case(
+                "a whole default run",
+                partial(training.whole_run, rules, seed),
+                stock.name,
+                rounds=1,
+            ),
+            stock,
         ],
     }
 

@@ -12,6 +12,7 @@ from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.bench.cases import SIZES, Case, cases_by_part, cases_by_size
 from splunk_experiments.bench.timing import CAN_PIN, Work, pinned, rate
+from splunk_experiments.bench.training import Race, time_to_score
 from splunk_experiments.matches import check_games
 from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.versions import versions
@@ -32,11 +33,12 @@ class Speed:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """One run. `notes` says what could not be measured, and why."""
+    """One run. `race` is the time to learn, if asked for, and `notes` says what was left out."""
 
     rules: Rules
     games: int
     speeds: list[Speed]
+    race: Race | None
     notes: list[str]
     versions: dict[str, str]
 
@@ -55,14 +57,14 @@ def benchmark(
 ) -> Benchmark:
     """Measure speeds on one core, each as the best of `rounds` interleaved timings.
 
-    `parts` are any of `engine`, `environments`, `matches`, `tournaments` and `training`, or `all`.
-    `plot` is a PNG file in which to draw the engine's speed against its batch size.
+    `parts` are any of `engine`, `environments`, `matches`, `tournaments`, `training` and
+    `learning`, or `all`. `plot` is a PNG file in which to draw the engine's speed by batch size.
     """
     rules, seed, games = as_rules(rules), check_seed(seed), check_integer("games", games, 1)
     rounds, seconds = check_integer("rounds", rounds, 1), check_number("seconds", seconds, 0)
     known = cases_by_part(rules, games, check_games(match_games, "match_games"), seed)
     parts = [parts] if isinstance(parts, str) else parts
-    check_names("part", parts, [*known, "all"])
+    check_names("part", parts, [*known, "learning", "all"])
     wanted = {c.name: c for part in known if {part, "all"} & set(parts) for c in known[part]}
     cases = [case for case in wanted.values() if not _lacks(case)]
     notes = [
@@ -75,6 +77,7 @@ def benchmark(
 
     with Progress("bench", (rounds + 1) * len(cases), "timings", progress) as bar:
         best = _measure(cases, rounds, seconds, bar.update)
+    race = time_to_score(progress=progress) if {"learning", "all"} & set(parts) else None
     if plot is not None:
         _plot_sizes(Path(plot), rules, seed, rounds, seconds, progress)
 
@@ -84,7 +87,7 @@ def benchmark(
             return Speed(case.name, own, case.unit, None, None)
         return Speed(case.name, own, case.unit, case.beside, own / best[case.beside])
 
-    return Benchmark(rules, games, [speed(case) for case in cases], notes, versions())
+    return Benchmark(rules, games, [speed(case) for case in cases], race, notes, versions())
 
 
 def _lacks(case: Case) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import tempfile
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from splunk_env.progress import Progress
 from splunk_env.rules import Rules
 from splunk_experiments.bench.timing import Work
 from splunk_experiments.matches import match
+from splunk_experiments.training.run import train
 from splunk_experiments.training.settings import Settings
 
 if TYPE_CHECKING:
@@ -60,6 +62,16 @@ def our_training(rules: Rules, seed: int) -> Work:
 def stock_training(rules: Rules, seed: int) -> Work:
     """The same by stock `MaskablePPO`."""
     return _training(Settings(rules=rules, seed=seed), stock=True)
+
+
+def whole_run(rules: Rules, seed: int) -> Work:
+    """All of `train`, with its scoring against the baselines, its checkpoints and its plots."""
+
+    def work() -> int:
+        with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
+            return train(folder, rules, seed=seed, progress=False).steps
+
+    return work
 
 
 def time_to_score(

@@ -6,6 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import is_dataclass
 from typing import Any, NoReturn
 
@@ -33,7 +34,8 @@ _COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit: with 2 for bad input, and 130 if interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold letters that it cannot encode
-        sys.stdout.reconfigure(errors="backslashreplace")
+        with suppress(OSError):
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")

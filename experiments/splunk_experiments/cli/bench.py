@@ -1,6 +1,7 @@
 """`splunk bench`."""
 
 from pathlib import Path
+from statistics import median
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -23,7 +24,7 @@ def command(
     """Measure speeds on one core, beside Pgx and whichever other simulators are installed.
 
     Args:
-        parts: Any of engine, environments, matches, tournaments and training, or all.
+        parts: Any of engine, environments, matches, tournaments, training and learning, or all.
         games: How many games are played at once.
         match_games: How many games a timed match has.
         rounds: How many interleaved timings to take the best of.
@@ -47,12 +48,15 @@ def command(
     rows = [
         (
             s.name,
-            f"{s.per_second:,.{0 if s.per_second > 100 else 3}f} {s.unit}",
+            f"{s.per_second:,.0f} {s.unit}",
             "" if s.ratio is None else f"{s.ratio:.2f}x",
             s.beside or "",
         )
         for s in result.speeds
     ]
     print_table(["what", ">per second", ">ratio", "beside"], rows)
+    if race := result.race:
+        ours, stock = (f"{median(times):.1f} s" for times in (race.ours, race.stock))
+        print(f"Time to 0.75 against honest: {ours}, and stock {stock}: {race.ratio:.2f}x")
     for note in result.notes:
         print(note)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from splunk_env.deals import check_seed
-from splunk_env.errors import InputError, check_integer, check_names, check_number, located, shown
-from splunk_env.files import PathLike, check_format, read_toml
+from splunk_env.errors import InputError, check_integer, check_names, check_number, shown
+from splunk_env.files import PathLike, read_settings
 from splunk_env.rules import PRESETS, Rules, as_rules
 from splunk_env.view import check_view
 from splunk_experiments.matches import check_games
@@ -81,13 +81,14 @@ class Settings:
 
     def changed_by_file(self, path: PathLike) -> Self:
         """These settings with the changes in a TOML file."""
-        changes = read_toml(path)
-        with located(path):
-            check_format(changes.pop("format", FORMAT), FORMAT)
+
+        def checked(changes: dict[str, Any]) -> Self:
             rules = changes.get("rules")
             if isinstance(rules, str) and rules.lower() not in PRESETS:
                 changes["rules"] = str(Path(path).parent / rules)
             return self.changed(changes)
+
+        return read_settings(path, checked, FORMAT)
 
     def to_toml(self) -> str:
         """A file from which `changed_by_file` restores every setting."""
