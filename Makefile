@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/splunk match "$(RUN)" honest --games 4000
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

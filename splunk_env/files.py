@@ -57,11 +57,6 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
             raise InputError(f"{path}: this gzip file is damaged; copy or write it again") from None
 
 
-def read_toml(path: PathLike) -> dict[str, Any]:
-    """The contents of a TOML file, with its keys in lower case."""
-    return read_settings(path, dict)
-
-
 def read_settings(
     path: PathLike, check: Callable[[dict[str, Any]], T], current_format: int | None = None
 ) -> T:

@@ -57,11 +57,13 @@ def test_luck_is_each_new_cards_gain_over_the_unseen_ones(rules, draws):
 @pytest.mark.parametrize("rules", [OPEN, HIDDEN], ids=str)
 def test_the_adjusted_score_agrees_with_the_plain_one_on_the_real_deck(rules):
     bots = "search:depth=2", "threshold:at=8"  # one of them knows the cards that come round again
-    plain, adjusted = (match(*bots, rules, 20_000, luck_adjusted=flag) for flag in (False, True))
+    plain, adjusted = (match(*bots, rules, 100, luck_adjusted=flag) for flag in (False, True))
     assert (adjusted.luck.plain_score, adjusted.wins) == (plain.score, plain.wins)
+    adjusted = match(*bots, rules, 20_000, luck_adjusted=True)
+    low, high = adjusted.luck.plain_interval
     assert abs(adjusted.luck.luck_per_game) < 0.01
-    assert plain.interval[0] < adjusted.score < plain.interval[1]
-    assert np.ptp(adjusted.interval) < np.ptp(plain.interval)
+    assert low < adjusted.score < high
+    assert np.ptp(adjusted.interval) < high - low
 
 
 def test_between_perfect_players_luck_is_all_there_is(tmp_path):

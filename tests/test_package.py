@@ -23,7 +23,7 @@ def run(*command, cwd):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_trains(tmp_path, route):
+def test_an_installed_copy_works(tmp_path, route):
     if route == "wheel":
         run(sys.executable, "-m", "pip", "wheel", *OFFLINE, ROOT, cwd=tmp_path)
         (source,) = tmp_path.glob("*.whl")
@@ -42,5 +42,11 @@ def test_an_installed_copy_trains(tmp_path, route):
 
     where = run(python, "-c", "import splunk_agents; print(splunk_agents.__file__)", cwd=tmp_path)
     assert Path(where.strip()).is_relative_to(home)
+    # This takes the packaged weights. Compiling the engine once more would only take time.
+    quick = ["--games", "2", "--backend", "numpy", "--json"]
+    assert json.loads(run(splunk, "match", "ppo", "random", *quick, cwd=tmp_path))["wins"] == 2
+    assert list(Path(paths["purelib"]).glob("splunk_experiments/report/templates/*.html"))
+    if route == "git":
+        return
     small = ["--steps", "64", "--num-envs", "2", "--eval-games", "2", "--json"]
     assert json.loads(run(splunk, "train", "--out", "run", *small, cwd=tmp_path))["steps"] == 64

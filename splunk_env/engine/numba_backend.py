@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from splunk_env.cards import to_faces
 from splunk_env.compiled import Direct
-from splunk_env.engine import kernels
+from splunk_env.engine import kernels, queries
 from splunk_env.engine.recall_kernel import fill_recall
 from splunk_env.engine.state import Bytes, Indices, State, illegal
 from splunk_env.recall import Recall
@@ -20,7 +20,7 @@ from splunk_env.view import Ints
 _LEAST_SHARE = 4096
 """Waking a thread costs about as much as playing this many games."""
 
-_start, _step, _threshold = map(Direct, (kernels.start, kernels.step, kernels.threshold))
+_start, _step, _threshold = map(Direct, (kernels.start, kernels.step, queries.threshold))
 
 
 class NumbaBackend:
@@ -54,7 +54,7 @@ class NumbaBackend:
 
     def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
         stacks = len(self._options.stacks)
-        if not kernels.count_illegal(state.pending, state.outcome, games, actions, stacks):
+        if not queries.count_illegal(state.pending, state.outcome, games, actions, stacks):
             return -1
         return int(illegal(state, games, actions).argmax())
 
@@ -82,7 +82,7 @@ class NumbaBackend:
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         columns = np.empty((3 * len(self._options.stacks) + 4, len(games)), np.int32)
         max_turns = self._options.max_turns
-        kernels.view(state.piles, state.pending, state.turns, max_turns, games, seats, columns)
+        queries.view(state.piles, state.pending, state.turns, max_turns, games, seats, columns)
         return columns
 
     def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
