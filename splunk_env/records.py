@@ -153,6 +153,15 @@ def numbered_records(path: PathLike) -> Iterator[tuple[int, Record]]:
                 yield last, record
 
 
+def check_replaceable(path: PathLike) -> None:
+    """Refuse to let records take the place of a file that holds something else."""
+    try:
+        if os.path.isfile(path):  # noqa: PTH113 - `Path` raises on long names
+            next(read_records(path), None)
+    except InputError:
+        raise InputError(f"{path} holds something other than records; choose another") from None
+
+
 def write_records(path: PathLike, records: Iterable[Record]) -> None:
     """Write `records` to a file, which appears only when it is whole. A `.gz` file is gzipped."""
     zipped = os.fspath(path).lower().endswith(".gz")

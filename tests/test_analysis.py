@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from solver_support import MEDIUM, SMALL, TOO_LARGE, rules_file
 from splunk_agents.solver import win_chances
-from splunk_env import Game, InputError, Record, Rules, View, write_records
+from splunk_env import Game, InputError, Record, Rules, View, read_records, write_records
 from splunk_experiments import advise, match, review, timing
 from splunk_experiments.analysis.positions import read_cards, read_position
 from support import play
@@ -170,3 +170,14 @@ def test_timing_copes_with_games_that_hardly_have_calls(rules, tmp_path):
     result = timing(rules, games=4, out=tmp_path)
     assert result.solved
     assert result.rule_of_thumb.text in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_review_names_its_game_and_finds_a_deals_legs_anywhere(splunk, tmp_path):
+    file = tmp_path / "games.jsonl"
+    match("random", "honest", SMALL, 40, records=file)
+    records = list(read_records(file))
+    together, apart = review(records), review(records[::2] + records[1::2])
+    assert apart.players["random"].interval == pytest.approx(together.players["random"].interval)
+    assert "independent draws and no turn cap, solved exactly" in together.judge
+    assert splunk("review", file, "--rules", rules_file(tmp_path, SMALL), "--seed", 1).status == 0
+    assert "leave out rules" in splunk("review", file, "--jokers").error

@@ -16,8 +16,9 @@ from splunk_experiments import train
 from splunk_experiments.training.folder import RunFolder
 from splunk_experiments.training.league import League
 from splunk_experiments.training.learner import Learner, borrowed_globals
+from splunk_experiments.training.run import order_of
 from splunk_experiments.training.settings import Settings
-from support import TINY, any_rules, random_actions, seeds
+from support import CALL, PLACE, TINY, any_rules, random_actions, seeds, write_bot
 
 QUICK = {"rules": TINY, "steps": 1024, "num_envs": 16, "snapshot_every": 512, "eval_games": 2}
 
@@ -111,3 +112,15 @@ def test_recall_features_ignore_the_order_of_the_stacks(rules, seed):
     assert np.array_equal(inputs, recall_features(replace(view, **flipped))[0])
     assert ((order[:, 0] == view.pending) | (view.pending < 0)).all()
     assert (np.sort(order) == np.arange(rules.stacks)).all()
+
+
+def test_a_configs_bots_lie_beside_it_and_its_jokers_outlast_other_rules(tmp_path):
+    file = write_bot(tmp_path / "bot.py", PLACE, CALL)
+    (config := tmp_path / "train.toml").write_text(
+        'jokers = true\npool_bots = ["bot.py", "honest"]'
+    )
+    settings = order_of(tmp_path / "run", "hidden", config=config, resume=False).settings
+    assert (settings.pool_bots, str(settings.rules)) == (
+        (str(file), "honest"),
+        "hidden with jokers=True",
+    )

@@ -139,3 +139,9 @@ with contextlib.suppress(SystemExit):
 assert not {"torch", "numba", "matplotlib", "pandas"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_records_replace_only_records(splunk, tmp_path):
+    (file := tmp_path / "rules.toml").write_text("limit = 15\n")
+    assert "other than records" in splunk("match", "honest", "honest", "--records", file).error
+    assert file.read_text() == "limit = 15\n"

@@ -2,6 +2,7 @@ import io
 import itertools
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -178,3 +179,15 @@ def test_bad_options_are_refused_before_the_game(options, message, capsys):
     with pytest.raises(InputError, match=message):
         play(keys="0", **options)
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no hang-up")
+def test_a_closed_terminal_saves_the_game(tmp_path):
+    def keys():
+        yield "0"
+        signal.raise_signal(signal.SIGHUP)
+
+    with pytest.raises(KeyboardInterrupt):
+        play("honest", seat=0, keys=keys(), out=io.StringIO())
+    assert next(read_records(tmp_path / "my-games.jsonl")).actions == "0"
+    assert signal.getsignal(signal.SIGHUP) is not signal.default_int_handler

@@ -203,3 +203,14 @@ def test_solve_says_what_it_solved_and_how_that_converges(splunk, tmp_path):
 def test_a_view_that_no_game_has_is_refused():
     with pytest.raises(InputError, match="no game"):
         win_chances(View.of([GameView((3, 3), (3, 3), (40, 1), 5, 5, rules=SMALL)]))
+
+
+@pytest.mark.parametrize(("preset", "stocks"), [("hidden", (1, 1)), ("open", (1, 2))])
+def test_near_the_end_a_pass_is_worth_the_position_that_it_leads_to(preset, stocks):
+    rules = Rules.preset(preset, deck=MEDIUM.deck, stacks=2, limit=15)
+    heights = (9, 11 - sum(stocks))  # far taller than the model's
+    before = GameView((40, 45), (5, 5), heights, *stocks, pending=0, rules=rules)
+    after = GameView((40, 45), (5, 5), heights, *stocks[::-1], rules=rules)
+    (_, _, _, passed), (*placed, _, _) = win_chances(View.of([before, after]), precision=3)
+    next_position = 1 - max(placed) if preset == "open" else max(placed)
+    assert [passed, next_position] == pytest.approx([0, 0])

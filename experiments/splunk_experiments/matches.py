@@ -16,7 +16,7 @@ from splunk_env.deals import LARGEST_NUMBER, check_seed
 from splunk_env.errors import InputError, check_integer, located, shown
 from splunk_env.files import PathLike
 from splunk_env.progress import Progress
-from splunk_env.records import Record, write_records
+from splunk_env.records import Record, check_replaceable, write_records
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.forfeits import Forfeited, counted, merged
 from splunk_experiments.playing import Job, Leg, blocks, play
@@ -81,7 +81,7 @@ def match(
     """Play `games` games, two to a deal, between bots given as objects or by name.
 
     Args:
-        records: A file to write every game to.
+        records: A file to write every game to. Earlier records in it are replaced.
         sprt: A sequential test, or `True` for the default one. `games` is then its cap.
         luck_adjusted: Take the luck of the cards, as the solver values it, out of the score.
         workers: How many local processes play. Like `scheduler`, the address of a Dask cluster,
@@ -91,6 +91,8 @@ def match(
     """
     rules, seed, deals = as_rules(rules), check_seed(seed), check_games(games) // 2
     limits, tally = limits_of(move_time, memory, start_time), Tally(_check_test(sprt))
+    if records is not None:
+        check_replaceable(records)
     bots = load_bot(a, rules), load_bot(b, rules)
     names = name_of(bots[0]), name_of(bots[1])
     if luck_adjusted:

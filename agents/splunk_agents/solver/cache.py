@@ -57,9 +57,14 @@ def table_path(model: Model) -> Path:
     return Path(folder).expanduser() / f"solver-{VERSION}-{key}.safetensors"
 
 
+def is_stored(model: Model) -> bool:
+    """Whether `model` has been solved before."""
+    return os.path.isfile(table_path(model))  # noqa: PTH113 - `Path` raises without permission
+
+
 def check_solvable(model: Model) -> None:
     """Refuse a model that is not solved yet and is too large for this machine's memory."""
-    if not os.path.isfile(table_path(model)):  # noqa: PTH113 - `Path` raises without permission
+    if not is_stored(model):
         _check_fits(model)
 
 

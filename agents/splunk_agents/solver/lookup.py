@@ -11,6 +11,9 @@ from splunk_agents.solver.model import Chances, Values
 from splunk_env.compiled import inlined, kernel
 from splunk_env.view import PLACING, Ints
 
+_LAST_CARDS = 2
+"""With so few, spare cards would change who wins, so the turn after a pass is played out too."""
+
 
 class Table(NamedTuple):
     """A `Solution` and its `Model`, as compiled code takes them."""
@@ -59,14 +62,28 @@ def look_up(
             placer, opponent, side = (mine, theirs, 1) if table.placer_calls else (theirs, mine, -1)
             won, lost = _after_call(table, rest, height, placer, opponent)
             out[game, stacks] = side * _called(table, total, won, lost)
-            out[game, stacks + 1] = side * _passed(table, rest, total, height, placer, opponent)
-        elif mine == 0 or theirs == 0 or (mine == 1 and table.placer_calls):
-            out[game, :stacks] = 1 if theirs else -1
+            passed = _passed(table, rest, total, height, placer, opponent)
+            is_cut = placer + opponent < rest.stocks - _cut(table, total, height)[1]
+            if is_cut and min(placer, opponent) <= _LAST_CARDS:
+                passed = 1.0
+                for stack in range(stacks):
+                    reply = _placing(table, totals[game], heights[game], stack, opponent, placer)
+                    passed = min(passed, -reply)
+            out[game, stacks + 1] = side * passed
         else:
             for stack in range(stacks):
-                total, height = totals[game, stack], heights[game, stack]
-                rest = _rest(table, totals[game], heights[game], stack)
-                out[game, stack] = _placed(table, rest, total, height + 1, mine - 1, theirs)
+                out[game, stack] = _placing(table, totals[game], heights[game], stack, mine, theirs)
+
+
+@inlined
+def _placing(
+    table: Table, totals: Ints, heights: Ints, stack: int, mine: int, theirs: int
+) -> float:
+    """The value of placing on a real `stack`."""
+    if mine == 0 or theirs == 0 or (mine == 1 and table.placer_calls):
+        return 1.0 if theirs else -1.0
+    rest = _rest(table, totals, heights, stack)
+    return _placed(table, rest, totals[stack], heights[stack] + 1, mine - 1, theirs)
 
 
 @inlined

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS, POINTS, RANKS
 from splunk_env.errors import InputError, check_integer, shown
+from splunk_env.recall import pack_counts
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
 
@@ -63,8 +64,7 @@ class Model:
     @cached_property
     def cards(self) -> Chances:
         """The chance that a card is worth 0 to 10 points."""
-        points = [POINTS[card] for card in self.rules.pack]
-        return np.bincount(points, minlength=MOST_POINTS + 1) / len(points)
+        return np.array([count / len(self.rules.pack) for count in pack_counts(self.rules)])
 
     @cached_property
     def bases(self) -> Chances:

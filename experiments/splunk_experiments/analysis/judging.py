@@ -20,7 +20,8 @@ FAULTS = ("placing", "early_calls", "late_calls")
 
 JUDGE = (
     "The judge is the solver, which remembers no cards: it takes each one as a fresh draw from "
-    "the pack, so a move that is right for a player who counts cards can show as a loss."
+    "the pack, and knows no turn cap. So a move that is right for a player who counts cards, or "
+    "who plays for a draw, can show as a loss."
 )
 
 

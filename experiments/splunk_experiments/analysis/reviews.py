@@ -17,14 +17,17 @@ from splunk_env.errors import InputError, check_integer, located
 from splunk_env.files import PathLike
 from splunk_env.progress import Progress
 from splunk_env.records import Record, numbered_records
+from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.view import PLACING, GameView
 from splunk_experiments.analysis.judging import FAULTS, JUDGE, Judgement, action_name, judge_record
 from splunk_experiments.analysis.luck import luck_of
+from splunk_experiments.analysis.solving import model_note
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _BATCH = 1024
+_OPENING = 24  # cards, which two deals are most unlikely to share by chance
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ def review(
     worst: int = 5,
     decisions: PathLike | None = None,
     precision: Precision | None = None,
+    rules: RulesLike | None = None,
     progress: bool = True,
 ) -> Review:
     """Judge every decision in a file of records, or in records at hand, against the solver.
@@ -94,8 +98,10 @@ def review(
     Args:
         worst: How many mistakes to keep for each player.
         decisions: A CSV file to write every decision to.
+        rules: Each record states its own. If these are given, any other is refused.
     """
     worst, precision = check_integer("worst", worst, 0), check_precision(precision)
+    wanted = None if rules is None else as_rules(rules)
     if isinstance(records, Iterable) and not isinstance(records, str):
         source, numbered = "the list", _numbered(records)
     else:
@@ -103,7 +109,7 @@ def review(
         if decisions is not None and Path(decisions).resolve() == Path(records).resolve():
             raise InputError(f"{decisions} holds the records; write the decisions to another file")
     accounts: defaultdict[str, _Account] = defaultdict(_Account)
-    tables, games, deals, deal = [], 0, 0, None
+    tables, games, deals, notes = [], 0, _Deals(), dict[str, None]()
     waiting: list[Record] = []  # luck is measured for many games at once
 
     def add_luck() -> None:
@@ -115,15 +121,16 @@ def review(
     with Progress("review", None, "games", progress) as bar:
         for line, record in numbered:
             with located(f"{source}, line {line}"):
+                if wanted not in (None, record.rules):
+                    raise InputError(
+                        f"this game is on {record.rules}, not {wanted}; leave out rules"
+                    )
                 solution(record.rules, precision, progress=progress)
                 seats, verdict = judge_record(record, precision)
-            # The legs of a paired deal follow each other, and may draw more or fewer of its cards.
-            deals += deal is None or not (
-                deal.startswith(record.deal) or record.deal.startswith(deal)
-            )
-            games, deal = games + 1, record.deal
+            games, deal = games + 1, deals.number(record)
+            notes[model_note(record.rules, precision)] = None
             for seat, name in enumerate(record.players):
-                accounts[name].add(verdict, seats == seat, deals)
+                accounts[name].add(verdict, seats == seat, deal)
                 accounts[name].keep_worst(verdict, seats, seat, line, worst)
             if waiting and (waiting[0].rules != record.rules or len(waiting) == _BATCH):
                 add_luck()
@@ -136,7 +143,28 @@ def review(
     add_luck()
     if decisions is not None:
         _write_decisions(Path(decisions), tables)
-    return Review(games, {name: account.result() for name, account in accounts.items()})
+    players = {name: account.result() for name, account in accounts.items()}
+    return Review(games, players, " ".join([JUDGE, *notes]))
+
+
+class _Deals:
+    """Numbers the deals of a file, so that games which share their luck share a number."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[Rules, str], int] = {}
+        self._last, self._count = ("", -1), 0
+
+    def number(self, record: Record) -> int:
+        # With independent draws, each leg lists only the cards that it drew. A long game is known
+        # by its first cards, and a short one by following its other leg.
+        deal, (last, number) = record.deal, self._last
+        key = record.rules, deal if record.rules.draws == "deck" else deal[:_OPENING]
+        if not (last and (deal.startswith(last) or last.startswith(deal))):
+            number, self._count = self._count, self._count + 1
+        if record.rules.draws == "deck" or len(deal) >= _OPENING:
+            number = self._numbers.setdefault(key, number)
+        self._last = deal, number
+        return number
 
 
 @dataclass

@@ -41,7 +41,7 @@ def command(
         a: A bot: honest, solver, search or another built-in, a run's folder, or a .py file.
         b: Its opponent.
         games: How many games to play, two for each deal (10,000), or the cap of --sprt (100,000).
-        records: A file to write every game to.
+        records: A file to write every game to. Earlier records in it are replaced.
         luck_adjusted: Take the luck of the cards out of the score, which narrows its interval.
         sprt: Stop as soon as a sequential test can tell whether A leads by --elo0 or by --elo1.
         elo0: A's lead under H0 (0).

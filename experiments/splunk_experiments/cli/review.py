@@ -4,7 +4,7 @@ from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
 from splunk_experiments.analysis.reviews import Mistake, PlayerReview, Review, review
-from splunk_experiments.cli.shared import Json, print_json, print_table
+from splunk_experiments.cli.shared import Json, Table, print_json, print_table
 
 
 def command(
@@ -14,6 +14,9 @@ def command(
     worst: int = 5,
     decisions: Path | None = None,
     precision: str | None = None,
+    rules: str | None = None,
+    jokers: bool = False,
+    seed: int = 0,
     json: Json = False,
 ) -> None:
     """Give the win chance that each player lost against the solver, and their worst mistakes.
@@ -23,8 +26,14 @@ def command(
         worst: How many mistakes to show for each player.
         decisions: A CSV file to write every decision and its loss to.
         precision: As in `splunk solve`.
+        rules: Not needed. If it is given, games on any other rules are refused.
+        jokers: Add two jokers to those rules.
+        seed: Changes nothing, as a review uses no chance.
     """
-    result = review(file, worst=worst, decisions=decisions, precision=check_precision(precision))
+    wanted = Table(rules=rules or "open", jokers=jokers).chosen_rules() if rules or jokers else None
+    result = review(
+        file, worst=worst, decisions=decisions, precision=check_precision(precision), rules=wanted
+    )
     if json:
         print_json(result)
     else:

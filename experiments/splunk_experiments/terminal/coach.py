@@ -1,13 +1,12 @@
 """Hints and a review for somebody who is waiting, so from a table that takes seconds at most."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
 from splunk_agents import load_bot
 from splunk_agents.solver.bot import best_actions, win_chances
-from splunk_agents.solver.cache import table_path
+from splunk_agents.solver.cache import is_stored
 from splunk_agents.solver.model import DEFAULT_PRECISION, Precision, model_of
 from splunk_env.game import Game
 from splunk_env.records import action_letters
@@ -45,7 +44,7 @@ def quick_table(rules: Rules) -> Table | None:
     usual = model_of(rules).precision
     for precision in (usual, *range(DEFAULT_PRECISION, 0, -1)):
         model = model_of(rules, precision)
-        stored = os.path.isfile(table_path(model))  # noqa: PTH113 - `Path` can raise
+        stored = is_stored(model)
         if stored or model.states <= (_QUICK_EXACT_STATES if model.exact else _QUICK_STATES):
             return Table(precision, stored, rough=precision != usual)
     return None

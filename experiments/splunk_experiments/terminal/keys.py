@@ -1,5 +1,6 @@
 """Reading keys one at a time: from a terminal without waiting for Enter, or else from a pipe."""
 
+import io
 import os
 import re
 import sys
@@ -17,6 +18,9 @@ def keyboard() -> Iterator[Iterator[str]]:
     if sys.stdin is None:
         yield iter(())
     elif not sys.stdin.isatty():
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            with suppress(OSError):
+                sys.stdin.reconfigure(errors="ignore")
         yield iter(lambda: sys.stdin.read(1), "")
     else:
         with _terminal() as keys:

@@ -1,10 +1,12 @@
 """`play`: one game against a bot, from choosing the opponent to the record and the review."""
 
 import secrets
+import signal
 import sys
 import tempfile
-from collections.abc import Iterable
-from contextlib import nullcontext
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -89,7 +91,10 @@ def play(
     sitting = Sitting(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
     players = (name_of(opponent), _PERSON) if seat else (_PERSON, name_of(opponent))
     try:
-        with keyboard() if keys is None else nullcontext(iter(keys)) as pressed:
+        with (
+            _hang_ups_interrupt(),
+            keyboard() if keys is None else nullcontext(iter(keys)) as pressed,
+        ):
             ending = sitting.run(pressed)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"The game so far is saved in {path}." * bool(sitting.moves))
@@ -105,6 +110,20 @@ def play(
     screen.say(f"To step through it, give `splunk replay` that file and --line {line} --html FILE.")
     found = _review(record, screen) if review and ending != "no input" else None
     return Played(seed, seat, record, path, found)
+
+
+@contextmanager
+def _hang_ups_interrupt() -> Iterator[None]:
+    """Take a closed terminal, or a request to end, as Ctrl-C, so that the game is still saved."""
+    before = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+            before[number] = signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _check_can_save(path: Path) -> None:

@@ -10,7 +10,7 @@ from splunk_env.errors import InputError, check_integer, check_names
 from splunk_env.files import PathLike
 from splunk_env.game import Game
 from splunk_env.progress import Progress
-from splunk_env.records import Forfeit, Record, action_letters, write_records
+from splunk_env.records import Forfeit, Record, action_letters, check_replaceable, write_records
 from splunk_experiments.playing import Job, play
 from splunk_experiments.tournaments.entrants import Entrant, load_entrant
 from splunk_experiments.tournaments.folder import TournamentFolder
@@ -39,6 +39,7 @@ def export_games(
         raise InputError(f"no game was between {' and '.join(bots)}; name two bots that met")
     if deal is not None:
         deal = check_integer("deal", deal, 0, settings.games // 2 - 1)
+    check_replaceable(records)
     total = len(pairs) * (settings.games if deal is None else 2)
 
     def games(bar: Progress) -> Iterator[Record]:

@@ -12,7 +12,7 @@ from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.names import BotLike
 from splunk_env.bots import Bot
 from splunk_env.errors import InputError, check_names
-from splunk_env.files import PathLike
+from splunk_env.files import PathLike, read_settings
 from splunk_env.progress import Progress
 from splunk_env.rules import RulesLike
 from splunk_experiments.folders import check_unused, claimed, is_unused
@@ -113,7 +113,11 @@ def _settings(earlier: Plan | None, config: PathLike | None, changes: dict[str, 
     if config is None and isinstance(only, str | os.PathLike) and str(only)[-5:].lower() == ".toml":
         config, _ = only, changes.pop("bots")
     settings = earlier.settings if earlier else Settings()
-    settings = (settings if config is None else settings.changed_by_file(config)).changed(changes)
+    if config is not None:
+        settings = settings.changed_by_file(config)
+        if "jokers" in read_settings(config, dict):  # which outlasts other rules
+            changes.setdefault("jokers", settings.rules.jokers)
+    settings = settings.changed(changes)
     for name in ("rules", "seed"):
         if earlier and (old := getattr(earlier.settings, name)) != getattr(settings, name):
             raise InputError(

@@ -51,6 +51,8 @@ class RunFolder:
     def read(self) -> Saved:
         """What there is to resume. The log is empty if no checkpoint was reached."""
         if not self.settings_file.exists() and not self._trainer_file.exists():
+            if seeds := sorted(run.name.removeprefix("seed-") for run in self.path.glob("seed-*")):
+                raise InputError(f"{self.path} holds several runs; add --seeds {' '.join(seeds)}")
             raise InputError(f"{self.path} holds no run to resume; leave out --resume to start one")
         settings = self.read_settings()
         if not self._trainer_file.exists() and not checkpoint_steps(self.path):

@@ -10,12 +10,12 @@ from typing import Any
 
 from splunk_agents.agent import Agent
 from splunk_agents.layouts import LAYOUTS
-from splunk_agents.names import BotLike, load_bot
+from splunk_agents.names import BotLike, is_built_in, load_bot
 from splunk_env.bots import Bot, honest_threshold, name_of
 from splunk_env.deals import derive_seed
 from splunk_env.engine.state import bytes_per_game
 from splunk_env.errors import InputError
-from splunk_env.files import PathLike
+from splunk_env.files import PathLike, read_settings
 from splunk_env.memory import check_fits
 from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike
@@ -93,7 +93,9 @@ def order_of(
 ) -> Order:
     """The arguments of `train`, checked, with the opponents loaded. Nothing is written yet."""
     settings = RunFolder(out).read().settings if resume else Settings()
-    settings = settings if config is None else settings.changed_by_file(config)
+    if config is not None:
+        settings = settings.changed_by_file(config)
+        changes = _kept_from(Path(config), settings) | changes
     if rules is not None:
         changes["rules"] = rules
     if opponent is not None:
@@ -136,6 +138,26 @@ def carry_out(order: Order, progress: bool) -> TrainResult:
 def baselines(rules: Rules) -> list[str]:
     """The bots that a run is scored against. On both presets the last is the best threshold."""
     return ["random", "honest", f"threshold:at={max(honest_threshold(rules) - 3, 0)}"]
+
+
+def _kept_from(config: Path, settings: Settings) -> dict[str, Any]:
+    """What a file's keys mean beside the flags: its `jokers` outlasts other `rules`.
+
+    Its bots are looked for in its own folder first.
+    """
+
+    def found(name: str) -> str:
+        path = config.parent / name
+        is_there = os.path.exists(path) or os.path.exists(str(path).rpartition("@")[0])  # noqa: PTH110
+        return str(path) if is_there and config.parent != Path() and not is_built_in(name) else name
+
+    keys = read_settings(config, dict)
+    kept = {
+        "jokers": settings.rules.jokers,
+        "opponent": settings.opponent and found(settings.opponent),
+        "pool_bots": [found(name) for name in settings.pool_bots],
+    }
+    return {key: value for key, value in kept.items() if key in keys}
 
 
 def _name(bot: BotLike) -> str:

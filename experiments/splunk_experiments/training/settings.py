@@ -82,13 +82,14 @@ class Settings:
     def changed_by_file(self, path: PathLike) -> Self:
         """These settings with the changes in a TOML file."""
 
-        def checked(changes: dict[str, Any]) -> Self:
+        def checked(changes: dict[str, Any]) -> Any:
             rules = changes.get("rules")
             if isinstance(rules, str) and rules.lower() not in PRESETS:
                 changes["rules"] = str(Path(path).parent / rules)
             return self.changed(changes)
 
-        return read_settings(path, checked, FORMAT)
+        settings: Self = read_settings(path, checked, FORMAT)
+        return settings
 
     def to_toml(self) -> str:
         """A file from which `changed_by_file` restores every setting."""
