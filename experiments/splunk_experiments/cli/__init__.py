@@ -1,5 +1,7 @@
 """The `splunk` command. Each subcommand parses, calls one library function, and prints."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -33,6 +35,11 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit: with 2 for bad input, and 130 if interrupted."""
+    if arguments is None:
+        # Imports make many objects that all live to the end. Searching those for garbage, on the
+        # way in and on the way out, would take a quarter of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold letters that it cannot encode
         with suppress(OSError):
             sys.stdout.reconfigure(errors="backslashreplace")
