@@ -8,6 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,3 +48,20 @@ class Direct:
                 return self._function(*arguments)
             self._entries[kind] = self._function.compile(tuple(map(numba.typeof, arguments)))
         return self._entries[kind](*arguments)
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, row: Any, offset: Any) -> Any:
+    """In a kernel, ask for the memory `offset` bytes into a row. Past the end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        fields = context.make_array(signature.args[0])(context, builder, values[0])
+        start = builder.mul(builder.extract_value(fields.strides, 0), values[1])
+        address = cgutils.pointer_add(
+            builder, fields.data, builder.add(start, values[2]), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # read, to L2, data
+
+    return numba.void(array, numba.uint64, numba.int64), emit

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import POINTS
-from splunk_env.compiled import inlined, kernel
+from splunk_env.compiled import inlined, kernel, prefetch
 from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
 from splunk_env.view import NO_CARD, PLACING
@@ -72,14 +72,17 @@ def step(
 
         for i in placing[:places]:
             g = np.uint64(i) if games is None else np.uint64(games[i])
+            _look_ahead(state, games, g)
             if _place(state, rules, g, np.uint8(actions[i])):
                 ended[ends] = g
                 ends += one
         for g in calling[:calls]:
+            _look_ahead(state, games, np.uint64(g))
             if _end_turn(state, rules, np.uint64(g), _call(state, rules, np.uint64(g))):
                 ended[ends] = g
                 ends += one
         for g in passing[:passes]:
+            _look_ahead(state, games, np.uint64(g))
             if _end_turn(state, rules, np.uint64(g), _placer(state, rules, np.uint64(g)) ^ 1):
                 ended[ends] = g
                 ends += one
@@ -92,6 +95,17 @@ def start(state: State, rules: Options, games: Indices) -> None:
     """Deal and set up `games`."""
     for g in games:
         _start(state, rules, np.uint64(g))
+
+
+@inlined
+def _look_ahead(state: State, games: Indices | None, g: Number) -> None:
+    """Fetch a game of the next chunk meanwhile, since a large batch waits on memory."""
+    if games is None:
+        ahead = g + np.uint64(CHUNK)
+        prefetch(state.piles, ahead, 0)
+        prefetch(state.observation, ahead, 0)
+        prefetch(state.cards, ahead, 0)
+        prefetch(state.cards, ahead, 64)
 
 
 @inlined
