@@ -5,6 +5,9 @@ ifndef RUN
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 endif
 
+# The tests compile only the modules that they import, which is quick if the result is kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: .venv/installed
@@ -29,5 +32,5 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(INSTALL) ".[dev]"
+	$(INSTALL) ".[dev]" --no-compile
 	touch $@ .venv/installed

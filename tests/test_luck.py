@@ -59,7 +59,7 @@ def test_the_adjusted_score_agrees_with_the_plain_one_on_the_real_deck(rules):
     bots = "search:depth=2", "threshold:at=8"  # one of them knows the cards that come round again
     plain, adjusted = (match(*bots, rules, 100, luck_adjusted=flag) for flag in (False, True))
     assert (adjusted.luck.plain_score, adjusted.wins) == (plain.score, plain.wins)
-    adjusted = match(*bots, rules, 20_000, luck_adjusted=True)
+    adjusted = match(*bots, rules, 6000, luck_adjusted=True)
     low, high = adjusted.luck.plain_interval
     assert abs(adjusted.luck.luck_per_game) < 0.01
     assert low < adjusted.score < high

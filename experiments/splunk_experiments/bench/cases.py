@@ -43,7 +43,7 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
 
     def tournament(name: str, workers: int, beside: str | None) -> Case:
         make = partial(whole.long_tournament, rules, 2 * match_games, seed, workers)
-        return Case(name, make, beside, "games", cores=workers, rounds=2)
+        return Case(name, make, beside, "games", cores=workers, rounds=1)
 
     numba = Case("BatchEngine, Numba", engine(games))
     one_thread = Case(f"Numba, {16 * games:,} games", engine(16 * games), numba.name)
