@@ -62,6 +62,6 @@ def prefetch(_: Any, array: Any, row: Any, offset: Any) -> Any:
         )
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # read, to L2, data
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, to L1, data
 
     return numba.void(array, numba.uint64, numba.int64), emit

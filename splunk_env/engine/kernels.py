@@ -7,6 +7,7 @@ where they can be, which spares Numba's test for a negative one.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from splunk_env.cards import POINTS
@@ -20,8 +21,8 @@ Number = Any  # an integer of whichever width Numba infers
 # A look-up, because `min(face, 10)` compiles to a branch that cannot be predicted.
 _POINTS = np.array(list(POINTS.values()), np.int8)
 
-CHUNK = 256
-"""Games are grouped by action this many at a time, so that their state stays in the cache."""
+_BLOCK = 64
+"""Games are played this many at a time: as many as a word has bits."""
 
 
 class Options(NamedTuple):
@@ -41,53 +42,12 @@ class Options(NamedTuple):
 
 @kernel
 def step(
-    state: State,
-    rules: Options,
-    games: Indices | None,
-    actions: Bytes,
-    span: tuple[int, int],
-    queues: NDArray[np.uint32],
+    state: State, rules: Options, games: Indices | None, actions: Bytes, begin: int, end: int
 ) -> None:
-    """Play the actions within `span`. `queues` is scratch, `[4, CHUNK]`.
-
-    Which action comes next cannot be predicted, so a loop that branched on it would stall on
-    every other game. The games are sorted into queues without a branch, and played by kind.
-    """
-    stacks = len(rules.stacks)
-    one = np.uint64(1)
-    placing, calling, passing, ended = queues[0], queues[1], queues[2], queues[3]
-    for begin in range(span[0], span[1], CHUNK):
-        places = calls = passes = ends = np.uint64(0)
-        first, end = np.uint64(begin), np.uint64(min(begin + CHUNK, span[1]))
-        if games is None:
-            _clear_endings(state, rules, first, end)
-        for i in range(first, end):
-            g = np.uint64(i) if games is None else np.uint64(games[i])
-            action = actions[i] if state.outcome[g] == PLAYING else stacks + 2
-            placing[places] = i
-            calling[calls] = passing[passes] = g
-            places += np.uint64(action < stacks)
-            calls += np.uint64(action == stacks)
-            passes += np.uint64(action == stacks + 1)
-
-        for i in placing[:places]:
-            g = np.uint64(i) if games is None else np.uint64(games[i])
-            _look_ahead(state, games, g)
-            if _place(state, rules, g, np.uint8(actions[i])):
-                ended[ends] = g
-                ends += one
-        for g in calling[:calls]:
-            _look_ahead(state, games, np.uint64(g))
-            if _end_turn(state, rules, np.uint64(g), _call(state, rules, np.uint64(g))):
-                ended[ends] = g
-                ends += one
-        for g in passing[:passes]:
-            _look_ahead(state, games, np.uint64(g))
-            if _end_turn(state, rules, np.uint64(g), _placer(state, rules, np.uint64(g)) ^ 1):
-                ended[ends] = g
-                ends += one
-        for g in ended[:ends]:
-            _finish(state, rules, np.uint64(g))
+    """Play the actions from `begin` up to `end`."""
+    for first in range(begin, end, _BLOCK):
+        count = min(end - first, _BLOCK)
+        _step_block(state, rules, games, actions, np.uint64(first), np.uint64(count))
 
 
 @kernel
@@ -98,14 +58,68 @@ def start(state: State, rules: Options, games: Indices) -> None:
 
 
 @inlined
-def _look_ahead(state: State, games: Indices | None, g: Number) -> None:
-    """Fetch a game of the next chunk meanwhile, since a large batch waits on memory."""
+def _step_block(
+    state: State,
+    rules: Options,
+    games: Indices | None,
+    actions: Bytes,
+    first: Number,
+    count: Number,
+) -> None:
+    """Play a block of games, grouped by action. A group is a word, with a bit for each game.
+
+    Which action comes next cannot be predicted, so a loop that branched on it would stall on
+    every other game.
+    """
+    stacks = len(rules.stacks)
     if games is None:
-        ahead = g + np.uint64(CHUNK)
+        _clear_endings(state, rules, first, first + count)
+    placing = calling = passing = ended = nobody = np.uint64(0)
+    for k in range(count):
+        action = actions[first + k]
+        bit = np.uint64(state.outcome[_game(games, first + k)] == PLAYING) << k
+        placing |= bit if action < stacks else nobody
+        calling |= bit if action == stacks else nobody
+        passing |= bit if action > stacks else nobody
+
+    while placing:
+        k, placing = _pop(placing)
+        g = _look_ahead(state, games, first + k)
+        ended |= np.uint64(_place(state, rules, g, np.uint8(actions[first + k]))) << k
+    while calling:
+        k, calling = _pop(calling)
+        g = _look_ahead(state, games, first + k)
+        ended |= np.uint64(_end_turn(state, rules, g, _call(state, rules, g))) << k
+    while passing:
+        k, passing = _pop(passing)
+        g = _look_ahead(state, games, first + k)
+        ended |= np.uint64(_end_turn(state, rules, g, _placer(state, rules, g) ^ 1)) << k
+    while ended:
+        k, ended = _pop(ended)
+        _finish(state, rules, _game(games, first + k))
+
+
+@inlined
+def _pop(group: Number) -> tuple[Number, Number]:
+    """The place of the lowest bit, and the other bits."""
+    return trailing_zeros(group), group & (group - np.uint64(1))
+
+
+@inlined
+def _game(games: Indices | None, i: Number) -> Number:
+    return i if games is None else np.uint64(games[i])
+
+
+@inlined
+def _look_ahead(state: State, games: Indices | None, i: Number) -> Number:
+    """The `i`th game. One of the next block is fetched meanwhile, to hide the wait on memory."""
+    if games is None:
+        ahead = i + np.uint64(_BLOCK)
         prefetch(state.piles, ahead, 0)
         prefetch(state.observation, ahead, 0)
         prefetch(state.cards, ahead, 0)
         prefetch(state.cards, ahead, 64)
+    return _game(games, i)
 
 
 @inlined

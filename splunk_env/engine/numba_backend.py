@@ -42,7 +42,7 @@ class NumbaBackend:
             auto_reset=auto_reset,
             seed=np.uint64(seed),
         )
-        self._queues = [np.zeros((4, kernels.CHUNK), np.uint32) for _ in range(threads)]
+        self._threads = threads
 
     def start(self, state: State, games: Indices) -> None:
         _start(len(self._options.stacks), state, self._options, _plain(games))
@@ -54,23 +54,23 @@ class NumbaBackend:
 
     def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
         stacks = len(self._options.stacks)
-        if not queries.count_illegal(state.pending, state.outcome, games, actions, stacks):
+        if not queries.any_illegal(state.pending, state.outcome, games, actions, stacks):
             return -1
         return int(illegal(state, games, actions).argmax())
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
         games, actions = None if games is None else _plain(games), _plain(actions, np.int8)
         count, kind = len(actions), (len(self._options.stacks), games is None)
-        shares = min(len(self._queues), count // _LEAST_SHARE)
+        shares = min(self._threads, count // _LEAST_SHARE)
         if shares <= 1:
-            _step(kind, state, self._options, games, actions, (0, count), self._queues[0])
+            _step(kind, state, self._options, games, actions, 0, count)
             return
 
         def play(share: int) -> None:
             span = count * share // shares, count * (share + 1) // shares
-            _step(kind, state, self._options, games, actions, span, self._queues[share])
+            _step(kind, state, self._options, games, actions, *span)
 
-        pool = _pool(os.getpid(), len(self._queues) - 1)
+        pool = _pool(os.getpid(), self._threads - 1)
         others = [pool.submit(play, share) for share in range(1, shares)]
         try:
             play(0)

@@ -10,17 +10,17 @@ from splunk_env.view import PLACING, Ints
 
 
 @kernel
-def count_illegal(
+def any_illegal(
     pending: Bytes, outcome: Bytes, games: Indices | None, actions: Bytes, stacks: int
-) -> int:
-    """How many of `actions` cannot be played. With no early exit, the loop is vectorised."""
-    count = 0
+) -> bool:
+    """Whether any action cannot be played. With bytes and no early exit, the loop is vectorised."""
+    found, call, last = False, np.uint8(stacks), np.uint8(stacks + 1)
     for i in range(len(actions)):
         g = np.uint64(i if games is None else games[i])
         action = np.uint8(actions[i])
-        wrong = (action > stacks + 1) | ((action < stacks) != (pending[g] == PLACING))
-        count += int(wrong & (outcome[g] == PLAYING))
-    return count
+        wrong = (action > last) | ((action < call) != (pending[g] == PLACING))
+        found |= wrong & (outcome[g] == PLAYING)
+    return found
 
 
 @kernel
