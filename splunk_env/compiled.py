@@ -11,6 +11,8 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 
+from splunk_env.errors import InputError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without Numba's runtime, which would count references
@@ -43,11 +45,15 @@ class Direct:
         self._entries: dict[object, Callable[..., Any]] = {}
 
     def __call__(self, kind: object, *arguments: Any) -> Any:
+        return self.entry(kind, arguments)(*arguments)
+
+    def entry(self, kind: object, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        """The machine code for arguments like these, compiled or loaded if need be."""
         if kind not in self._entries:
-            if not hasattr(self._function, "compile"):  # NUMBA_DISABLE_JIT is set
-                return self._function(*arguments)
+            if numba.config.DISABLE_JIT:
+                raise InputError('NUMBA_DISABLE_JIT is set; unset it, or use backend="numpy"')
             self._entries[kind] = self._function.compile(tuple(map(numba.typeof, arguments)))
-        return self._entries[kind](*arguments)
+        return self._entries[kind]
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
@@ -55,13 +61,25 @@ def prefetch(_: Any, array: Any, row: Any, offset: Any) -> Any:
     """In a kernel, ask for the memory `offset` bytes into a row. Past the end is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        fields = context.make_array(signature.args[0])(context, builder, values[0])
-        start = builder.mul(builder.extract_value(fields.strides, 0), values[1])
-        address = cgutils.pointer_add(
-            builder, fields.data, builder.add(start, values[2]), cgutils.voidptr_t
-        )
+        array_type, place = signature.args[0], [values[1], cgutils.intp_t(0)]
+        fields = context.make_array(array_type)(context, builder, values[0])
+        start = cgutils.get_item_pointer(context, builder, array_type, fields, place)
+        address = cgutils.pointer_add(builder, start, values[2], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, to L1, data
 
     return numba.void(array, numba.uint64, numba.int64), emit
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def fetch_add(_: Any, counters: Any, index: Any, amount: Any) -> Any:
+    """In a kernel, add to an int64 that threads share, and give what it was before."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        fields = context.make_array(signature.args[0])(context, builder, values[0])
+        return builder.atomic_rmw(
+            "add", builder.gep(fields.data, values[1:2]), values[2], "acq_rel"
+        )
+
+    return numba.int64(counters, numba.int64, numba.int64), emit

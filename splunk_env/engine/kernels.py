@@ -11,18 +11,25 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from splunk_env.cards import POINTS
-from splunk_env.compiled import inlined, kernel, prefetch
+from splunk_env.compiled import fetch_add, inlined, kernel, prefetch
 from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
 from splunk_env.view import NO_CARD, PLACING
 
 Number = Any  # an integer of whichever width Numba infers
+Tally = NDArray[np.int64]  # the games claimed of each thread's share, and then the games played
 
 # A look-up, because `min(face, 10)` compiles to a branch that cannot be predicted.
 _POINTS = np.array(list(POINTS.values()), np.int8)
 
 _BLOCK = 64
 """Games are played this many at a time: as many as a word has bits."""
+
+_CLAIM = 512
+"""A thread takes on this many games at a time."""
+
+_PATIENCE = 50_000
+"""How often to look whether other threads are done: far longer than a claim takes to play."""
 
 
 class Options(NamedTuple):
@@ -45,9 +52,38 @@ def step(
     state: State, rules: Options, games: Indices | None, actions: Bytes, begin: int, end: int
 ) -> None:
     """Play the actions from `begin` up to `end`."""
+    stacks = len(rules.stacks)  # checked, the widths of rows are constants to the compiler
+    assert state.piles.shape[1] == state.action_mask.shape[1] == stacks + 2
+    assert state.observation.shape[1] == STOCKS * stacks + 2
+    assert state.rewards.shape[1] == 2
     for first in range(begin, end, _BLOCK):
         count = min(end - first, _BLOCK)
         _step_block(state, rules, games, actions, np.uint64(first), np.uint64(count))
+
+
+@kernel
+def step_together(
+    state: State, rules: Options, games: Indices | None, actions: Bytes, tally: Tally, share: int
+) -> bool:
+    """Play one thread's share of the actions, and then what is left of the others'.
+
+    So a thread that wakes late, or never, holds nothing up. Share 0 says whether all are played.
+    """
+    count, shares = len(actions), len(tally) - 1
+    for turn in range(shares):
+        owner = (share + turn) % shares
+        first, last = count * owner // shares, count * (owner + 1) // shares
+        while True:
+            begin = first + fetch_add(tally, owner, _CLAIM)
+            if begin >= last:
+                break
+            end = min(begin + _CLAIM, last)
+            step(state, rules, games, actions, begin, end)
+            fetch_add(tally, shares, end - begin)
+    looks = _PATIENCE if share == 0 else 0
+    while looks and fetch_add(tally, shares, 0) < count:
+        looks -= 1
+    return looks > 0
 
 
 @kernel

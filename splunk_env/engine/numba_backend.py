@@ -1,8 +1,11 @@
 """The Numba back end: hands the state to the kernels, on one thread or several."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -20,7 +23,8 @@ from splunk_env.view import Ints
 _LEAST_SHARE = 4096
 """Waking a thread costs about as much as playing this many games."""
 
-_start, _step, _threshold = map(Direct, (kernels.start, kernels.step, queries.threshold))
+_start, _threshold = Direct(kernels.start), Direct(queries.threshold)
+_step, _step_together = Direct(kernels.step), Direct(kernels.step_together)
 
 
 class NumbaBackend:
@@ -66,18 +70,15 @@ class NumbaBackend:
             _step(kind, state, self._options, games, actions, 0, count)
             return
 
-        def play(share: int) -> None:
-            span = count * share // shares, count * (share + 1) // shares
-            _step(kind, state, self._options, games, actions, *span)
-
-        pool = _pool(os.getpid(), self._threads - 1)
-        others = [pool.submit(play, share) for share in range(1, shares)]
+        arguments = state, self._options, games, actions, np.zeros(shares + 1, np.int64)
+        play = partial(_step_together.entry(kind, (*arguments, 0)), *arguments)
+        jobs = _helpers(os.getpid(), self._threads - 1)
         try:
-            play(0)
+            for share in range(1, shares):
+                jobs.put(partial(play, share))
         finally:
-            wait(others)
-        for other in others:
-            other.result()
+            while not play(0):
+                time.sleep(1e-4)  # a helper has lost its core in the middle of a claim
 
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         columns = np.empty((3 * len(self._options.stacks) + 4, len(games)), np.int32)
@@ -95,6 +96,17 @@ def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:
 
 
 @cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """Threads for this process: those of its parent did not come along in a fork."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="splunk-engine")
+def _helpers(process: int, threads: int) -> SimpleQueue[Callable[[], object]]:
+    """A queue of jobs for threads of this process: its parent's did not come along in a fork.
+
+    An executor's futures would cost a tenth of the speed, in waiting for the GIL.
+    """
+    jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    for _ in range(threads):
+        Thread(target=serve, name="splunk-engine", daemon=True).start()
+    return jobs
