@@ -14,6 +14,8 @@ JOKER = "*"
 UNKNOWN = "?"
 MOST_POINTS = 10
 POINTS = {rank: min(face, MOST_POINTS) for face, rank in enumerate(RANKS)}
+FACE_POINTS = np.array(list(POINTS.values()), np.int8)
+"""`POINTS` by face. A look-up is faster than a minimum, both in NumPy and in Numba."""
 
 _TO_FACES = bytes.maketrans(RANKS.encode(), bytes(range(len(RANKS))))
 _TO_RANKS = bytes.maketrans(bytes(range(len(RANKS))), RANKS.encode())

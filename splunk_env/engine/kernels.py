@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from splunk_env.cards import POINTS
+from splunk_env.cards import FACE_POINTS
 from splunk_env.compiled import fetch_add, inlined, kernel, prefetch
 from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
@@ -18,9 +18,6 @@ from splunk_env.view import NO_CARD, PLACING
 
 Number = Any  # an integer of whichever width Numba infers
 Tally = NDArray[np.int64]  # the games claimed of each thread's share, and then the games played
-
-# A look-up, because `min(face, 10)` compiles to a branch that cannot be predicted.
-_POINTS = np.array(list(POINTS.values()), np.int8)
 
 _BLOCK = 64
 """Games are played this many at a time: as many as a word has bits."""
@@ -179,7 +176,7 @@ def _place(state: State, rules: Options, g: Number, s: Number) -> bool:
         stack, card = state.piles[g, s], _draw(state, rules, g, stock)
         state.cards[g, stack.last].next = card
         stack.last = card
-        points = _POINTS[state.cards[g, card].face]
+        points = FACE_POINTS[state.cards[g, card].face]
         _set_stack(state, rules, g, s, stack.total + points, points, stack.size + 1)
     state.turns[g] += 1
     state.pending[g] = s
@@ -197,7 +194,7 @@ def _call(state: State, rules: Options, g: Number) -> Number:
     stack = state.piles[g, s]
     total = stack.total
     if rules.bases_down:
-        total += _POINTS[state.cards[g, stack.first].face]
+        total += FACE_POINTS[state.cards[g, stack.first].face]
     loser = np.uint8(state.player[g]) ^ (total > rules.limit)
 
     stock = state.piles[g, stacks + loser]
@@ -286,7 +283,7 @@ def _lay_base(state: State, rules: Options, g: Number, s: Number, stock: Any) ->
     stack, card = state.piles[g, s], _draw(state, rules, g, stock)
     stack.first = stack.last = card
     stack.known = stock.size < stock.known
-    top = NO_CARD if rules.bases_down else _POINTS[state.cards[g, card].face]
+    top = NO_CARD if rules.bases_down else FACE_POINTS[state.cards[g, card].face]
     _set_stack(state, rules, g, s, max(top, 0), top, 1)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from splunk_env.cards import MOST_POINTS, to_faces
+from splunk_env.cards import FACE_POINTS, to_faces
 from splunk_env.deals import game_keys, shuffled
 from splunk_env.engine.numpy_moves import Moves
 from splunk_env.engine.state import (
@@ -33,11 +33,12 @@ class NumpyBackend:
         self._pack = to_faces(rules.pack)
         # Setting up takes as many NumPy calls for one game as for thousands. So with auto-reset,
         # each slot's next game is set up ahead of time, together with all the others that are due.
-        self._spare = new_state(rules, games if auto_reset and games <= _MOST_SPARES else 0)
-        self._spare.numbers.fill(-1)
+        spare = new_state(rules, games if auto_reset and games <= _MOST_SPARES else 0)
+        spare.numbers.fill(-1)
+        self._spare = self._latest = Moves(spare, rules)
 
     def start(self, state: State, games: Indices) -> None:
-        moves = Moves(state, self._rules)
+        moves = self._moves(state)
         for chunk in _chunks(len(games)):
             keys = state.keys[games[chunk]] = game_keys(self._seed, state.numbers[games[chunk]])
             moves.set_up(games[chunk], shuffled(self._pack, keys))
@@ -49,12 +50,15 @@ class NumpyBackend:
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
         if games is None:
             clear_endings(state, self._auto_reset)
-            games = np.arange(len(actions))
         if not self._auto_reset:
-            live = state.outcome[games] == PLAYING
-            games, actions = games[live], actions[live]
-        moves = Moves(state, self._rules)
-        endings = [moves.play(games[chunk], actions[chunk]) for chunk in _chunks(len(games))]
+            (live,) = (state.outcome[slice(None) if games is None else games] == PLAYING).nonzero()
+            if len(live) < len(actions):
+                games, actions = live if games is None else games[live], actions[live]
+        moves = self._moves(state)
+        endings = [
+            moves.play(chunk if games is None else games[chunk], actions[chunk])
+            for chunk in _chunks(len(actions))
+        ]
         if self._auto_reset and any(map(len, endings)):
             self._restart(state, np.concatenate(endings))
 
@@ -85,13 +89,13 @@ class NumpyBackend:
                 live = live[goes_on]
                 here = cards[games[live] * len(self._pack) + card[goes_on]]
                 known = place >= first_known[live, pile]
-                points = np.minimum(here["face"][known], MOST_POINTS)
+                points = FACE_POINTS[here["face"][known]]
                 row[live[known], place] = points
                 unseen[live[known] * VALUES + points] -= 1
                 card = here["next"]
 
     def _restart(self, state: State, games: Indices) -> None:
-        spare, slots = self._spare, len(state.numbers)
+        spare, slots = self._spare.state, len(state.numbers)
         if not len(spare.numbers):
             state.numbers[games] += slots
             state.given_size[games] = 0
@@ -101,12 +105,15 @@ class NumpyBackend:
             due = np.flatnonzero(spare.numbers != state.numbers + slots)
             spare.numbers[due] = state.numbers[due] + slots
             self.start(spare, due)
-        for name in State._fields:
-            if name not in ("given", "rewards", "terminated", "truncated"):
-                array, prepared = getattr(state, name), getattr(spare, name)
-                if array.dtype.names:
-                    array, prepared = array.view(np.uint8), prepared.view(np.uint8)
-                array[games] = prepared.take(games, axis=0)
+        self._moves(state).take_over(games, self._spare)
+
+    def _moves(self, state: State) -> Moves:
+        """`Moves` for a state. The latest are kept, since making them takes as long as a move."""
+        if state is self._spare.state:
+            return self._spare
+        if state is not self._latest.state:
+            self._latest = Moves(state, self._rules)
+        return self._latest
 
 
 def _chunks(count: int) -> list[slice]:

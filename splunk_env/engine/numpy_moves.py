@@ -1,39 +1,24 @@
-"""The rules as whole-array operations, on the arrays of `state.py`.
+"""The rules as whole-array operations.
 
-Games are grouped by action, and each group is played through flat indices, which NumPy follows
-several times faster than pairs of indices. So `stack` and `stock` below index all games' piles,
-`cards` is where a game's cards start, and `entry` is a stack's total among all the observations.
+At a few thousand games, half of the time goes on NumPy's cost per call. So work that every game
+needs is done for all of them at once, and placings and calls share what they can.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.cards import MOST_POINTS, to_faces
+from splunk_env.cards import FACE_POINTS, to_faces
 from splunk_env.deals import draw
-from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, State
-from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
-from splunk_env.rules import Rules
+from splunk_env.engine.numpy_arrays import Arrays, Games, Numbers, rows
+from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Flags, Indices
 from splunk_env.view import NO_CARD, PLACING
 
-Numbers = NDArray[Any]
-
 _REWARDS = np.array([[1, -1], [-1, 1], [0, 0]], np.float32)  # by outcome
+_BARE = np.int16(0), np.int8(NO_CARD), np.uint8(0)  # total, top and height
 
 
-class Moves:
+class Moves(Arrays):
     """Plays groups of games. Every array argument has one entry for each of `games`."""
-
-    def __init__(self, state: State, rules: Rules) -> None:
-        self.state, self.rules = state, rules
-        self.stacks, self.pack_size = rules.stacks, state.cards.shape[1]
-        self.opponent_calls = rules.caller == "opponent"
-        piles, cards = state.piles.reshape(-1), state.cards.reshape(-1)
-        self.first, self.last, self.size = piles["first"], piles["last"], piles["size"]
-        self.total, self.top, self.known = piles["total"], piles["top"], piles["known"]
-        self.cards, self.face, self.next = cards, cards["face"], cards["next"]
-        self.entries = state.observation.reshape(-1)
 
     def set_up(self, games: Indices, deals: NDArray[np.uint8]) -> None:
         """Start games from `deals`, `[games, N]`, or from the deals that the user gave."""
@@ -52,137 +37,108 @@ class Moves:
         piles["first"] = [*bases, laid, half + laid]
         piles["last"] = [*bases, half - 1, 2 * half - 1]
         piles["size"] = [1] * stacks + [half - laid] * 2
-        _rows(state.piles)[games] = _rows(piles)
-        state.observation[games] = 0
-        totals, tops = self._as_base(_points(deals[:, bases]))
+        rows(state.piles)[games] = rows(piles)
+        totals, tops = self._as_base(FACE_POINTS.take(deals[:, bases]))
         column, s = games[:, None], np.arange(stacks)
-        stack, entry = column * (stacks + 2) + s, self._entry(column, s)
-        self._set_stacks(stack, entry, totals, tops, np.uint8(1))
-        state.turns[games] = state.player[games] = 0
-        state.pending[games], state.outcome[games] = PLACING, PLAYING
-        self._show_move(games)
+        stack, entry = column * (stacks + 2) + s, self.entry(column, s)
+        self.set_stacks(stack, entry, totals, tops, np.uint8(1))
+        state.turns[games], state.outcome[games] = 0, PLAYING
+        player, pending = np.zeros(len(games), np.int8), np.full(len(games), PLACING, np.int8)
+        self.give_move(games, player, pending, self.stock_sizes(games))
 
-    def play(self, games: Indices, actions: Bytes) -> Indices:
+    def play(self, games: Games, actions: Bytes) -> Indices:
         """Play legal actions in unfinished games, and return the games that end."""
-        state, stacks = self.state, self.stacks
-        (placing,) = (actions < stacks).nonzero()
-        calling, passing = games.compress(actions == stacks), games.compress(actions > stacks)
+        state, rules, player = self.state, self.rules, self.state.player[games]
+        placing = actions < self.stacks
+        (places,), (calls,) = placing.nonzero(), (actions == self.stacks).nonzero()
+        moving = np.concatenate([places, calls])
+        # The stack to place on, or else the pending one: unsigned, `PLACING` is the largest.
+        s = np.minimum(actions.view(np.uint8), state.pending[games].view(np.uint8))
+        right = self._move_cards(_among(games, moving), s[moving], player[moving], len(places))
+        state.turns[games] = turns = state.turns[games] + placing
 
-        emptied = self._place(games[placing], actions[placing].astype(np.intp))
-        self._call(calling)
-        turn_over = np.concatenate([calling, passing, emptied])
-        if not self.opponent_calls:
-            state.player[turn_over[len(calling) :]] ^= 1
-        ended = self._end_turn(turn_over)
-        self._show_move(games)
-        return ended
+        sizes = self.stock_sizes(games)
+        emptied = np.minimum(*sizes) == 0
+        if rules.caller == "opponent":
+            turn_over, next_player = ~placing, player ^ placing
+        else:
+            turn_over = ~placing | emptied
+            next_player = player ^ turn_over
+        if rules.after_call == "new_base":
+            next_player[calls] = player[calls] ^ right
+        pending = actions | turn_over.view(np.int8) * PLACING  # which has every bit set
+        self.give_move(games, next_player, pending, sizes)
 
-    def _place(self, games: Indices, s: Indices) -> Indices:
-        """Place cards, and return the games whose turn ends without a call."""
-        state = self.state
-        piles, cards = games * (self.stacks + 2), games * self.pack_size
-        stack, stock = piles + s, piles + (state.player[games] + self.stacks)
-        card, points, left = self._draw(games, cards, stock)
-        height = self.size[stack]
-        total, top = self.total[stack] + points, points
-        link = cards + self.last[stack]
-        if self.rules.after_call == "empty":
-            bare = np.flatnonzero(height == 0)
-            self.first[stack[bare]] = card[bare]
-            self._note_bases(stack[bare], stock[bare])
-            total[bare], top[bare] = self._as_base(points[bare])
-            link[bare] = cards[bare] + card[bare]  # a pile's last card may link anywhere
-        self.next[link] = self.last[stack] = card
-        entry = self._entry(games, s)
-        self._set_stacks(stack, entry, total, top, height + 1)
-        self.entries[PENDING * self.stacks :][entry] = 1
-        state.turns[games] += 1
-        state.pending[games] = s
-        if self.opponent_calls:
-            state.player[games] ^= 1
-            return games[:0]
-        emptied: Indices = games[(left == 0).nonzero()[0]]
-        return emptied
-
-    def _call(self, games: Indices) -> None:
-        """Settle calls, and hand the move to whoever places next."""
-        state, rules = self.state, self.rules
-        piles, cards = games * (self.stacks + 2), games * self.pack_size
-        s, caller = state.pending[games].astype(np.intp), state.player[games]
-        stack, entry = piles + s, self._entry(games, s)
-        total, base = self.total[stack], self.first[stack]
-        if rules.bases == "down":
-            total += _points(self.face[cards + base])
-        loser = caller ^ (total > rules.limit)
-
-        stock = piles + (loser + self.stacks)
-        size, link, last = self.size[stock], cards + self.last[stock], self.last[stack]
-        if self.opponent_calls:  # only then can a stock be empty at a call
-            bare = np.flatnonzero(size == 0)
-            self.first[stock[bare]] = base[bare]
-            link[bare] = cards[bare] + last[bare]
-        height = self.size[stack]
-        self.next[link], self.last[stock], self.size[stock] = base, last, size + height
-        self.known[stock] = np.minimum(self.known[stock], size) + height
-
-        if rules.after_call == "empty":
-            state.player[games] = caller ^ (not self.opponent_calls)
-            self._clear_stacks(stack, entry)
-            return
-        state.player[games] = loser
-        stock ^= 1  # the winner's: a game's two stocks are an even index and the next
-        if self.opponent_calls and not (can_lay := self.size[stock] > 0).all():
-            self._clear_stacks(stack[~can_lay], entry[~can_lay])
-            games, cards, stack, stock, entry = (
-                array[can_lay] for array in (games, cards, stack, stock, entry)
-            )
-        card, points, _ = self._draw(games, cards, stock)
-        self.first[stack] = self.last[stack] = card
-        self._note_bases(stack, stock)
-        self._set_stacks(stack, entry, *self._as_base(points), np.uint8(1))
-
-    def _end_turn(self, games: Indices) -> Indices:
-        """Close turns, and return the games that are over."""
-        state = self.state
-        self.entries[PENDING * self.stacks :][self._entry(games, state.pending[games])] = 0
-        state.pending[games] = PLACING
-        stock = games * (self.stacks + 2) + self.stacks
-        first_won, second_won = self.size[stock] == 0, self.size[1:][stock] == 0
-        over = np.flatnonzero(first_won | second_won | (state.turns[games] == self.rules.max_turns))
-        ended = games[over]
+        (over,) = (turn_over & (emptied | (turns == rules.max_turns))).nonzero()
+        ended = _among(games, over)
         if len(ended):
-            outcome = np.where(first_won[over] | second_won[over], second_won[over], DRAWN)
-            state.outcome[ended], state.rewards[ended] = outcome, _REWARDS[outcome]
+            outcome = np.where(emptied[over], sizes[1][over] == 0, DRAWN)
+            state.outcome[ended], state.rewards[ended] = outcome, _REWARDS.take(outcome, axis=0)
             state.terminated[ended], state.truncated[ended] = outcome != DRAWN, outcome == DRAWN
         return ended
 
-    def _show_move(self, games: Indices) -> None:
-        """Write the masks, and the stocks as whoever acts sees them."""
-        state = self.state
-        chosen: slice | Indices = games
-        if len(games) and games[-1] - games[0] == len(games) - 1 and (games[1:] > games[:-1]).all():
-            chosen = slice(games[0], games[-1] + 1)
-        placing = (state.pending[chosen] == PLACING) * np.uint16(0x0101)
-        pairs = state.action_mask.view(np.uint16)  # two entries at a time
-        for pair in range(self.stacks // 2):
-            pairs[chosen, pair] = placing
-        pairs[chosen, -1] = placing ^ np.uint16(0x0101)
-        sizes = state.piles["size"]
-        first, second = sizes[chosen, -2].copy(), sizes[chosen, -1].copy()
-        swap = (first ^ second) * state.player[chosen].view(np.uint8)
-        for entry, size in enumerate((first, second), start=STOCKS * self.stacks):
-            state.observation[chosen, entry] = (size ^ swap) / np.float32(self.pack_size)
+    def _move_cards(self, games: Indices, s: Numbers, seats: Bytes, placings: int) -> Flags:
+        """Place a card in the first `placings` games. Settle calls in the rest, and say if right.
 
-    def _draw(self, games: Indices, cards: Indices, stock: Indices) -> tuple[Numbers, ...]:
-        """Take each stock's top card. Gives its place in the deal, its points, and what is left."""
-        card, left = self.first[stock], self.size[stock] - 1
+        Once its stack is picked up, a call goes on as a placing by the winner on a bare stack.
+        """
+        rules, calls, s = self.rules, slice(placings, None), s.astype(np.intp)
+        piles, cards = games * (self.stacks + 2), games * self.pack_size
+        stack, stock, entry = piles + s, piles + (seats + self.stacks), self.entry(games, s)
+        height, total, last = self.size[stack], self.total[stack], self.last[stack]
+
+        base = self.first[stack[calls]]
+        if rules.bases == "down":
+            total[calls] += FACE_POINTS.take(self.face[cards[calls] + base])
+        right: Flags = total[calls] > rules.limit
+        losers_stock = stock[calls] ^ right  # a game's two stocks are an even index and the next
+        self._pick_up(cards[calls], losers_stock, base, last[calls], height[calls])
+        stock[calls], height[calls] = losers_stock ^ 1, 0
+
+        new_base = rules.after_call == "new_base"
+        if rules.caller == "opponent" or not new_base:  # then a call may leave its stack bare
+            lays = self.size[stock] > 0
+            lays[calls] &= new_base
+            if not lays.all():
+                self.set_stacks(stack[~lays], entry[~lays], *_BARE)
+                games, cards, stack, stock, entry, height, total, last = (
+                    each[lays] for each in (games, cards, stack, stock, entry, height, total, last)
+                )
+
+        card, top = self._draw(games, cards, stock)
+        total += top
+        bare = calls if new_base else (height == 0).nonzero()[0]
+        self.first[stack[bare]] = last[bare] = card[bare]  # a pile's last card may link anywhere
+        total[bare], top[bare] = self._as_base(top[bare])
+        if rules.bases == "down":
+            self.known[stack[bare]] = self.size[stock[bare]] < self.known[stock[bare]]
+        self.next[cards + last] = self.last[stack] = card
+        self.set_stacks(stack, entry, total, top, height + 1)
+        return right
+
+    def _pick_up(
+        self, cards: Indices, stock: Indices, base: Numbers, last: Numbers, height: Numbers
+    ) -> None:
+        """Put the `height` cards from `base` to `last` under each stock."""
+        size, link = self.size[stock], cards + self.last[stock]
+        if self.rules.caller == "opponent":  # only then can a stock be empty at a call
+            (empty,) = (size == 0).nonzero()
+            self.first[stock[empty]] = base[empty]
+            link[empty] = cards[empty] + last[empty]
+        self.next[link], self.last[stock], self.size[stock] = base, last, size + height
+        self.known[stock] = np.minimum(self.known[stock], size) + height
+
+    def _draw(self, games: Indices, cards: Indices, stock: Indices) -> tuple[Numbers, Bytes]:
+        """Take each stock's top card. Gives its place in the deal, and its points."""
+        card = self.first[stock]
         at = cards + card
         drawn = self.cards.take(at)
-        self.first[stock], self.size[stock] = drawn["next"], left
+        self.first[stock] = drawn["next"]
+        self.size[stock] -= 1
         if self.rules.draws == "independent":
             self.face[at] = drawn["face"] = self._drawn_faces(games, self.state.drawn[games])
             self.state.drawn[games] += 1
-        return card, _points(drawn["face"]), left
+        return card, FACE_POINTS.take(drawn["face"])
 
     def _drawn_faces(self, games: Indices, count: Numbers | int) -> Numbers:
         """The independent draw with number `count` in each game."""
@@ -198,34 +154,7 @@ class Moves:
             return np.zeros_like(points), np.full_like(points, NO_CARD)
         return points, points
 
-    def _note_bases(self, stack: Indices, stock: Indices) -> None:
-        """Note whether bases that have just left these stocks had been seen before."""
-        if self.rules.bases == "down":
-            self.known[stack] = self.size[stock] < self.known[stock]
 
-    def _clear_stacks(self, stack: Indices, entry: Indices) -> None:
-        self._set_stacks(stack, entry, np.int16(0), np.int8(NO_CARD), np.uint8(0))
-
-    def _set_stacks(
-        self, stack: Indices, entry: Indices, total: Any, top: Any, height: Any
-    ) -> None:
-        """Change stacks, and the three entries of each observation that show them."""
-        self.total[stack], self.top[stack], self.size[stack] = total, top, height
-        self.entries[TOTALS * self.stacks :][entry] = total / np.float32(self.rules.limit)
-        self.entries[TOPS * self.stacks :][entry] = top / np.float32(TOP_SCALE)
-        self.entries[HEIGHTS * self.stacks :][entry] = height / np.float32(HEIGHT_SCALE)
-
-    def _entry(self, games: Indices, s: Numbers) -> Indices:
-        entry: Indices = games * self.state.observation.shape[1] + s
-        return entry
-
-
-def _points(faces: Numbers) -> Bytes:
-    # NumPy's minimum is vectorised only between whole arrays.
-    points: Bytes = np.minimum(faces.astype(np.int8), np.full(faces.shape, MOST_POINTS, np.int8))
-    return points
-
-
-def _rows(array: NDArray[Any]) -> NDArray[np.void]:
-    """`[B, K]` as B opaque items, which NumPy copies whole."""
-    return array.view(f"V{array.itemsize * array.shape[1]}")[:, 0]
+def _among(games: Games, places: Indices) -> Indices:
+    chosen: Indices = games.start + places if isinstance(games, slice) else games[places]
+    return chosen

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from splunk_env.cards import POINTS
+from splunk_env.cards import FACE_POINTS
 from splunk_env.compiled import inlined, kernel
 from splunk_env.engine.state import Bytes, Indices, Records
 from splunk_env.recall import Cards
 from splunk_env.view import Ints
-
-_POINTS = np.array(list(POINTS.values()), np.int8)
 
 
 @kernel
@@ -38,6 +36,6 @@ def _list(cards: Records, pile: Records, first_known: int, row: Cards, unseen: I
     card = pile.first
     for place in range(pile.size):
         if place >= first_known:
-            row[place] = points = _POINTS[cards[card].face]
+            row[place] = points = FACE_POINTS[cards[card].face]
             unseen[points] -= 1
         card = cards[card].next
