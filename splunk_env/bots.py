@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS, POINTS
-from splunk_env.errors import InputError, check_names, located, shown
+from splunk_env.errors import InputError, check_names, located, shown, whole_number
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, GameView, View, as_table, check_view, recall_of
 
@@ -108,10 +108,10 @@ def baseline(name: str) -> Bot:
         return Random(name)
     if kind == "honest":
         return Threshold(None, name)
-    at = options.get("at", "")
-    if not (at.isdecimal() and len(at) < 9):
+    at = whole_number(options.get("at"))
+    if not isinstance(at, int) or at >= 10**8:
         raise InputError(f'bot "{name}" needs a whole number to call from, as in "threshold:at=19"')
-    return Threshold(int(at), name)
+    return Threshold(at, name)
 
 
 def bot_kind(name: str) -> str:

@@ -53,6 +53,11 @@ def check_integer(name: str, value: Any, low: int, high: int | None = None) -> i
     return number
 
 
+def whole_number(value: Any) -> Any:
+    """Digits as an int. Anything else is left as it is, for a check to refuse and to quote."""
+    return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 19 else value
+
+
 def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
     """`value` as a finite float from `low` to `high` inclusive."""
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)

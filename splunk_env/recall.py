@@ -103,6 +103,11 @@ def pack_counts(rules: Rules) -> tuple[int, ...]:
     return tuple(np.bincount([POINTS[card] for card in rules.pack], minlength=VALUES).tolist())
 
 
+def pack_chances(rules: Rules) -> NDArray[np.float64]:
+    """The chance that a draw from the whole pack is worth 0, 1, ... 10 points."""
+    return np.array(pack_counts(rules), np.float64) / len(rules.pack)
+
+
 def blank_recall(rules: Rules, games: int) -> Recall:
     """The recall of games in which no card is known."""
     size = len(rules.pack)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from splunk_env.bots import Actions, Bot, Random, bot_kind, bot_options, view_of_bot
 from splunk_env.deals import derive_seed
 from splunk_env.errors import InputError
-from splunk_env.recall import UNSEEN, VALUES, Cards, Recall, pack_counts
+from splunk_env.recall import UNSEEN, VALUES, Cards, Recall, pack_chances
 from splunk_env.rules import Rules
 from splunk_env.view import NO_CARD, View
 
@@ -98,7 +98,7 @@ def _share(name: str, key: str, value: str) -> float:
 @cache
 def _stock_lots(rules: Rules) -> NDArray[np.float64]:
     """A lot below 1 for a card and the two beneath it, `[12, 12, 12]`. Index -1 is for no card."""
-    chances = np.array(pack_counts(rules)) / len(rules.pack)
+    chances = pack_chances(rules)
     pairs = np.outer(chances, chances).ravel()
     lots = np.zeros((VALUES + 1,) * 3)
     for card in range(VALUES):

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.bots import Actions
-from splunk_env.cards import MOST_POINTS, POINTS
+from splunk_env.cards import MOST_POINTS
 from splunk_env.observation import Floats
+from splunk_env.recall import pack_chances
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, Ints, View
 
@@ -65,7 +66,7 @@ def _highest_total(rules: Rules) -> int:
 @cache
 def _tables(rules: Rules) -> tuple[Floats, Floats, Floats]:
     """The features of each kind of stack, of each pending total plus 1, and of each stock size."""
-    card = np.bincount([POINTS[rank] for rank in rules.pack]) / len(rules.pack)
+    card = pack_chances(rules)
     totals, heights = np.divmod(
         np.arange((_highest_total(rules) + 1) * (_TALLEST + 1)), _TALLEST + 1
     )

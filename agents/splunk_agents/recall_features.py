@@ -10,7 +10,7 @@ import numpy as np
 
 from splunk_env.cards import MOST_POINTS
 from splunk_env.observation import Floats
-from splunk_env.recall import UNSEEN, pack_counts
+from splunk_env.recall import UNSEEN, pack_chances
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, Ints, View, recall_of
 
@@ -99,7 +99,7 @@ def _sorted_stacks(view: View) -> tuple[Ints, Ints, Ints, Ints, Ints]:
 @cache
 def _chances_over(rules: Rules) -> Floats:
     """The chance that some cards are over the limit, by the integer that sums them up."""
-    card = np.array(pack_counts(rules)) / len(rules.pack)
+    card = pack_chances(rules)
     known, drawn, rows = np.arange(_UNKNOWN)[:, None], np.ones(1), []
     for _ in range(_MOST_UNKNOWN + 1):
         rows.append((known + np.arange(len(drawn)) > rules.limit) @ drawn)

@@ -7,7 +7,7 @@ from splunk_agents.functions import Fault
 from splunk_env.bots import baseline
 from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
-from splunk_experiments.playing import Job, Leg, play
+from splunk_experiments.playing import Job, play
 
 _DEALS = 8
 _RESTARTS = 3
@@ -28,8 +28,9 @@ def trial_job(bot: FileBot, rules: Rules, seed: int, backend: str = "numba") -> 
     return Job(rules, derive_seed(seed, "trial"), range(_DEALS), bots, names, backend=backend)
 
 
-def verdict(leg: Leg) -> Trial:
-    """What the games of a `trial_job` mean for its bot."""
+def play_trial(job: Job) -> Trial:
+    """Play a `trial_job`, and say what its games mean for its bot."""
+    leg = play(job)
     if not leg.hopeless[0]:
         return Trial(None, leg.output[0])
     last = leg.failures[-1]
@@ -37,8 +38,3 @@ def verdict(leg: Leg) -> Trial:
     return Trial(
         Fault(f"it failed its trial: {last.reason}", case.traceback, case.position), leg.output[0]
     )
-
-
-def play_trial(job: Job) -> Trial:
-    """Play a `trial_job`."""
-    return verdict(play(job))

@@ -43,7 +43,7 @@ class Options:
             as_bot(opponent),
             check_view(view),
             check_choice("on_illegal", on_illegal, ("substitute", "lose", "raise")),
-            check_choice("render_mode", render_mode, [None, *METADATA["render_modes"]]),
+            check_choice("render_mode", render_mode, [None, *RENDER_MODES]),
         )
 
     def observation_space(self) -> spaces.Space[Any]:

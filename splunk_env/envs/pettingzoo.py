@@ -7,6 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from splunk_env.deals import check_seed
+from splunk_env.envs.options import METADATA
 from splunk_env.errors import InputError, check_choice, check_integer
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import observation_bounds, observe
@@ -43,12 +44,7 @@ class SplunkAECEnv(AECEnv):  # type: ignore[misc]
         render_mode: `"ansi"`, `"human"` or `"rgb_array"`. Each shows the table from seat 0's side.
     """
 
-    metadata: dict[str, Any] = {  # noqa: RUF012 - PettingZoo's convention
-        "name": "splunk_v0",
-        "render_modes": RENDER_MODES,
-        "render_fps": 4,
-        "is_parallelizable": False,
-    }
+    metadata: dict[str, Any] = METADATA | {"name": "splunk_v0", "is_parallelizable": False}
 
     def __init__(
         self,

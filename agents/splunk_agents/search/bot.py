@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from splunk_agents.search.workspace import DEEPEST, workspaces
 from splunk_env.bots import Actions, Random, bot_options
-from splunk_env.errors import check_integer, located
+from splunk_env.errors import check_integer, located, whole_number
 from splunk_env.view import View, recall_of
 
 DEPTH = 4
@@ -69,13 +69,8 @@ class Search:
 def search_bot(name: str) -> Search:
     """The search with the options in `name`. Past the default depth, the default budget grows."""
     given = bot_options(name, ("depth", "nodes"))
-    options = {key: _whole(text) for key, text in given.items()}
+    options = {key: whole_number(text) for key, text in given.items()}
     with located(f'bot "{name}"'):
         depth = check_integer("depth", options.get("depth", DEPTH), 1, DEEPEST)
         nodes = min(NODES * 8 ** max(depth - DEPTH, 0), _MOST_NODES)
         return Search(depth, options.get("nodes", nodes), name)
-
-
-def _whole(text: str) -> Any:
-    """`text` as an integer or, for the error to quote, as it is."""
-    return int(text) if text.isdecimal() and len(text) < 19 else text

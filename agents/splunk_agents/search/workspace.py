@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS
-from splunk_env.recall import UNSEEN, VALUES, pack_counts
+from splunk_env.recall import UNSEEN, VALUES, pack_chances
 from splunk_env.rules import Rules
 
 WORD = 16
@@ -95,7 +95,7 @@ def workspaces(rules: Rules) -> NDArray[Any]:
 
 
 def _prepare(record: Any, rules: Rules, weights: Weights) -> None:
-    chances = np.array(pack_counts(rules)) / len(rules.pack)
+    chances = pack_chances(rules)
     fields = weights._asdict() | {
         "stacks": rules.stacks,
         "limit": rules.limit,

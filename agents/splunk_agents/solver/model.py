@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS, POINTS, RANKS
-from splunk_env.errors import InputError, check_integer, shown
-from splunk_env.recall import pack_counts
+from splunk_env.errors import InputError, check_integer, shown, whole_number
+from splunk_env.recall import pack_chances
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
 
@@ -64,7 +64,7 @@ class Model:
     @cached_property
     def cards(self) -> Chances:
         """The chance that a card is worth 0 to 10 points."""
-        return np.array([count / len(self.rules.pack) for count in pack_counts(self.rules)])
+        return pack_chances(self.rules)
 
     @cached_property
     def bases(self) -> Chances:
@@ -178,8 +178,7 @@ def check_precision(precision: object) -> Precision | None:
         return None
     if precision == "exact":
         return "exact"
-    typed = isinstance(precision, str) and precision.isdecimal() and len(precision) < 9
-    number = int(str(precision)) if typed else precision
+    number = whole_number(precision)
     try:
         return check_integer("precision", number, 1, HIGHEST_PRECISION)
     except InputError:

@@ -13,7 +13,7 @@ from splunk_env.bots import Actions
 from splunk_env.game import Game
 from splunk_env.records import Record
 from splunk_env.rules import Rules
-from splunk_env.view import View
+from splunk_env.view import PLACING, Ints, View
 
 FAULTS = ("placing", "early_calls", "late_calls")
 """A loss belongs to a placement, to a call that should be a pass, or to the reverse."""
@@ -53,6 +53,13 @@ class Judgement:
     def faults(self) -> Actions:
         """Where in `FAULTS` each loss belongs, `[D]`."""
         return np.maximum(self.actions - self.view.rules.stacks + 1, 0)
+
+    @property
+    def turns(self) -> Ints:
+        """Each decision's turn, from 1, `[D]`. A call belongs to the turn of its card."""
+        view = self.view
+        turns: Ints = view.rules.max_turns - view.turns_left + (view.pending == PLACING)
+        return turns
 
     def by_fault(self, where: NDArray[np.bool_] | bool = True) -> Chances:
         """The losses of some decisions, added up for each of `FAULTS`, `[3]`."""

@@ -18,7 +18,7 @@ from splunk_env.files import PathLike
 from splunk_env.progress import Progress
 from splunk_env.records import Record, numbered_records
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.view import PLACING, GameView
+from splunk_env.view import GameView
 from splunk_experiments.analysis.judging import FAULTS, JUDGE, Judgement, action_name, judge_record
 from splunk_experiments.analysis.luck import luck_of
 from splunk_experiments.analysis.solving import model_note
@@ -195,7 +195,7 @@ class _Account:
             (view,), action = verdict.view[at : at + 1], int(verdict.actions[at])
             mistake = Mistake(
                 line=line,
-                turn=view.rules.max_turns - view.turns_left + (view.pending == PLACING),
+                turn=int(verdict.turns[at]),
                 seat=seat,
                 fault=FAULTS[verdict.faults[at]],
                 played=action_name(action, view.rules),
@@ -234,11 +234,11 @@ def _numbered(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
 def _decisions(line: int, record: Record, seats: Actions, verdict: Judgement) -> "pd.DataFrame":
     import pandas as pd
 
-    view, rules = verdict.view, record.rules
+    rules = record.rules
     names = np.array([action_name(action, rules) for action in range(rules.num_actions)], object)
     columns = {
         "line": line,
-        "turn": rules.max_turns - view.turns_left + (view.pending == PLACING),
+        "turn": verdict.turns,
         "seat": seats,
         "player": np.array(record.players, object)[seats],
         "played": names[verdict.actions],

@@ -10,6 +10,7 @@ from splunk_experiments.cli.shared import (
     Scale,
     Table,
     print_json,
+    typed_flags,
     with_interval,
 )
 from splunk_experiments.matches import MatchResult, match
@@ -50,8 +51,7 @@ def command(
         beta: The chance of accepting H0 when H1 is true (0.05).
         backend: The engine's back end, numba or numpy. The result is the same.
     """
-    test = {"elo0": elo0, "elo1": elo1, "alpha": alpha, "beta": beta}
-    typed = {name: value for name, value in test.items() if value is not None}
+    typed = typed_flags(elo0=elo0, elo1=elo1, alpha=alpha, beta=beta)
     if typed and not sprt:
         raise InputError(f"--{next(iter(typed))} belongs to the sequential test; add --sprt")
     result = match(

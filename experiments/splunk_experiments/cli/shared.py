@@ -56,7 +56,12 @@ class BotLimits:
     """A file bot's seconds to be imported (20)."""
 
     def typed(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        return typed_flags(**vars(self))
+
+
+def typed_flags(**flags: Any) -> dict[str, Any]:
+    """The flags that were given, so that the others keep the library's defaults."""
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def print_json(document: Any) -> None:

@@ -24,7 +24,7 @@ from splunk_experiments.playing import Leg
 from splunk_experiments.tournaments.entrants import Entrant, Entry
 from splunk_experiments.tournaments.schedule import Fixture
 from splunk_experiments.tournaments.settings import Settings
-from splunk_experiments.versions import versions
+from splunk_experiments.versions import note_versions
 
 FORMAT = 1
 LONGEST_LOG = 200_000
@@ -70,8 +70,7 @@ class TournamentFolder:
         field = [vars(bot) | {"entry": self._stored(bot.entry)} for bot in plan.field]
         stored = {"format": FORMAT, "settings": settings, "field": field}
         write_text(self.plan_file, json.dumps(stored, indent=2) + "\n")
-        if not (file := self.path / "versions.json").exists():
-            write_text(file, json.dumps(versions(), indent=2) + "\n")
+        note_versions(self.path)
 
     def has(self, fixture: Fixture) -> bool:
         """Whether a job has been played."""

@@ -1,17 +1,19 @@
 """A tournament's settings. They are also its flags, and the keys of its TOML file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from splunk_agents.file_bot.limits import Limits, gigabytes
 from splunk_env.deals import check_seed
-from splunk_env.errors import InputError, check_names, shown
+from splunk_env.errors import InputError, shown
 from splunk_env.files import PathLike, read_settings
-from splunk_env.rules import PRESETS, Rules, as_rules
+from splunk_env.rules import Rules
 from splunk_env.view import check_view
 from splunk_experiments.matches import check_games
+from splunk_experiments.settings import with_changes
 from splunk_experiments.tournaments.entrants import Entry, entries_of
 
 FORMAT = 1
@@ -39,11 +41,7 @@ class Settings:
 
     def changed(self, changes: Mapping[str, Any], base: Path = Path()) -> Self:
         """These settings with `changes`, checked, in which paths start from `base`."""
-        check_names("setting", changes, ["jokers", *(field.name for field in fields(self))])
-        values = {k: _checked(k, value, base) for k, value in changes.items() if k != "jokers"}
-        if "jokers" in changes:
-            values["rules"] = values.get("rules", self.rules).changed({"jokers": changes["jokers"]})
-        return replace(self, **values)
+        return with_changes(self, changes, base, partial(_checked, base=base))
 
     def changed_by_file(self, path: PathLike) -> Self:
         """These settings with the changes in a TOML file."""
@@ -54,9 +52,6 @@ def _checked(name: str, value: Any, base: Path) -> Any:
     match name:
         case "bots" | "gauntlet":
             return entries_of(value, base)
-        case "rules":
-            is_file = isinstance(value, str) and value.lower() not in PRESETS
-            return as_rules(str(base / value) if is_file else value)
         case "games":
             return check_games(value)
         case "seed":

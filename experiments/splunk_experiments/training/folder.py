@@ -7,7 +7,6 @@ moment leaves a folder that `--resume` can make whole.
 
 import csv
 import io
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from splunk_agents.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.errors import InputError
 from splunk_env.files import write_text
 from splunk_experiments.training.settings import Settings
-from splunk_experiments.versions import versions
+from splunk_experiments.versions import note_versions
 
 FORMAT = 1
 
@@ -65,8 +64,7 @@ class RunFolder:
     def write_settings(self, settings: Settings) -> None:
         """Write what the run is, and what it started with."""
         write_text(self.settings_file, settings.to_toml())
-        if not (file := self.path / "versions.json").exists():
-            write_text(file, json.dumps(versions(), indent=2) + "\n")
+        note_versions(self.path)
 
     def save(self, saved: Saved, agent: Agent) -> None:
         """Write a checkpoint at the log's last step."""

@@ -1,16 +1,17 @@
 """A training run's settings. They are also the flags of `splunk train` and the keys of its file."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from splunk_env.deals import check_seed
-from splunk_env.errors import InputError, check_integer, check_names, check_number, shown
+from splunk_env.errors import InputError, check_integer, check_number, shown
 from splunk_env.files import PathLike, read_settings
-from splunk_env.rules import PRESETS, Rules, as_rules
+from splunk_env.rules import Rules
 from splunk_env.view import check_view
 from splunk_experiments.matches import check_games
+from splunk_experiments.settings import with_changes
 
 FORMAT = 1
 
@@ -69,27 +70,13 @@ class Settings:
         """The steps between updates."""
         return self.num_envs * self.rollout_steps
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
-        """These settings with `changes`, checked. `jokers` is short for that option of `rules`."""
-        check_names("setting", changes, ["jokers", *(field.name for field in fields(self))])
-        values = {
-            name: _checked(name, value) for name, value in changes.items() if name != "jokers"
-        }
-        if "jokers" in changes:
-            values["rules"] = values.get("rules", self.rules).changed({"jokers": changes["jokers"]})
-        return replace(self, **values)
+    def changed(self, changes: Mapping[str, Any], base: Path = Path()) -> Self:
+        """These settings with `changes`, checked, in which a file of rules is found from `base`."""
+        return with_changes(self, changes, base, _checked)
 
     def changed_by_file(self, path: PathLike) -> Self:
         """These settings with the changes in a TOML file."""
-
-        def checked(changes: dict[str, Any]) -> Any:
-            rules = changes.get("rules")
-            if isinstance(rules, str) and rules.lower() not in PRESETS:
-                changes["rules"] = str(Path(path).parent / rules)
-            return self.changed(changes)
-
-        settings: Self = read_settings(path, checked, FORMAT)
-        return settings
+        return read_settings(path, lambda changes: self.changed(changes, Path(path).parent), FORMAT)
 
     def to_toml(self) -> str:
         """A file from which `changed_by_file` restores every setting."""
@@ -101,8 +88,6 @@ class Settings:
 
 def _checked(name: str, value: Any) -> Any:
     match name:
-        case "rules":
-            return as_rules(value)
         case "seed":
             return check_seed(value)
         case "view":
