@@ -24,8 +24,8 @@ TRAINING = {"steps": 128, "num_envs": 2, "checkpoint_every": 64, "eval_games": 2
 
 @pytest.fixture(scope="module")
 def bots(tmp_path_factory):
-    """One of them uses chance, and sometimes fails."""
-    place = "import random\ndef place(view): return random.randrange(4) // (random.random() > 1e-3)"
+    """One uses chance, seeded by its path. Whatever that is, it fails in about a fifth of games."""
+    place = "import random\ndef place(view): return random.randrange(4) // (random.random() > 0.01)"
     file = write_bot(tmp_path_factory.mktemp("bots") / "bot.py", place, CALL)
     return [str(file), "random", "honest", "threshold:at=19"]
 
