@@ -109,7 +109,7 @@ def baseline(name: str) -> Bot:
     if kind == "honest":
         return Threshold(None, name)
     at = whole_number(options.get("at"))
-    if not isinstance(at, int) or at >= 10**8:
+    if not isinstance(at, int) or at >= 10**8:  # it must fit an int32
         raise InputError(f'bot "{name}" needs a whole number to call from, as in "threshold:at=19"')
     return Threshold(at, name)
 

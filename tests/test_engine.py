@@ -15,6 +15,7 @@ from splunk_env.observation import observation_bounds
 from splunk_env.records import Result, action_letters
 from support import (
     BACKENDS,
+    DATA,
     GOLDEN,
     any_rules,
     random_actions,
@@ -253,6 +254,16 @@ def test_a_copy_plays_on_by_itself(backend, clone):
     engine.reset()
     twin = clone(engine)
     assert_same(engine.step([0, 1]), twin.step([0, 1]))
+
+
+def test_an_engine_pickled_by_the_first_release_plays_on(backend):
+    stored = pickle.loads((DATA / "engines.pickle").read_bytes())[backend]
+    fresh = BatchEngine(Rules(max_turns=2), 2, seed=1, backend=backend)
+    step, rng = fresh.reset(), np.random.default_rng(0)
+    for _ in range(10):
+        actions = random_actions(step.action_mask, rng)
+        step = fresh.step(actions)
+        assert_same(step, stored.step(actions))
 
 
 def test_a_game_takes_under_a_thousand_bytes(backend):

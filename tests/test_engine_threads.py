@@ -1,7 +1,9 @@
 """The Numba back end's threads change no result, however they are scheduled."""
 
 import multiprocessing
+import threading
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 from splunk_env import BatchEngine, InputError, Rules
 from splunk_env.compiled import Direct
 from splunk_env.engine import kernels
+from splunk_env.engine.threads import play_together
 from support import random_actions
 
 
@@ -30,8 +33,29 @@ def test_any_number_of_threads_plays_the_same(threads):
 
 def test_helpers_that_wake_after_the_step_are_not_waited_for_and_change_nothing(monkeypatch):
     jobs = SimpleQueue()
-    monkeypatch.setattr("splunk_env.engine.numba_backend._helpers", lambda *_: jobs)
+    asleep = SimpleNamespace(jobs=jobs, hire=lambda count: None)
+    monkeypatch.setattr("splunk_env.engine.threads._helpers", lambda process: asleep)
     assert play(2, lambda: jobs.get_nowait()()) == play(1)
+
+
+def test_no_more_threads_start_than_a_batch_can_use():
+    before = threading.active_count()
+    play(1024)
+    assert threading.active_count() <= before + 2
+
+
+def test_an_interrupt_waits_until_no_helper_is_writing():
+    answers = [False, KeyboardInterrupt, False, True]
+
+    def play_share(share):
+        answer = share == 0 and answers.pop(0)
+        if answer is KeyboardInterrupt:
+            raise answer
+        return answer
+
+    with pytest.raises(KeyboardInterrupt):
+        play_together(play_share, 2)
+    assert not answers
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")

@@ -12,7 +12,7 @@ S = TypeVar("S", bound=Any)  # a dataclass with the field `rules`
 
 
 def with_changes(
-    settings: S, changes: Mapping[str, Any], base: Path, check: Callable[[str, Any], Any]
+    settings: S, changes: Mapping[str, Any], base: Path | None, check: Callable[[str, Any], Any]
 ) -> S:
     """`settings` with what `check` makes of each change. A file of rules is found from `base`.
 
@@ -30,6 +30,6 @@ def with_changes(
     return changed
 
 
-def _rules(value: Any, base: Path) -> Rules:
+def _rules(value: Any, base: Path | None) -> Rules:
     is_file = isinstance(value, str) and value.lower() not in PRESETS
-    return as_rules(str(base / value) if is_file and base != Path() else value)
+    return as_rules(str(base / value) if base and is_file else value)

@@ -1,7 +1,8 @@
 """The rules compiled with Numba, on the arrays of `state.py`.
 
 One compilation serves every rule set with the same number of stacks. Indices are unsigned
-where they can be, which spares Numba's test for a negative one.
+where they can be, which spares Numba's test for a negative one. `step_together` holds no
+rules, and is here so that Numba's cache renews it with `step`.
 """
 
 from typing import Any, NamedTuple
@@ -49,7 +50,8 @@ def step(
     state: State, rules: Options, games: Indices | None, actions: Bytes, begin: int, end: int
 ) -> None:
     """Play the actions from `begin` up to `end`."""
-    stacks = len(rules.stacks)  # checked, the widths of rows are constants to the compiler
+    stacks = len(rules.stacks)
+    # These also let the compiler take the width of each row as a constant.
     assert state.piles.shape[1] == state.action_mask.shape[1] == stacks + 2
     assert state.observation.shape[1] == STOCKS * stacks + 2
     assert state.rewards.shape[1] == 2
@@ -64,7 +66,8 @@ def step_together(
 ) -> bool:
     """Play one thread's share of the actions, and then what is left of the others'.
 
-    So a thread that wakes late, or never, holds nothing up. Share 0 says whether all are played.
+    So a thread that wakes late, or never, holds nothing up. Share 0 then waits a moment,
+    and says whether all are played.
     """
     count, shares = len(actions), len(tally) - 1
     for turn in range(shares):
@@ -77,10 +80,10 @@ def step_together(
             end = min(begin + _CLAIM, last)
             step(state, rules, games, actions, begin, end)
             fetch_add(tally, shares, end - begin)
-    looks = _PATIENCE if share == 0 else 0
-    while looks and fetch_add(tally, shares, 0) < count:
-        looks -= 1
-    return looks > 0
+    for _ in range(_PATIENCE if share == 0 else 0):  # noqa: SIM110 - Numba has no such `any`
+        if fetch_add(tally, shares, 0) == count:
+            return True
+    return False
 
 
 @kernel

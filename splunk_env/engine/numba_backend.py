@@ -1,11 +1,6 @@
 """The Numba back end: hands the state to the kernels, on one thread or several."""
 
-import os
-import time
-from collections.abc import Callable
-from functools import cache, partial
-from queue import SimpleQueue
-from threading import Thread
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +11,7 @@ from splunk_env.compiled import Direct
 from splunk_env.engine import kernels, queries
 from splunk_env.engine.recall_kernel import fill_recall
 from splunk_env.engine.state import Bytes, Indices, State, illegal
+from splunk_env.engine.threads import play_together
 from splunk_env.recall import Recall
 from splunk_env.rules import Rules
 from splunk_env.view import Ints
@@ -28,10 +24,7 @@ _step, _step_together = Direct(kernels.step), Direct(kernels.step_together)
 
 
 class NumbaBackend:
-    """See `Backend`. The kernels release the GIL, so plain threads run them in parallel.
-
-    Numba's own thread pool is avoided: it changes torch's thread count and does not survive a fork.
-    """
+    """See `Backend`. The kernels release the GIL, so plain threads run them in parallel."""
 
     def __init__(self, rules: Rules, seed: int, auto_reset: bool, threads: int) -> None:
         self._options = kernels.Options(
@@ -47,6 +40,11 @@ class NumbaBackend:
             seed=np.uint64(seed),
         )
         self._threads = threads
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_queues" in state:  # an older pickle, with scratch for each thread
+            state["_threads"] = len(state.pop("_queues"))
+        vars(self).update(state)
 
     def start(self, state: State, games: Indices) -> None:
         _start(len(self._options.stacks), state, self._options, _plain(games))
@@ -71,14 +69,7 @@ class NumbaBackend:
             return
 
         arguments = state, self._options, games, actions, np.zeros(shares + 1, np.int64)
-        play = partial(_step_together.entry(kind, (*arguments, 0)), *arguments)
-        jobs = _helpers(os.getpid(), self._threads - 1)
-        try:
-            for share in range(1, shares):
-                jobs.put(partial(play, share))
-        finally:
-            while not play(0):
-                time.sleep(1e-4)  # a helper has lost its core in the middle of a claim
+        play_together(partial(_step_together.entry(kind, (*arguments, 0)), *arguments), shares)
 
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         columns = np.empty((3 * len(self._options.stacks) + 4, len(games)), np.int32)
@@ -93,20 +84,3 @@ class NumbaBackend:
 
 def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:
     return np.ascontiguousarray(array, dtype)
-
-
-@cache
-def _helpers(process: int, threads: int) -> SimpleQueue[Callable[[], object]]:
-    """A queue of jobs for threads of this process: its parent's did not come along in a fork.
-
-    An executor's futures would cost a tenth of the speed, in waiting for the GIL.
-    """
-    jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
-
-    def serve() -> None:
-        while True:
-            jobs.get()()
-
-    for _ in range(threads):
-        Thread(target=serve, name="splunk-engine", daemon=True).start()
-    return jobs

@@ -47,10 +47,6 @@ class Arrays:
             if name not in ("given", "rewards", "terminated", "truncated")
         ]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Copied views would no longer look onto the copied state.
-        return type(self), (self.state, self.rules)
-
     def entry(self, games: Indices, s: Numbers) -> Indices:
         """Where stack `s` is among the observations."""
         entry: Indices = games * self.state.observation.shape[1] + s

@@ -1,5 +1,7 @@
 """The NumPy back end: deals games, and has `Moves` play them, with no loop over games."""
 
+from typing import Any
+
 import numpy as np
 
 from splunk_env.cards import FACE_POINTS, to_faces
@@ -28,14 +30,19 @@ _MOST_SPARES = 2**16
 class NumpyBackend:
     """See `Backend`."""
 
+    _kept: tuple[Moves, ...] = ()
+
     def __init__(self, rules: Rules, seed: int, auto_reset: bool, games: int) -> None:
         self._rules, self._seed, self._auto_reset = rules, seed, auto_reset
         self._pack = to_faces(rules.pack)
         # Setting up takes as many NumPy calls for one game as for thousands. So with auto-reset,
         # each slot's next game is set up ahead of time, together with all the others that are due.
-        spare = new_state(rules, games if auto_reset and games <= _MOST_SPARES else 0)
-        spare.numbers.fill(-1)
-        self._spare = self._latest = Moves(spare, rules)
+        self._spare = new_state(rules, games if auto_reset and games <= _MOST_SPARES else 0)
+        self._spare.numbers.fill(-1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Copied views would no longer look onto the copied state.
+        return vars(self) | {"_kept": ()}
 
     def start(self, state: State, games: Indices) -> None:
         moves = self._moves(state)
@@ -95,7 +102,7 @@ class NumpyBackend:
                 card = here["next"]
 
     def _restart(self, state: State, games: Indices) -> None:
-        spare, slots = self._spare.state, len(state.numbers)
+        spare, slots = self._spare, len(state.numbers)
         if not len(spare.numbers):
             state.numbers[games] += slots
             state.given_size[games] = 0
@@ -105,15 +112,16 @@ class NumpyBackend:
             due = np.flatnonzero(spare.numbers != state.numbers + slots)
             spare.numbers[due] = state.numbers[due] + slots
             self.start(spare, due)
-        self._moves(state).take_over(games, self._spare)
+        self._moves(state).take_over(games, self._moves(spare))
 
     def _moves(self, state: State) -> Moves:
-        """`Moves` for a state. The latest are kept, since making them takes as long as a move."""
-        if state is self._spare.state:
-            return self._spare
-        if state is not self._latest.state:
-            self._latest = Moves(state, self._rules)
-        return self._latest
+        """`Moves` for a state. Making their views is slow, so the last two are kept."""
+        for moves in self._kept:
+            if moves.state is state:
+                return moves
+        moves = Moves(state, self._rules)
+        self._kept = (moves, *self._kept[:1])
+        return moves
 
 
 def _chunks(count: int) -> list[slice]:

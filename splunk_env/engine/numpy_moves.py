@@ -18,7 +18,7 @@ _BARE = np.int16(0), np.int8(NO_CARD), np.uint8(0)  # total, top and height
 
 
 class Moves(Arrays):
-    """Plays groups of games. Every array argument has one entry for each of `games`."""
+    """Plays groups of games. Every array argument has one entry for each game."""
 
     def set_up(self, games: Indices, deals: NDArray[np.uint8]) -> None:
         """Start games from `deals`, `[games, N]`, or from the deals that the user gave."""
@@ -66,7 +66,7 @@ class Moves(Arrays):
             next_player = player ^ turn_over
         if rules.after_call == "new_base":
             next_player[calls] = player[calls] ^ right
-        pending = actions | turn_over.view(np.int8) * PLACING  # which has every bit set
+        pending = actions | turn_over.view(np.int8) * PLACING  # `PLACING` has every bit set
         self.give_move(games, next_player, pending, sizes)
 
         (over,) = (turn_over & (emptied | (turns == rules.max_turns))).nonzero()

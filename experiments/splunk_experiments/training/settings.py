@@ -70,7 +70,7 @@ class Settings:
         """The steps between updates."""
         return self.num_envs * self.rollout_steps
 
-    def changed(self, changes: Mapping[str, Any], base: Path = Path()) -> Self:
+    def changed(self, changes: Mapping[str, Any], base: Path | None = None) -> Self:
         """These settings with `changes`, checked, in which a file of rules is found from `base`."""
         return with_changes(self, changes, base, _checked)
 
