@@ -61,13 +61,14 @@ def prefetch(_: Any, array: Any, row: Any, offset: Any) -> Any:
     """In a kernel, ask for the memory `offset` bytes into a row. Past the end is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        array_type, place = signature.args[0], [values[1], cgutils.intp_t(0)]
+        array_type = signature.args[0]
+        place = [values[1], *[cgutils.intp_t(0)] * (array_type.ndim - 1)]
         fields = context.make_array(array_type)(context, builder, values[0])
         start = cgutils.get_item_pointer(context, builder, array_type, fields, place)
         address = cgutils.pointer_add(builder, start, values[2], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, to L1, data
+        builder.call(function, [address, *map(cgutils.int32_t, (1, 3, 1))])  # to write, L1, data
 
     return numba.void(array, numba.uint64, numba.int64), emit
 

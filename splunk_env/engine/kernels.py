@@ -23,10 +23,10 @@ Tally = NDArray[np.int64]  # the games claimed of each thread's share, and then 
 _BLOCK = 64
 """Games are played this many at a time: as many as a word has bits."""
 
-_CLAIM = 512
+_CLAIM = 1024
 """A thread takes on this many games at a time."""
 
-_PATIENCE = 50_000
+_PATIENCE = 100_000
 """How often to look whether other threads are done: far longer than a claim takes to play."""
 
 
@@ -110,6 +110,7 @@ def _step_block(
     stacks = len(rules.stacks)
     if games is None:
         _clear_endings(state, rules, first, first + count)
+        _take_ahead(state, rules, actions, first)
     placing = calling = passing = ended = nobody = np.uint64(0)
     for k in range(count):
         action = actions[first + k]
@@ -156,6 +157,16 @@ def _look_ahead(state: State, games: Indices | None, i: Number) -> Number:
         prefetch(state.cards, ahead, 0)
         prefetch(state.cards, ahead, 64)
     return _game(games, i)
+
+
+@inlined
+def _take_ahead(state: State, rules: Options, actions: Bytes, first: Number) -> None:
+    """Fetch a later block of what is used between steps, since another core may be holding it."""
+    ahead = first + np.uint64(2 * _BLOCK)
+    for line in range(len(rules.stacks) + 2):
+        prefetch(state.action_mask, ahead, 64 * line)
+    prefetch(state.pending, ahead, 0)
+    prefetch(actions, ahead, 0)
 
 
 @inlined
