@@ -58,12 +58,16 @@ def test_an_interrupt_waits_until_no_helper_is_writing():
     assert not answers
 
 
+def play_and_count_helpers():
+    return play(2), sum(thread.name == "splunk-engine" for thread in threading.enumerate())
+
+
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_threads_work_in_a_forked_process():
+def test_a_forked_process_starts_its_own_helper():
     expected = play(2)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(play, [2]).get(120) == expected
+        assert pool.apply_async(play_and_count_helpers).get(120) == (expected, 1)
 
 
 def test_numba_switched_off_is_named_as_the_cause(monkeypatch):
