@@ -1,0 +1,57 @@
+"""The games and positions that hold each released bot to its moves."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from splunk_agents import load_bot
+from splunk_env import BatchEngine, Rules, read_records
+from splunk_experiments import match
+
+PRESETS = [Rules.preset(name, max_turns=150) for name in ("open", "hidden")]
+EVERY_WAY = [
+    preset.changed({"after_call": after_call, "draws": draws})
+    for preset in PRESETS
+    for after_call in ("new_base", "empty")
+    for draws in ("deck", "independent")
+]
+SMALL = [rules.changed({"deck": "AA2233445566", "stacks": 2, "limit": 9}) for rules in PRESETS]
+WITH_JOKERS = [rules.changed({"jokers": True, "stacks": 6}) for rules in PRESETS]
+
+BOTS = {
+    "random": PRESETS,
+    "honest": PRESETS + WITH_JOKERS,
+    "honest:noise=0.1": PRESETS,
+    "threshold:at=17": PRESETS,
+    "solver": SMALL,
+    "solver:precision=3": PRESETS,
+    "search": EVERY_WAY + WITH_JOKERS,
+    "search:depth=1": PRESETS,
+    "search:depth=5": PRESETS,
+    "search:depth=2,forget=0.8": PRESETS,
+    "ppo": PRESETS,
+    "ppo-recall": PRESETS,
+}
+
+
+def playthroughs(bot):
+    """The actions of four games against `honest`, under each of the bot's rules."""
+    games = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for rules in BOTS[bot]:
+            match(bot, "honest", rules, 4, seed=1, records=(file := Path(folder, "games.jsonl")))
+            games[str(rules)] = [record.actions for record in read_records(file)]
+    return games
+
+
+def search_values(rules):
+    """What `search` makes of 48 positions. A small change of a weight shows here first."""
+    engine, rng = BatchEngine(rules, 16, seed=1, view="recall"), np.random.default_rng(1)
+    bot, values = load_bot("search:depth=2", rules), []
+    engine.reset()
+    for move in range(202):
+        if move in (4, 200, 201):
+            values += bot.analyse(engine.view(), rng)["value"].round(12).tolist()
+        engine.step(load_bot("honest:noise=0.3").act(engine.view(), rng))
+    return values

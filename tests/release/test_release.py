@@ -1,0 +1,58 @@
+"""Programs written against a release keep working, and its bots keep their moves.
+
+`record.py` wrote the expected values at the release. Never write them again to make a test pass.
+"""
+
+import json
+import pickle
+
+import pytest
+from playthroughs import EVERY_WAY, playthroughs, search_values
+from surface import surface
+
+from support import DATA
+
+RELEASE = DATA / "release-1"
+
+
+def recorded(name):
+    return json.loads((RELEASE / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def accepts_the_same_calls(old, new):
+    """Whether every old parameter keeps its place and default, and every new one is optional."""
+
+    def positional(parameters):
+        return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
+
+    added = [each for each in new if each not in old]
+    return (
+        all(each in new for each in old)
+        and positional(new)[: len(positional(old))] == positional(old)
+        and all(default is not None or kind.startswith("VAR") for _, kind, default in added)
+    )
+
+
+def test_every_released_name_parameter_and_flag_is_kept():
+    released, now = recorded("surface"), surface()
+    assert [name for name in released if name not in now] == []
+    assert [
+        name for name in released if not accepts_the_same_calls(released[name], now[name])
+    ] == []
+
+
+@pytest.mark.parametrize("bot", recorded("moves"))
+def test_a_released_bot_keeps_its_moves(bot):
+    assert playthroughs(bot) == recorded("moves")[bot]
+
+
+@pytest.mark.parametrize("rules", EVERY_WAY, ids=str)
+def test_the_search_keeps_its_values(rules):
+    assert search_values(rules) == pytest.approx(recorded("search_values")[str(rules)], abs=1e-10)
+
+
+def test_environments_pickled_in_mid_game_play_on():
+    for pickled, action, observation in pickle.loads(
+        (RELEASE / "environments.pickle").read_bytes()
+    ):
+        assert pickle.loads(pickled).step(action)[0].tolist() == observation
