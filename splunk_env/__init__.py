@@ -4,14 +4,14 @@ Importing this package registers `Splunk-v0` and `SplunkHidden-v0` with Gymnasiu
 """
 
 from splunk_env import envs as _envs
-from splunk_env.bots import Bot
+from splunk_env.bots.protocol import Bot
 from splunk_env.engine import BatchEngine, Step
-from splunk_env.errors import InputError
 from splunk_env.game import Game
 from splunk_env.observation import observe
 from splunk_env.recall import GameRecall, Recall
 from splunk_env.records import Record, read_records, write_records
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError
 from splunk_env.view import GameView, View
 
 __all__ = [

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.errors import InputError, shown
+from splunk_env.support.errors import InputError, shown
 
 RANKS = "*A23456789TJQK"
 """A card's *face* is its index here, and its points are its face capped at `MOST_POINTS`."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import check_cards
-from splunk_env.errors import InputError, check_integer
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, check_integer
 
 Words = NDArray[np.uint64]
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from splunk_env.cards import POINTS, UNKNOWN, points, to_faces, to_ranks
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed, draw, game_keys, shuffled
-from splunk_env.errors import InputError, check_integer
 from splunk_env.recall import UNSEEN, GameRecall
+from splunk_env.render.scene import SEATS, SIDES, Scene
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.scene import SEATS, SIDES, Scene
+from splunk_env.support.errors import InputError, check_integer
 from splunk_env.view import NO_CARD, PLACING, GameView, check_view
 
 
@@ -153,7 +153,7 @@ class Game:
 
     def _repr_png_(self) -> bytes:
         """How a notebook draws this game."""
-        from splunk_env.picture import draw_png
+        from splunk_env.render.picture import draw_png
 
         return draw_png(self.scene())
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS, POINTS
-from splunk_env.errors import InputError, check_integer
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, check_integer
 
 Cards = NDArray[np.int8]
 Selection = slice | Sequence[int] | NDArray[Any]

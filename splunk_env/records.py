@@ -11,18 +11,13 @@ from dataclasses import dataclass, fields
 from typing import Any, Self, TextIO, TypeVar
 
 from splunk_env.deals import check_deal
-from splunk_env.errors import InputError, check_integer, check_names, located, shown
-from splunk_env.files import (
-    BAD_BYTE,
-    NOT_UNICODE,
-    PathLike,
-    check_format,
-    lower_keys,
-    open_text,
-    replacing,
-)
 from splunk_env.game import Game
 from splunk_env.rules import Rules
+from splunk_env.support.atomic import replacing
+from splunk_env.support.errors import InputError, check_integer, check_names, located, shown
+from splunk_env.support.formats import check_format
+from splunk_env.support.text import BAD_BYTE, NOT_UNICODE, PathLike, open_text
+from splunk_env.support.toml import lower_keys
 
 T = TypeVar("T")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from splunk_env.cards import JOKER, check_cards
-from splunk_env.errors import InputError, check_choice, check_integer, check_names, shown
-from splunk_env.files import PathLike, read_settings
+from splunk_env.support.errors import InputError, check_choice, check_integer, check_names, shown
+from splunk_env.support.text import PathLike
+from splunk_env.support.toml import read_settings
 
 FORMAT = 1
 LARGEST_PACK = 128

@@ -8,9 +8,9 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.errors import InputError, check_choice
 from splunk_env.recall import GameRecall, Recall, Selection, batched, unbatched
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, check_choice
 
 Ints = NDArray[np.int32]
 

@@ -1,7 +1,7 @@
 """Who plays: bots by name, trained agents and users' own policies. Nothing here needs torch."""
 
-from splunk_agents.functions import bot_from_functions
 from splunk_agents.names import load_bot
-from splunk_agents.policy import bot_from_policy
+from splunk_agents.user.functions import bot_from_functions
+from splunk_agents.user.policies import bot_from_policy
 
 __all__ = ["bot_from_functions", "bot_from_policy", "load_bot"]

@@ -7,11 +7,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.bots import Actions, Bot, Random, bot_kind, bot_options, view_of_bot
+from splunk_env.bots.baselines import Random
+from splunk_env.bots.names import bot_kind, bot_options
+from splunk_env.bots.protocol import Actions, Bot, view_of_bot
 from splunk_env.deals import derive_seed
-from splunk_env.errors import InputError
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall, pack_chances
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError
 from splunk_env.view import NO_CARD, View
 
 OPTIONS = ("forget", "noise")

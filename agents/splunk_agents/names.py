@@ -5,17 +5,18 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from splunk_agents.agent import load_agent
-from splunk_agents.checkpoints import find_checkpoint
 from splunk_agents.fallible import Fallible, split_faults
-from splunk_agents.file_bot.bot import FileBot
-from splunk_agents.file_bot.source import read_source
+from splunk_agents.networks.checkpoints import find_checkpoint
+from splunk_agents.networks.policy import load_agent
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot
 from splunk_agents.search.bot import search_bot
-from splunk_env.bots import Bot, as_bot, baseline, bot_kind
-from splunk_env.errors import InputError, suggestion
-from splunk_env.files import PathLike
+from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.source import read_source
+from splunk_env.bots.names import as_bot, baseline, bot_kind
+from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.errors import InputError, suggestion
+from splunk_env.support.text import PathLike
 
 BotLike = Bot | PathLike
 

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from splunk_experiments.analysis.advice import advise as advise
+    from splunk_experiments.analysis.replay_page import replay_page as replay_page
+    from splunk_experiments.analysis.replays import replay as replay
     from splunk_experiments.analysis.reviews import review as review
     from splunk_experiments.analysis.solving import solve as solve
-    from splunk_experiments.analysis.timing import timing as timing
+    from splunk_experiments.analysis.timing.study import timing as timing
     from splunk_experiments.bench.suite import benchmark as benchmark
-    from splunk_experiments.checks import check_bot as check_bot
-    from splunk_experiments.matches import match as match
-    from splunk_experiments.replays import replay as replay
-    from splunk_experiments.report.replay import replay_page as replay_page
+    from splunk_experiments.matches.check import check_bot as check_bot
+    from splunk_experiments.matches.match import match as match
     from splunk_experiments.stats.sprt import Sprt as Sprt
-    from splunk_experiments.terminal.session import play as play
+    from splunk_experiments.terminal.play import play as play
     from splunk_experiments.tournaments.checkpoints import rate_checkpoints as rate_checkpoints
     from splunk_experiments.tournaments.exports import export_games as export_games
     from splunk_experiments.tournaments.run import read_tournament as read_tournament
@@ -28,18 +28,18 @@ _MODULES = {
     "Sprt": "stats.sprt",
     "advise": "analysis.advice",
     "benchmark": "bench.suite",
-    "check_bot": "checks",
+    "check_bot": "matches.check",
     "exploit": "training.exploits",
     "export_games": "tournaments.exports",
-    "match": "matches",
-    "play": "terminal.session",
+    "match": "matches.match",
+    "play": "terminal.play",
     "rate_checkpoints": "tournaments.checkpoints",
     "read_tournament": "tournaments.run",
-    "replay": "replays",
-    "replay_page": "report.replay",
+    "replay": "analysis.replays",
+    "replay_page": "analysis.replay_page",
     "review": "analysis.reviews",
     "solve": "analysis.solving",
-    "timing": "analysis.timing",
+    "timing": "analysis.timing.study",
     "tournament": "tournaments.run",
     "train": "training.run",
     "train_seeds": "training.seeds",

@@ -9,24 +9,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from splunk_env.cards import to_faces
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed
-from splunk_env.engine.checks import bounded_array, integer_array, mask_array
 from splunk_env.engine.numpy_backend import NumpyBackend
-from splunk_env.engine.state import (
-    Backend,
-    Bytes,
-    Flags,
-    Indices,
-    bytes_per_game,
-    clear_endings,
-    new_state,
-    read_piles,
-)
-from splunk_env.errors import InputError, check_choice, check_integer, located
+from splunk_env.engine.state import Backend, bytes_per_game, clear_endings, new_state, read_piles
 from splunk_env.game import why_illegal
-from splunk_env.memory import check_fits
 from splunk_env.observation import observation_size, observe
 from splunk_env.recall import blank_recall
 from splunk_env.rules import RulesLike, as_rules
+from splunk_env.support.arrays import (
+    Bytes,
+    Flags,
+    Indices,
+    bounded_array,
+    integer_array,
+    mask_array,
+)
+from splunk_env.support.errors import InputError, check_choice, check_integer, located
+from splunk_env.support.ram import check_fits
 from splunk_env.view import View, check_view
 
 BACKENDS = ("numba", "numpy")

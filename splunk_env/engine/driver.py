@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from splunk_env.bots import Bot, Threshold, name_of, view_of_bot
+from splunk_env.bots.baselines import Threshold
+from splunk_env.bots.protocol import Bot, name_of, view_of_bot
 from splunk_env.cards import to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
-from splunk_env.engine.checks import integer_array
-from splunk_env.engine.state import Bytes, Flags, Indices, State
-from splunk_env.errors import InputError
+from splunk_env.engine.state import State
 from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Flags, Indices, integer_array
+from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, View, check_view
 
 

@@ -12,9 +12,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from splunk_env.cards import FACE_POINTS
-from splunk_env.compiled import fetch_add, inlined, kernel, prefetch
-from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Indices, State
+from splunk_env.engine.state import DRAWN, PLAYING, State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.support.compiling import fetch_add, inlined, kernel, prefetch
 from splunk_env.view import NO_CARD, PLACING
 
 Number = Any  # an integer of whichever width Numba infers

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import to_faces
-from splunk_env.compiled import Direct
 from splunk_env.engine import kernels, queries
 from splunk_env.engine.recall_kernel import fill_recall
-from splunk_env.engine.state import Bytes, Indices, State, illegal
+from splunk_env.engine.state import State, illegal
 from splunk_env.engine.threads import play_together
 from splunk_env.recall import Recall
 from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.support.compiling import Direct
 from splunk_env.view import Ints
 
 _LEAST_SHARE = 4096

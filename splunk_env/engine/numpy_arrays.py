@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.engine.state import Bytes, Indices, State
+from splunk_env.engine.state import State
 from splunk_env.observation import HEIGHT_SCALE, HEIGHTS, PENDING, STOCKS, TOP_SCALE, TOPS, TOTALS
 from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import PLACING
 
 Numbers = NDArray[Any]

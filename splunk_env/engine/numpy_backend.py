@@ -7,17 +7,10 @@ import numpy as np
 from splunk_env.cards import FACE_POINTS, to_faces
 from splunk_env.deals import game_keys, shuffled
 from splunk_env.engine.numpy_moves import Moves
-from splunk_env.engine.state import (
-    PLAYING,
-    Bytes,
-    Indices,
-    State,
-    clear_endings,
-    illegal,
-    new_state,
-)
+from splunk_env.engine.state import PLAYING, State, clear_endings, illegal, new_state
 from splunk_env.recall import VALUES, Recall
 from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import Ints
 
 _CHUNK = 8192

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from splunk_env.cards import FACE_POINTS, to_faces
 from splunk_env.deals import draw
 from splunk_env.engine.numpy_arrays import Arrays, Games, Numbers, rows
-from splunk_env.engine.state import DRAWN, PLAYING, Bytes, Flags, Indices
+from splunk_env.engine.state import DRAWN, PLAYING
+from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.view import NO_CARD, PLACING
 
 _REWARDS = np.array([[1, -1], [-1, 1], [0, 0]], np.float32)  # by outcome

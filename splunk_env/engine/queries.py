@@ -3,9 +3,10 @@
 import numpy as np
 
 from splunk_env.cards import MOST_POINTS
-from splunk_env.compiled import kernel
 from splunk_env.engine.kernels import Options
-from splunk_env.engine.state import PLAYING, Bytes, Indices, Records, State
+from splunk_env.engine.state import PLAYING, Records, State
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.support.compiling import kernel
 from splunk_env.view import PLACING, Ints
 
 

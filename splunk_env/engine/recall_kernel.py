@@ -3,9 +3,10 @@
 import numpy as np
 
 from splunk_env.cards import FACE_POINTS
-from splunk_env.compiled import inlined, kernel
-from splunk_env.engine.state import Bytes, Indices, Records
+from splunk_env.engine.state import Records
 from splunk_env.recall import Cards
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.support.compiling import inlined, kernel
 from splunk_env.view import Ints
 
 

@@ -18,11 +18,9 @@ from splunk_env.cards import UNKNOWN, to_ranks
 from splunk_env.observation import observation_size
 from splunk_env.recall import Recall, blank_recall
 from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.view import PLACING, Ints
 
-Indices = NDArray[np.intp]
-Bytes = NDArray[np.int8]
-Flags = NDArray[np.bool_]
 Records = Any  # a structured array, whose fields are attributes in Numba
 
 CARD = np.dtype([("face", "u1"), ("next", "u1")], align=True)

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from splunk_env.engine.checks import bounded_array
 from splunk_env.engine.driver import Driver
-from splunk_env.engine.state import DRAWN, PLAYING, Flags, Indices, illegal
+from splunk_env.engine.state import DRAWN, PLAYING, illegal
 from splunk_env.envs.options import Options, split_chance
-from splunk_env.errors import InputError, check_integer
 from splunk_env.game import why_illegal
 from splunk_env.observation import Floats, observe
-from splunk_env.render import rendered
-from splunk_env.scene import Scene
+from splunk_env.render.modes import rendered
+from splunk_env.render.scene import Scene
+from splunk_env.support.arrays import Flags, Indices, bounded_array
+from splunk_env.support.errors import InputError, check_integer
 from splunk_env.view import PLACING, View
 
 

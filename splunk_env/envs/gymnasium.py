@@ -6,14 +6,15 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.bots import Bot, Threshold, name_of, view_of_bot
-from splunk_env.engine.checks import integer_array
+from splunk_env.bots.baselines import Threshold
+from splunk_env.bots.protocol import Bot, name_of, view_of_bot
 from splunk_env.envs.options import METADATA, Options, split_chance
-from splunk_env.errors import InputError, check_integer, located
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import Floats, observe
-from splunk_env.render import rendered
+from splunk_env.render.modes import rendered
 from splunk_env.rules import RulesLike
+from splunk_env.support.arrays import integer_array
+from splunk_env.support.errors import InputError, check_integer, located
 from splunk_env.view import PLACING, GameView, View
 
 

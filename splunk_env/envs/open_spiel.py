@@ -13,16 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from splunk_env.bots import Bot, as_bot, name_of, view_of_bot
+from splunk_env.bots.names import as_bot
+from splunk_env.bots.protocol import Bot, name_of, view_of_bot
 from splunk_env.cards import RANKS, UNKNOWN
-from splunk_env.engine.checks import integer_array
-from splunk_env.errors import InputError, located
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import observation_size, observe
 from splunk_env.recall import UNSEEN
 from splunk_env.records import Record
-from splunk_env.render import render_text
+from splunk_env.render.text import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.arrays import integer_array
+from splunk_env.support.errors import InputError, located
 from splunk_env.view import PLACING, GameView, View, check_view
 
 try:

@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from splunk_env.bots import Bot, as_bot
+from splunk_env.bots.names import as_bot
+from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
-from splunk_env.errors import check_choice
 from splunk_env.observation import observation_bounds
-from splunk_env.render import RENDER_MODES
+from splunk_env.render.modes import RENDER_MODES
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.errors import check_choice
 from splunk_env.view import check_view
 
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}

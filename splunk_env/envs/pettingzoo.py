@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from splunk_env.deals import check_seed
 from splunk_env.envs.options import METADATA
-from splunk_env.errors import InputError, check_choice, check_integer
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import observation_bounds, observe
-from splunk_env.render import RENDER_MODES, rendered
+from splunk_env.render.modes import RENDER_MODES, rendered
 from splunk_env.rules import RulesLike, as_rules
+from splunk_env.support.errors import InputError, check_choice, check_integer
 from splunk_env.view import check_view
 
 try:

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from splunk_env.bots import Bot, as_bot
-from splunk_env.engine.state import Flags
+from splunk_env.bots.names import as_bot
+from splunk_env.bots.protocol import Bot
 from splunk_env.envs.duels import Duels
 from splunk_env.envs.options import METADATA, Options
-from splunk_env.errors import InputError
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
+from splunk_env.support.arrays import Flags
+from splunk_env.support.errors import InputError
 
 __all__ = ["SplunkVecEnv"]
 

@@ -8,15 +8,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from splunk_env.bots import Bot, as_bot
+from splunk_env.bots.names import as_bot
+from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
-from splunk_env.engine.checks import mask_array
-from splunk_env.engine.state import Flags
 from splunk_env.envs.duels import Duels
 from splunk_env.envs.options import METADATA, Options
-from splunk_env.errors import InputError, check_choice
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
+from splunk_env.support.arrays import Flags, mask_array
+from splunk_env.support.errors import InputError, check_choice
 
 Info = dict[str, Any]
 

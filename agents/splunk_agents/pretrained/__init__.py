@@ -5,10 +5,10 @@
 
 from pathlib import Path
 
-from splunk_agents.agent import Agent, load_agent
-from splunk_env.bots import bot_kind, bot_options
-from splunk_env.errors import check_names
+from splunk_agents.networks.policy import Agent, load_agent
+from splunk_env.bots.names import bot_kind, bot_options
 from splunk_env.rules import Rules
+from splunk_env.support.errors import check_names
 
 __all__ = ["PRETRAINED", "pretrained_bot"]
 

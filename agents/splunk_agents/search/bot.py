@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.search.workspace import DEEPEST, workspaces
-from splunk_env.bots import Actions, Random, bot_options
-from splunk_env.errors import check_integer, located, whole_number
+from splunk_env.bots.baselines import Random
+from splunk_env.bots.names import bot_options
+from splunk_env.bots.protocol import Actions
+from splunk_env.support.errors import check_integer, located, whole_number
 from splunk_env.view import View, recall_of
 
 DEPTH = 4

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from splunk_agents.search.workspace import UNKNOWN, WORD
 from splunk_env.cards import MOST_POINTS
-from splunk_env.compiled import inlined, kernel
-from splunk_env.errors import InputError
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall
+from splunk_env.support.compiling import inlined, kernel
+from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, View
 
 POSITION = np.dtype(

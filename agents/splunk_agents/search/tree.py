@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.search.workspace import TOTALS, UNKNOWN, WORD
-from splunk_env.compiled import F, inlined, kernel
 from splunk_env.recall import VALUES
+from splunk_env.support.compiling import F, inlined, kernel
 from splunk_env.view import PLACING
 
 Record = Any  # one of a structured array, whose fields are attributes in Numba

@@ -2,6 +2,6 @@
 
 from splunk_agents.solver.bot import win_chances
 from splunk_agents.solver.cache import solution
-from splunk_agents.solver.table import Solution
+from splunk_agents.solver.solved import Solution
 
 __all__ = ["Solution", "solution", "win_chances"]

@@ -6,9 +6,10 @@ import numpy as np
 
 from splunk_agents.solver.cache import check_solvable, solution
 from splunk_agents.solver.model import Chances, Precision, check_precision, model_of
-from splunk_env.bots import Actions, bot_options
-from splunk_env.errors import located
+from splunk_env.bots.names import bot_options
+from splunk_env.bots.protocol import Actions
 from splunk_env.rules import Rules
+from splunk_env.support.errors import located
 from splunk_env.view import PLACING, View
 
 TIE = 1e-8

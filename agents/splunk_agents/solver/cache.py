@@ -14,14 +14,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from splunk_agents.networks.tensors import load_tensors, save_tensors
 from splunk_agents.solver.mixing import MEMORY
 from splunk_agents.solver.model import Model, Precision, check_precision, model_of
-from splunk_agents.solver.table import Solution
-from splunk_agents.tensors import load_tensors, save_tensors
-from splunk_env.errors import InputError, check_integer
-from splunk_env.memory import check_fits
-from splunk_env.progress import Progress
+from splunk_agents.solver.solved import Solution
 from splunk_env.rules import RulesLike, as_rules
+from splunk_env.support.errors import InputError, check_integer
+from splunk_env.support.progress import Progress
+from splunk_env.support.ram import check_fits
 
 FORMAT = 1
 VERSION = 1

@@ -14,7 +14,7 @@ the placer picks the stack that is best on average over the card.
 import numpy as np
 
 from splunk_agents.solver.model import TOO_TALL, Values
-from splunk_env.compiled import kernel
+from splunk_env.support.compiling import kernel
 from splunk_env.view import Ints
 
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from splunk_agents.solver.mixing import Mixer
 from splunk_agents.solver.model import Model, Values
+from splunk_agents.solver.solved import Solution
 from splunk_agents.solver.sweep import Sweep
-from splunk_agents.solver.table import Solution
 
 Settle = Callable[[Values, float], Values]
 

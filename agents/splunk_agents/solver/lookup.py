@@ -8,7 +8,7 @@ they do in the model.
 from typing import NamedTuple
 
 from splunk_agents.solver.model import Chances, Values
-from splunk_env.compiled import inlined, kernel
+from splunk_env.support.compiling import inlined, kernel
 from splunk_env.view import PLACING, Ints
 
 _LAST_CARDS = 2

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS, POINTS, RANKS
-from splunk_env.errors import InputError, check_integer, shown, whole_number
 from splunk_env.recall import pack_chances
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, check_integer, shown, whole_number
 from splunk_env.view import Ints
 
 Chances = NDArray[np.float64]

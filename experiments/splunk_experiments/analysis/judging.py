@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from splunk_agents.solver.bot import best_actions, losses, win_chances
 from splunk_agents.solver.model import Chances, Precision
-from splunk_env.bots import Actions
+from splunk_env.bots.protocol import Actions
 from splunk_env.game import Game
 from splunk_env.records import Record
 from splunk_env.rules import Rules

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from splunk_env.files import PathLike
-from splunk_experiments.matches import MatchResult, match
+from splunk_env.support.text import PathLike
+from splunk_experiments.matches.match import MatchResult, match
 from splunk_experiments.report.plots import new_plot, save_plot
 
 OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from splunk_env.cards import JOKER, POINTS, UNKNOWN, points
-from splunk_env.errors import InputError, check_integer, located, shown
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, check_integer, located, shown
 from splunk_env.view import NO_CARD, PLACING, GameView
 
 _SUITS = str.maketrans("♠♤♥♡♦♢♣♧", "SSHHDDCC", "\ufe0e\ufe0f")

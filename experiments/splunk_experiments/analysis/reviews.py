@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from splunk_agents.solver.cache import solution
 from splunk_agents.solver.model import Chances, Precision, check_precision
-from splunk_env.bots import Actions
-from splunk_env.errors import InputError, check_integer, located
-from splunk_env.files import PathLike
-from splunk_env.progress import Progress
+from splunk_env.bots.protocol import Actions
 from splunk_env.records import Record, numbered_records
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.errors import InputError, check_integer, located
+from splunk_env.support.progress import Progress
+from splunk_env.support.text import PathLike
 from splunk_env.view import GameView
 from splunk_experiments.analysis.judging import FAULTS, JUDGE, Judgement, action_name, judge_record
-from splunk_experiments.analysis.luck import luck_of
 from splunk_experiments.analysis.solving import model_note
+from splunk_experiments.matches.luck import luck_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from splunk_agents.solver.model import DEFAULT_PRECISION, Model, Precision, mode
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.analysis.watching import judged_match
-from splunk_experiments.matches import check_games
+from splunk_experiments.matches.match import check_games
 
 _COARSER = 4  # how many precisions are compared with the one asked for
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from splunk_agents.solver.bot import Solver
 from splunk_agents.solver.model import Precision
-from splunk_env.bots import Actions, Bot, name_of
+from splunk_env.bots.protocol import Actions, Bot, name_of
 from splunk_env.rules import Rules
 from splunk_env.view import View
 from splunk_experiments.analysis.judging import FAULTS, Judgement
-from splunk_experiments.matches import match
+from splunk_experiments.matches.match import match
 
 
 @dataclass(frozen=True)

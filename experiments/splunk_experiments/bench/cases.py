@@ -7,7 +7,7 @@ from functools import partial
 from splunk_env.rules import Rules
 from splunk_experiments.bench import games as whole
 from splunk_experiments.bench import ours, peers, training
-from splunk_experiments.bench.timing import Work
+from splunk_experiments.bench.stopwatch import Work
 
 PGX = "Pgx leduc_holdem"
 SIZES = [4**power for power in range(11)]

@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 from splunk_env import Rules
-from splunk_experiments.bench.timing import Work
-from splunk_experiments.matches import MatchResult, match
+from splunk_experiments.bench.stopwatch import Work
+from splunk_experiments.matches.match import MatchResult, match
 
 _PLAIN_BOT = """
 def place(view):

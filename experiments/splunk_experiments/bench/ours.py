@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env import BatchEngine, Rules
-from splunk_experiments.bench.timing import Work
+from splunk_experiments.bench.stopwatch import Work
 
 Chooser = Callable[[NDArray[Any]], NDArray[np.int8]]
 

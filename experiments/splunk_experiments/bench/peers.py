@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from splunk_experiments.bench.timing import Work
+from splunk_experiments.bench.stopwatch import Work
 
 
 def pgx_leduc(games: int, seed: int) -> Work:

@@ -6,16 +6,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from splunk_env.deals import check_seed
-from splunk_env.errors import check_integer, check_names, check_number
-from splunk_env.files import PathLike
-from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.errors import check_integer, check_names, check_number
+from splunk_env.support.progress import Progress
+from splunk_env.support.text import PathLike
 from splunk_experiments.bench.cases import SIZES, Case, cases_by_part, cases_by_size
-from splunk_experiments.bench.timing import CAN_PIN, Work, pinned, rate
+from splunk_experiments.bench.stopwatch import CAN_PIN, Work, pinned, rate
 from splunk_experiments.bench.training import Race, time_to_score
-from splunk_experiments.matches import check_games
+from splunk_experiments.matches.match import check_games
 from splunk_experiments.report.plots import new_plot, save_plot
-from splunk_experiments.versions import versions
+from splunk_experiments.runs.versions import versions
 
 QUICK_PARTS = ("engine", "environments", "matches")
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from splunk_env.deals import derive_seed
-from splunk_env.errors import InputError, check_number
-from splunk_env.progress import Progress
 from splunk_env.rules import Rules
-from splunk_experiments.bench.timing import Work
-from splunk_experiments.matches import match
+from splunk_env.support.errors import InputError, check_number
+from splunk_env.support.progress import Progress
+from splunk_experiments.bench.stopwatch import Work
+from splunk_experiments.matches.match import match
 from splunk_experiments.training.run import train
 from splunk_experiments.training.settings import Settings
 
 if TYPE_CHECKING:
-    from splunk_experiments.training.learner import Learner
+    from splunk_experiments.training.ppo.learner import Learner
 
 STARTING_SETTINGS = Settings(
     steps=5_000_000,
@@ -98,7 +98,7 @@ def time_to_score(
 
 
 def _training(settings: Settings, stock: bool) -> Work:
-    from splunk_experiments.training.learner import borrowed_globals
+    from splunk_experiments.training.ppo.learner import borrowed_globals
 
     with borrowed_globals():
         learner = _learner(settings, stock)
@@ -113,7 +113,7 @@ def _training(settings: Settings, stock: bool) -> Work:
 
 
 def _seconds_to(score: float, settings: Settings, stock: bool) -> float:
-    from splunk_experiments.training.learner import borrowed_globals
+    from splunk_experiments.training.ppo.learner import borrowed_globals
 
     def scores(games: int) -> float:
         seed = derive_seed(settings.seed, "race", learner.steps, games)
@@ -134,7 +134,7 @@ def _seconds_to(score: float, settings: Settings, stock: bool) -> float:
 
 
 def _learner(settings: Settings, stock: bool) -> "Learner":
-    from splunk_experiments.training.learner import Learner  # loads torch
-    from splunk_experiments.training.ppo import LeanPPO, stock_ppo
+    from splunk_experiments.training.ppo.algorithm import LeanPPO, stock_ppo
+    from splunk_experiments.training.ppo.learner import Learner  # loads torch
 
     return Learner(settings, None, algorithm=stock_ppo if stock else LeanPPO)

@@ -92,7 +92,7 @@ def _refuse_rounding(words: Sequence[str], parsed: dict[str, Any]) -> None:
         elif integers:
             integers -= 1
             if re.fullmatch(r"[-+\d_.eE]+", word) and not float(word).is_integer():
-                from splunk_env.errors import InputError
+                from splunk_env.support.errors import InputError
 
                 raise InputError(f"{flag} takes a whole number, not {word}")
 
@@ -105,7 +105,7 @@ def _explained(error: Exception) -> str:
         return "out of memory; use smaller sizes, or close other programs"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'a file'}: {error.strerror}; check the path and the disk"
-    from splunk_env.errors import InputError
+    from splunk_env.support.errors import InputError
 
     if isinstance(error, InputError):
         return str(error)

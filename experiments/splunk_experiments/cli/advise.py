@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from splunk_agents.solver.model import check_precision
-from splunk_env.render import render_text
+from splunk_env.render.text import render_text
 from splunk_experiments.analysis.advice import advise
 from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, print_table
 

@@ -6,7 +6,6 @@ from contextlib import redirect_stdout
 from os import _exit
 from typing import Any, TextIO, cast
 
-from splunk_experiments.checks import Check, check_bot
 from splunk_experiments.cli.shared import (
     DEFAULT_TABLE,
     BotLimits,
@@ -15,6 +14,7 @@ from splunk_experiments.cli.shared import (
     print_json,
     with_interval,
 )
+from splunk_experiments.matches.check import Check, check_bot
 
 
 def command(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from splunk_env.errors import InputError
+from splunk_env.support.errors import InputError
 from splunk_experiments.cli.shared import (
     DEFAULT_TABLE,
     BotLimits,
@@ -13,7 +13,7 @@ from splunk_experiments.cli.shared import (
     typed_flags,
     with_interval,
 )
-from splunk_experiments.matches import MatchResult, match
+from splunk_experiments.matches.match import MatchResult, match
 from splunk_experiments.stats.sprt import Sprt, SprtResult
 
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from splunk_experiments.cli.shared import Json, Table, print_json
-from splunk_experiments.terminal.session import RECORDS, play
+from splunk_experiments.terminal.play import RECORDS, play
 
 
 def command(

@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from splunk_env.errors import InputError
 from splunk_env.records import Result
-from splunk_env.render import printable
+from splunk_env.render.text import printable
+from splunk_env.support.errors import InputError
+from splunk_experiments.analysis.replays import Replayed, replay
 from splunk_experiments.cli.shared import Json, print_json
-from splunk_experiments.replays import Replayed, replay
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
         raise InputError("--line chooses the game for a page; add --html FILE")
     games = replay(file)
     if html is not None:
-        from splunk_experiments.report.replay import replay_page
+        from splunk_experiments.analysis.replay_page import replay_page
 
         replay_page(file, html, line=line)
     wrong = [game for game in games if game.differs]

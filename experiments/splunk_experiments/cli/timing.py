@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from splunk_agents.solver.model import check_precision
-from splunk_experiments.analysis.timing import timing
-from splunk_experiments.analysis.timing_report import summary
+from splunk_experiments.analysis.timing.report import summary
+from splunk_experiments.analysis.timing.study import timing
 from splunk_experiments.cli.shared import (
     DEFAULT_TABLE,
     Json,

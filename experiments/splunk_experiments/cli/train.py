@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from cyclopts import Parameter
 
 import splunk_experiments
-from splunk_env.errors import InputError
+from splunk_env.support.errors import InputError
 from splunk_experiments.cli.shared import Json, Scale, print_json, with_interval
 from splunk_experiments.training.settings import Settings
 

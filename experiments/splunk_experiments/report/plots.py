@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from splunk_env.files import replacing
+from splunk_env.support.atomic import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

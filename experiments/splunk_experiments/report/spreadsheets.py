@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from splunk_env.files import write_text
+from splunk_env.support.atomic import write_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 from scipy.special import ndtri
 
-from splunk_env.engine.state import Indices
+from splunk_env.support.arrays import Indices
 from splunk_experiments.stats.scores import Counts, paired_score
 
 

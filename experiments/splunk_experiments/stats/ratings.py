@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from splunk_env.engine.state import Indices
+from splunk_env.support.arrays import Indices
 
 Numbers = NDArray[np.float64]
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.errors import InputError, check_number
+from splunk_env.support.errors import InputError, check_number
 from splunk_experiments.stats.scores import DEAL_SCORES, Counts
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from splunk_env.cards import JOKER, POINTS, points
 from splunk_env.game import Game
+from splunk_env.render.scene import card_label
 from splunk_env.rules import Rules
-from splunk_env.scene import card_label
 from splunk_env.view import PLACING, GameView
 
 

@@ -9,8 +9,8 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from splunk_env.render import printable, render_cards
-from splunk_env.scene import Scene
+from splunk_env.render.scene import Scene
+from splunk_env.render.text import printable, render_cards
 
 _STYLES = {
     "░+": "blue",

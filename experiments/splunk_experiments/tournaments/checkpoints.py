@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from splunk_agents.checkpoints import checkpoint_steps, find_checkpoint
-from splunk_env.files import PathLike
+from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint
 from splunk_env.rules import RulesLike, as_rules
+from splunk_env.support.text import PathLike
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.tournaments.run import tournament
-from splunk_experiments.training.folder import RunFolder
 from splunk_experiments.training.run import baselines
+from splunk_experiments.training.run_folder import RunFolder
 
 
 def rate_checkpoints(

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.agent import Agent
-from splunk_agents.checkpoints import checkpoint_steps
-from splunk_agents.file_bot.bot import FileBot
-from splunk_agents.file_bot.limits import Limits
-from splunk_agents.file_bot.source import Source
 from splunk_agents.names import is_built_in, load_bot
-from splunk_env.bots import Bot, as_bot, name_of, view_of_bot
-from splunk_env.errors import InputError, shown
+from splunk_agents.networks.checkpoints import checkpoint_steps
+from splunk_agents.networks.policy import Agent
+from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.limits import Limits
+from splunk_agents.user.file_bot.source import Source
+from splunk_env.bots.names import as_bot
+from splunk_env.bots.protocol import Bot, name_of, view_of_bot
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, shown
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from splunk_env.bots import Bot
-from splunk_env.errors import InputError, check_integer, check_names
-from splunk_env.files import PathLike
+from splunk_env.bots.protocol import Bot
 from splunk_env.game import Game
-from splunk_env.progress import Progress
 from splunk_env.records import Forfeit, Record, action_letters, check_replaceable, write_records
-from splunk_experiments.playing import Job, play
+from splunk_env.support.errors import InputError, check_integer, check_names
+from splunk_env.support.progress import Progress
+from splunk_env.support.text import PathLike
+from splunk_experiments.matches.loop import Job, play
 from splunk_experiments.tournaments.entrants import Entrant, load_entrant
-from splunk_experiments.tournaments.folder import TournamentFolder
 from splunk_experiments.tournaments.schedule import Fixture, fixtures, pairings
 from splunk_experiments.tournaments.settings import Settings
+from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
 
 def export_games(

@@ -9,15 +9,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from splunk_env.deals import derive_seed
-from splunk_env.memory import check_fits
 from splunk_env.rules import Rules
-from splunk_experiments.forfeits import Forfeited, counted, merged
-from splunk_experiments.playing import Leg
+from splunk_env.support.ram import check_fits
+from splunk_experiments.matches.forfeits import Forfeited, counted, merged
+from splunk_experiments.matches.loop import Leg
 from splunk_experiments.stats.cycles import significant_cycles
 from splunk_experiments.stats.ratings import is_one_sided, rate
 from splunk_experiments.stats.scores import Counts, paired_score
-from splunk_experiments.tournaments.folder import Plan
 from splunk_experiments.tournaments.schedule import Fixture, pairings
+from splunk_experiments.tournaments.tournament_folder import Plan
 
 
 @dataclass(frozen=True, eq=False)

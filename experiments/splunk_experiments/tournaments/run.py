@@ -8,24 +8,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.file_bot.bot import FileBot
 from splunk_agents.names import BotLike
-from splunk_env.bots import Bot
-from splunk_env.errors import InputError, check_names
-from splunk_env.files import PathLike, read_settings
-from splunk_env.progress import Progress
+from splunk_agents.user.file_bot.bot import FileBot
+from splunk_env.bots.protocol import Bot
 from splunk_env.rules import RulesLike
-from splunk_experiments.folders import check_unused, claimed, is_unused
-from splunk_experiments.matches import play_all
-from splunk_experiments.playing import Job
-from splunk_experiments.report.tournament import write_report
+from splunk_env.support.errors import InputError, check_names
+from splunk_env.support.progress import Progress
+from splunk_env.support.text import PathLike
+from splunk_env.support.toml import read_settings
+from splunk_experiments.matches.loop import Job
+from splunk_experiments.matches.match import play_all
+from splunk_experiments.matches.trials import play_trial, trial_job
+from splunk_experiments.runs.locks import check_unused, claimed, is_unused
+from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Entrant, load_field
-from splunk_experiments.tournaments.folder import Plan, TournamentFolder
+from splunk_experiments.tournaments.report import write_report
 from splunk_experiments.tournaments.results import Scoreboard, TournamentResult
 from splunk_experiments.tournaments.schedule import Fixture, fixtures, pairings
 from splunk_experiments.tournaments.settings import Settings
-from splunk_experiments.trials import play_trial, trial_job
-from splunk_experiments.workers import Workers
+from splunk_experiments.tournaments.tournament_folder import Plan, TournamentFolder
 
 Bots = BotLike | Iterable[BotLike] | Mapping[str, Bot]
 

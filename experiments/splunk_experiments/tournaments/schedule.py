@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from splunk_experiments.playing import blocks
+from splunk_experiments.matches.loop import blocks
 from splunk_experiments.tournaments.entrants import Entrant
 
 

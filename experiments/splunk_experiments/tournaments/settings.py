@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from splunk_agents.file_bot.limits import Limits, gigabytes
+from splunk_agents.user.file_bot.limits import Limits, gigabytes
 from splunk_env.deals import check_seed
-from splunk_env.errors import InputError, shown
-from splunk_env.files import PathLike, read_settings
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, shown
+from splunk_env.support.text import PathLike
+from splunk_env.support.toml import read_settings
 from splunk_env.view import check_view
-from splunk_experiments.matches import check_games
-from splunk_experiments.settings import with_changes
+from splunk_experiments.matches.match import check_games
+from splunk_experiments.runs.settings import with_changes
 from splunk_experiments.tournaments.entrants import Entry, entries_of
 
 FORMAT = 1

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
-from splunk_experiments.training.folder import Row
+from splunk_experiments.training.run_folder import Row
 
 
 def draw_curve(path: Path, log: list[Row], baselines: list[str], title: str) -> None:

@@ -8,21 +8,23 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.agent import Agent
-from splunk_agents.layouts import LAYOUTS
 from splunk_agents.names import BotLike, is_built_in, load_bot
-from splunk_env.bots import Bot, honest_threshold, name_of
+from splunk_agents.networks.layouts import LAYOUTS
+from splunk_agents.networks.policy import Agent
+from splunk_env.bots.baselines import honest_threshold
+from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import derive_seed
 from splunk_env.engine.state import bytes_per_game
-from splunk_env.errors import InputError
-from splunk_env.files import PathLike, read_settings
-from splunk_env.memory import check_fits
-from splunk_env.progress import Progress
 from splunk_env.rules import Rules, RulesLike
-from splunk_experiments.folders import claimed
-from splunk_experiments.matches import match
+from splunk_env.support.errors import InputError
+from splunk_env.support.progress import Progress
+from splunk_env.support.ram import check_fits
+from splunk_env.support.text import PathLike
+from splunk_env.support.toml import read_settings
+from splunk_experiments.matches.match import match
+from splunk_experiments.runs.locks import claimed
 from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
-from splunk_experiments.training.folder import Row, RunFolder, Saved, first_change
+from splunk_experiments.training.run_folder import Row, RunFolder, Saved, first_change
 from splunk_experiments.training.settings import Settings
 
 _DRAW_EVERY = 10.0  # seconds; a picture takes as long as 50,000 steps
@@ -169,7 +171,7 @@ def _learn(order: Order, saved: Saved, bar: Progress) -> Row:
     folder, settings, log = RunFolder(order.folder), order.settings, saved.log
     names = baselines(settings.rules)
     bar.say(f"Training on {order.title}, for {settings.steps:,} steps.")
-    from splunk_experiments.training.learner import Learner, borrowed_globals  # loads torch
+    from splunk_experiments.training.ppo.learner import Learner, borrowed_globals  # loads torch
 
     drawn = -math.inf
 

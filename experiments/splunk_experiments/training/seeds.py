@@ -12,18 +12,19 @@ from typing import Any
 import pandas as pd
 from scipy.special import stdtrit
 
-from splunk_agents.checkpoints import checkpoint_steps
+from splunk_agents.networks.checkpoints import checkpoint_steps
 from splunk_env.deals import check_seed
-from splunk_env.errors import InputError, shown
-from splunk_env.files import PathLike, replacing
-from splunk_env.progress import Progress
 from splunk_env.rules import RulesLike
-from splunk_experiments.folders import claimed, is_unused
+from splunk_env.support.atomic import replacing
+from splunk_env.support.errors import InputError, shown
+from splunk_env.support.progress import Progress
+from splunk_env.support.text import PathLike
 from splunk_experiments.report.spreadsheets import write_csv
+from splunk_experiments.runs.locks import claimed, is_unused
+from splunk_experiments.runs.workers import Workers
 from splunk_experiments.training.charts import draw_curve
-from splunk_experiments.training.folder import Row, RunFolder
 from splunk_experiments.training.run import Order, TrainResult, baselines, carry_out, order_of
-from splunk_experiments.workers import Workers
+from splunk_experiments.training.run_folder import Row, RunFolder
 
 Files = dict[str, bytes]
 

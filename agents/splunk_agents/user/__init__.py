@@ -1,0 +1,1 @@
+"""Users' own code as a bot: two functions, a policy, or a `.py` file."""

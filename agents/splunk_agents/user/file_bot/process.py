@@ -1,0 +1,210 @@
+"""One process that runs a file bot, and the watchdog that holds it to its limits."""
+
+import json
+import mmap
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import numpy as np
+import psutil
+
+from splunk_agents.user.faults import Fault
+from splunk_agents.user.file_bot import guard, host
+from splunk_agents.user.file_bot.limits import Limits
+from splunk_env.support.arrays import Bytes
+
+LONGEST_OUTPUT = 32_000
+"""How many bytes of a bot's printing are kept from one job."""
+
+_PROGRAM = f"import sys, {host.__name__} as host; host.main(sys.argv[1])"
+_TICK = 0.01
+_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONBREAKPOINT": "0",
+    "PYTHONUTF8": "1",
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+}
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The end of a process, while it was deciding the game in `row` of a batch."""
+
+    row: int
+    reason: str
+
+
+class BotProcess:
+    """Starts the host at once. None of the bot's own code runs before the first `request`."""
+
+    def __init__(self, limits: Limits, output: bytearray) -> None:
+        self._limits, self._output = limits, output
+        handle, self._board_path = tempfile.mkstemp(prefix="splunk-bot-")
+        os.ftruncate(handle, host.MODE + 1)
+        self._board = mmap.mmap(handle, 0)
+        os.close(handle)
+
+        pipe = subprocess.PIPE
+        self._host = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM, self._board_path],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=os.environ | _ENVIRONMENT,
+            start_new_session=True,
+        )
+        self._guard = subprocess.Popen(
+            [sys.executable, "-P", guard.__file__, str(self._host.pid)],
+            stdin=pipe,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._requests = cast(IO[bytes], self._host.stdin)
+        self._replies = cast(IO[bytes], self._host.stdout)
+        self._family = [psutil.Process(self._host.pid)]
+
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._asked, self._rows, self._waiting = 0, range(0), False
+        self._stop: Stop | None = None
+        self._threads = [threading.Thread(target=f, daemon=True) for f in (self._watch, self._read)]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def batched(self) -> bool:
+        """Whether the last request went to a batched `act`."""
+        return self._board[host.MODE] == host.BATCHED
+
+    def request(self, message: object, rows: range) -> tuple[dict[int, Fault], Stop | None]:
+        """Have the host answer `rows` of a batch. Gives their faults, and its end if it ended."""
+        with self._lock:
+            self._board[rows.start : rows.stop] = bytes([host.UNANSWERED]) * len(rows)
+            self._board[host.MODE] = host.PREPARING
+            self._asked, self._rows, self._waiting = self._asked + 1, rows, True
+            if self._stop:  # between requests
+                return {}, Stop(rows.start, self._stop.reason)
+        faults = {}
+        try:
+            pickle.dump(message, self._requests, pickle.HIGHEST_PROTOCOL)
+            self._requests.flush()
+            while (reply := json.loads(self._replies.readline(10**5))) is not None:
+                row, reason, traceback = reply
+                faults[row if row in rows else rows.start] = Fault(_tidy(reason), _tidy(traceback))
+        except (OSError, ValueError, TypeError):
+            with suppress(subprocess.TimeoutExpired):
+                self._host.wait(1)
+            self._end(_how_it_ended(self._host.poll()))
+        with self._lock:
+            self._waiting = False
+        return faults, self._stop
+
+    def answers(self, rows: range) -> Bytes:
+        """What the host has written for `rows`."""
+        return np.frombuffer(self._board[rows.start : rows.stop], np.int8)
+
+    def close(self) -> None:
+        """End the process, and all that it has started."""
+        self._closed.set()
+        self._threads[0].join()
+        self._end("closed")
+        self._guard.kill()
+        for process in (self._guard, self._host):
+            process.wait()
+        self._threads[1].join(1)
+        for pipe in (self._guard.stdin, self._requests, self._replies):
+            with suppress(OSError):
+                cast(IO[bytes], pipe).close()
+        self._board.close()
+        with suppress(OSError):
+            Path(self._board_path).unlink()
+
+    def _end(self, reason: str, at: tuple[int, int, int] | None = None) -> None:
+        """Kill the process, unless it has ended already or has moved on from `at`."""
+        with self._lock:
+            if self._stop or (at is not None and at != self._doing()):
+                return
+            self._stop = Stop(self._doing()[2], reason)
+        guard.end_family(self._host.pid)
+        for process in self._family:
+            with suppress(psutil.Error):
+                process.kill()
+
+    def _doing(self) -> tuple[int, int, int]:
+        """The request that is awaited (0 if none is), the host's mode, and the row it is at."""
+        rows = self._rows
+        row = self._board.find(bytes([host.UNANSWERED]), rows.start, rows.stop)
+        last = max(rows.stop - 1, 0)
+        return self._asked * self._waiting, self._board[host.MODE], last if row < 0 else row
+
+    def _watch(self) -> None:
+        limits, before, spent, ticks = self._limits, None, 0.0, 0
+        then = time.monotonic()
+        while not self._closed.wait(_TICK) and not self._stop:
+            now, doing, ticks = time.monotonic(), self._doing(), ticks + 1
+            # A long gap means that the whole machine stood still, which is not the bot's fault.
+            spent = spent + min(now - then, 0.2) if doing == before else 0.0
+            then, before = now, doing
+            allowed, task = {
+                host.PLAIN: (limits.move_time, "over one decision"),
+                host.BATCHED: (limits.batch_time(len(self._rows)), "over one batch"),
+            }.get(doing[1], (limits.start_time, "to start"))
+            if ticks % 25 == 0:
+                self._find_family()
+            if self._host.poll() is not None and not doing[0]:
+                self._end(_how_it_ended(self._host.returncode))
+            elif self._holds_more_than(limits.memory * 1e9):
+                self._end(f"it used more than {limits.memory:g} GB of memory")
+            elif doing[0] and spent > allowed:
+                self._end(f"it took more than {allowed:g} s {task}", at=doing)
+
+    def _find_family(self) -> None:
+        with suppress(psutil.Error):
+            self._family = [self._family[0], *self._family[0].children(recursive=True)]
+
+    def _holds_more_than(self, most: float) -> bool:
+        def total(measure: Callable[[psutil.Process], int]) -> int:
+            size = 0
+            for process in self._family:
+                with suppress(psutil.Error):
+                    size += measure(process)
+            return size
+
+        if total(lambda process: process.memory_info().rss) <= most:
+            return False
+        # Forked processes share pages. Counting each page once is slower, so it comes second.
+        return len(self._family) == 1 or total(_share_of_memory) > most
+
+    def _read(self) -> None:
+        """Keep the start of what the bot prints. The rest is read too, or the bot would block."""
+        with cast(IO[bytes], self._host.stderr) as printed:
+            while text := os.read(printed.fileno(), 2**16):
+                self._output += text[: LONGEST_OUTPUT - len(self._output)]
+
+
+def _share_of_memory(process: psutil.Process) -> int:
+    memory = process.memory_full_info()
+    return int(getattr(memory, "pss", memory.uss))
+
+
+def _tidy(text: object) -> str:
+    """A bot's own words, without what would upset a terminal or a file."""
+    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in str(text))
+
+
+def _how_it_ended(status: int | None) -> str:
+    if status is None:
+        return "its process stopped answering"
+    if status < 0:
+        return f"its process was ended by signal {-status}"
+    return f"its process exited with status {status}"

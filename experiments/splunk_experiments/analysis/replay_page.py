@@ -1,0 +1,103 @@
+"""A page that steps through one game, with the graph of its win chance."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from splunk_agents.solver import win_chances
+from splunk_env.game import Game
+from splunk_env.records import Record, numbered_records
+from splunk_env.render.scene import fanned
+from splunk_env.support.errors import InputError, check_integer, located, shortened
+from splunk_env.support.text import PathLike
+from splunk_env.view import View
+from splunk_experiments.analysis.judging import action_name, judge_record
+from splunk_experiments.report.pages import write_page
+from splunk_experiments.terminal.coach import Table, quick_table
+from splunk_experiments.terminal.narration import narrated_step
+
+Frame = dict[str, Any]
+
+_MOST_ACTIONS = 50_000
+_MOST_CARDS = 9
+_LEAST_LOSS = 0.001  # smaller ones are not worth a remark
+
+
+def replay_page(records: PathLike | Record, page: PathLike, *, line: int | None = None) -> Path:
+    """Write one self-contained page for a record, or for the one on a `line` of a file.
+
+    Without a `line` it is the file's first game. The graph is the solver's win chance or, under
+    rules too large to solve in seconds, each player's share of the cards.
+    """
+    if isinstance(records, Record):
+        values = _contents(records)
+    elif Path(records).resolve() == Path(page).resolve():
+        raise InputError(f"{page} holds the records; write the page to another file")
+    else:
+        line, record = _find(records, None if line is None else check_integer("line", line, 1))
+        with located(f"{records}, line {line}"):
+            values = _contents(record)
+    write_page(Path(page), Path(__file__).with_suffix(".html"), **values)
+    return Path(page)
+
+
+def _find(path: PathLike, line: int | None) -> tuple[int, Record]:
+    for number, record in numbered_records(path):
+        if line in (None, number):
+            return number, record
+    raise InputError(f"{path} has no record on line {line or 1}; `splunk replay` lists its games")
+
+
+def _contents(record: Record) -> dict[str, Any]:
+    if len(record.actions) > _MOST_ACTIONS:
+        raise InputError(f"a page holds at most {_MOST_ACTIONS:,} actions; choose a shorter game")
+    first, second = (shortened(name) for name in record.players)
+    names = (first, second) if first != second else (f"{first} (seat 0)", f"{second} (seat 1)")
+    frames, table = _frames(record, names), quick_table(record.rules)
+    if table:
+        _add_win_chances(frames, record, table)
+    return {"names": names, "rules": record.rules, "frames": frames, "table": table}
+
+
+def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
+    """The table at the start and after each action. `graph` is seat 1's share of the stocks."""
+    game = Game(record.rules, deal=record.deal)
+
+    def frame(story: str, call: bool = False) -> Frame:
+        scene = replace(game.scene(), names=names)
+        return {
+            "story": story,
+            "call": call,
+            "caption": scene.caption,
+            "turn": game.turns,
+            "stocks": scene.stocks,
+            "stacks": [fanned(cards, _MOST_CARDS) for cards in scene.stacks],
+            "totals": scene.totals,
+            "pending": game.pending,
+            "graph": round(scene.stocks[1] / sum(scene.stocks), 4),
+        }
+
+    frames = [frame("The cards are dealt.")]
+    for action in record.play().actions:
+        frames.append(frame(narrated_step(game, action, names), action == game.rules.call_action))
+    if forfeit := record.forfeit:
+        frames[-1]["caption"] = f"{names[forfeit.seat]} forfeits: {shortened(forfeit.reason, 300)}"
+    elif not game.done:
+        frames[-1]["caption"] = "The record ends here, unfinished"
+    return frames
+
+
+def _add_win_chances(frames: list[Frame], record: Record, table: Table) -> None:
+    """Make `graph` seat 0's win chance, and remark on the moves that gave some away."""
+    game, (seats, verdict) = record.play(), judge_record(record, table.precision)
+    chances = np.vstack([verdict.chances, win_chances(View.of([game.view()]), table.precision)])
+    for frame, seat, best in zip(frames, [*seats, game.player], np.nanmax(chances, 1), strict=True):
+        frame["graph"] = round(float(1 - best if seat else best), 4)
+    if result := record.replay():
+        frames[-1]["graph"] = 0.5 if result.winner is None else 1 - result.winner
+    for frame, loss, better in zip(frames[1:], verdict.losses, verdict.best, strict=True):
+        if loss >= _LEAST_LOSS:
+            advice = action_name(better, record.rules)
+            frame["remark"] = f'That cost {loss:.1%} of win chance: "{advice}" was better.'

@@ -1,0 +1,1 @@
+"""When to call: the study behind `splunk timing`, and its report."""

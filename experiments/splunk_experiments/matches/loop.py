@@ -1,0 +1,189 @@
+"""The one loop that plays bots against each other."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from splunk_agents.user.file_bot.bot import Contestant, FileBot
+from splunk_env.bots.protocol import Bot, view_of_bot
+from splunk_env.deals import derive_seed
+from splunk_env.engine.driver import Driver
+from splunk_env.engine.state import PLAYING
+from splunk_env.records import Record
+from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.view import PLACING, Ints
+from splunk_experiments.matches.forfeits import Failure, Forfeits
+from splunk_experiments.matches.luck import advance_with_luck
+from splunk_experiments.matches.transcripts import Transcript
+
+BLOCK = 16_384
+"""Deals to a job. Bots' generators are seeded by block, so this is part of what a seed means."""
+
+_HALF_POINTS = np.array([2, 0, 1], np.int8)  # seat 0's, by outcome
+
+
+@dataclass(frozen=True)
+class Job:
+    """One leg of a block of deals: the games numbered `deals`, with `bots` in seat order."""
+
+    rules: Rules
+    seed: int
+    deals: range
+    bots: tuple[Bot, Bot]
+    names: tuple[str, str]
+    recorded: bool = False
+    counts_calls: bool = False
+    measures_luck: bool = False
+    backend: str = "numba"
+
+    def legs(self) -> tuple[Self, Self]:
+        """This job, and the same with the seats swapped."""
+        (a, b), (first, second) = self.bots, self.names
+        return self, replace(self, bots=(b, a), names=(second, first))
+
+
+@dataclass(frozen=True)
+class Leg:
+    """What came of a job.
+
+    Attributes:
+        half_points: `[deals]`, seat 0's: 2 for a win, 1 for a draw and 0 for a loss.
+        turns: `[deals]`, how many cards were placed.
+        calls: `[2, 3]`, each seat's chances to call, calls and right calls, if they were counted.
+        forfeited: `[deals]`, which of `failures` ended the game, or -1.
+        luck: `[deals]`, seat 0's, if it was measured.
+        records: Every game, if the job was `recorded`.
+        output: The start of what each seat's process printed.
+        hopeless: Whether each seat's process could not be started or kept running.
+    """
+
+    half_points: Bytes
+    turns: Ints
+    calls: NDArray[np.int64]
+    forfeited: NDArray[np.int16]
+    failures: list[Failure]
+    luck: NDArray[np.float64] | None = None
+    records: list[Record] = field(default_factory=list)
+    output: tuple[str, ...] = ("", "")
+    hopeless: tuple[bool, ...] = (False, False)
+
+
+def blocks(deals: int, first: int | None = None) -> Iterator[range]:
+    """The numbers of the first `deals` deals, a block at a time, growing from `first` if given."""
+    start = 0
+    while start < deals:
+        size = min(max(start, first), BLOCK) if first else BLOCK
+        yield range(start, min(start + size, deals))
+        start += size
+
+
+def play(job: Job, report: Callable[[int], None] | None = None) -> Leg:
+    """Play every game of `job` to its end, telling `report` how many have finished.
+
+    The seats take turns to place, in all the games where it is their move. So a bot is asked
+    only to place or only to call, in as few batches as can be, and finished games cost nothing.
+    """
+    # On one thread, a network's sums come out the same however many workers there are.
+    with ExitStack() as processes, threadpool_limits(1, "blas"):
+        table = _Table(job, processes)
+        state = table.engine.state
+        live, placer = table.unfinished(np.arange(len(job.deals))), 0
+        while len(live):
+            games = table.move(live.compress(state.player[live] == placer))
+            table.move(games.compress(state.pending[games] != PLACING))
+            live, placer = table.unfinished(live), 1 - placer
+            if report:
+                report(len(job.deals) - len(live))
+    return table.leg()
+
+
+class _Table:
+    """The games of one job, and the two bots that sit at them."""
+
+    def __init__(self, job: Job, processes: ExitStack) -> None:
+        self._job = job
+        seeds = [derive_seed(job.seed, job.deals.start, *seat) for seat in enumerate(job.names)]
+        self._rngs = [np.random.default_rng(seed) for seed in seeds]
+        self._contestants = [
+            processes.enter_context(closing(Contestant(bot, seed)))
+            if isinstance(bot, FileBot)
+            else None
+            for bot, seed in zip(job.bots, seeds, strict=True)
+        ]
+        self.engine = Driver(job.rules, len(job.deals), job.seed, backend=job.backend)
+        self.engine.reset(numbers=np.arange(job.deals.start, job.deals.stop))
+        self._transcript = Transcript(self.engine) if job.recorded else None
+        self._forfeits = Forfeits(self.engine)
+        self._calls = np.zeros((2, 3), np.int64)
+        self._luck = np.zeros(len(job.deals)) if job.measures_luck else None
+        for seat, contestant in enumerate(self._contestants):
+            if contestant and contestant.gave_up:
+                self._forfeits.give_up(seat, contestant.gave_up)
+
+    def unfinished(self, games: Indices) -> Indices:
+        return games.compress(self.engine.state.outcome[games] == PLAYING)
+
+    def move(self, games: Indices) -> Indices:
+        """Play one action in `games`, which all await the same one. Gives those that moved."""
+        if not len(games):
+            return games
+        engine, seat = self.engine, int(self.engine.state.player[games[0]])
+        if contestant := self._contestants[seat]:
+            games, actions = self._ask_process(contestant, seat, games)
+        else:
+            actions = engine.ask(self._job.bots[seat], games, self._rngs[seat])
+        if len(games):
+            if self._job.counts_calls and actions[0] >= engine.rules.call_action:
+                self._advance_and_count(seat, games, actions)
+            else:
+                self._advance(games, actions)
+            if self._transcript:
+                self._transcript.add(games, actions)
+        return games
+
+    def leg(self) -> Leg:
+        state, forfeits, transcript = self.engine.state, self._forfeits, self._transcript
+        return Leg(
+            _HALF_POINTS[state.outcome],
+            state.turns,
+            self._calls,
+            forfeits.forfeited,
+            forfeits.failures,
+            self._luck,
+            transcript.records(self._job.names, forfeits) if transcript else [],
+            tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
+            tuple(bool(c and c.hopeless) for c in self._contestants),
+        )
+
+    def _ask_process(self, bot: Contestant, seat: int, games: Indices) -> tuple[Indices, Bytes]:
+        view = self.engine.view_of(games, view_of_bot(self._job.bots[seat]))
+        actions, faults = bot.decide(view, self._rngs[seat])
+        for row, fault in faults.items():
+            self._forfeits.add(seat, games[row : row + 1], fault)
+        if bot.gave_up:
+            self._forfeits.give_up(seat, bot.gave_up)
+        if not (faults or bot.gave_up):
+            return games, actions
+        goes_on = self.engine.state.outcome[games] == PLAYING
+        return games[goes_on], actions[goes_on]
+
+    def _advance(self, games: Indices, actions: Bytes) -> None:
+        if self._luck is None:
+            self.engine.advance(games, actions)
+        else:
+            self._luck[games] += advance_with_luck(self.engine, games, actions)
+
+    def _advance_and_count(self, seat: int, games: Indices, actions: Bytes) -> None:
+        engine = self.engine
+        called = games.compress(actions == engine.rules.call_action)
+        stocks = engine.state.piles["size"][:, engine.rules.stacks + seat]
+        before = stocks[called]
+        self._advance(games, actions)
+        # A call is right unless it makes the caller pick the stack up.
+        self._calls[seat] += len(games), len(called), np.count_nonzero(stocks[called] <= before)

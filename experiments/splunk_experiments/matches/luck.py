@@ -1,0 +1,63 @@
+"""Luck: the win chance that a card brought, less what could be expected of it.
+
+The expectation is over the cards that the recall view had not yet seen. So a known card has no
+luck, and luck has a mean of exactly 0 whoever plays, however roughly the solver values positions.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from splunk_agents.solver.bot import win_chances
+from splunk_agents.solver.model import Chances, Precision
+from splunk_env.engine.driver import Driver
+from splunk_env.engine.state import PLAYING
+from splunk_env.records import Record, action_letters
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.view import recall_of
+
+_FINAL = np.array([1, 0, 0.5])  # seat 0's points, by outcome
+
+
+def advance_with_luck(
+    engine: Driver, games: Indices, actions: Bytes, precision: Precision | None = None
+) -> Chances:
+    """Play legal `actions`, and give the luck that each brings to seat 0, `[games]`."""
+    luck, (at,) = np.zeros(len(games)), engine.may_show_a_card(games, actions).nonzero()
+    if not len(at):
+        engine.advance(games, actions)
+        return luck
+    unseen = recall_of(engine.view_of(games[at], "recall"), "luck").unseen
+    rows, points = unseen.nonzero()
+    forks = engine.forked(games[at[rows]], points)
+    forks.advance(None, actions[at[rows]])
+    engine.advance(games, actions)
+
+    actual = _values(engine, games[at], precision)
+    gains = actual[rows] - _values(forks, np.arange(len(rows)), precision)
+    luck[at] = np.bincount(rows, gains * unseen[rows, points], len(at)) / unseen.sum(axis=1)
+    return luck
+
+
+def luck_of(records: Sequence[Record], precision: Precision | None = None) -> Chances:
+    """Seat 0's luck in each game, `[games]`. The records must be sound, and share their rules."""
+    rules, lengths = records[0].rules, np.array([len(record.actions) for record in records])
+    engine, luck = Driver(rules, len(records), 0), np.zeros(len(records))
+    engine.reset(deals=[record.deal for record in records])
+    letters = action_letters(rules).encode()
+    codes = bytes.maketrans(letters, bytes(range(len(letters))))
+    actions = np.frombuffer("".join(r.actions for r in records).encode().translate(codes), np.int8)
+    starts = lengths.cumsum() - lengths
+    for move in range(lengths.max()):
+        games = np.flatnonzero(lengths > move)
+        luck[games] += advance_with_luck(engine, games, actions[starts[games] + move], precision)
+    return luck
+
+
+def _values(engine: Driver, games: Indices, precision: Precision | None) -> Chances:
+    """Seat 0's win chance in each game."""
+    outcomes = engine.state.outcome[games]
+    values, live = _FINAL[outcomes], outcomes == PLAYING
+    best = np.fmax.reduce(win_chances(engine.view_of(games[live]), precision), axis=1)
+    values[live] = np.where(engine.state.player[games[live]] == 0, best, 1 - best)
+    return values

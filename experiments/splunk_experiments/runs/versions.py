@@ -1,0 +1,30 @@
+"""What a run was made with."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from splunk_env.support.atomic import write_text
+
+_LIBRARIES = (
+    "splunk-env",
+    "numpy",
+    "numba",
+    "gymnasium",
+    "stable-baselines3",
+    "sb3-contrib",
+    "torch",
+)
+
+
+def versions() -> dict[str, str]:
+    """The versions of Python, the platform and the libraries that results depend on."""
+    machine = {"python": platform.python_version(), "platform": platform.platform()}
+    return machine | {name: version(name) for name in _LIBRARIES}
+
+
+def note_versions(folder: Path) -> None:
+    """Write `versions.json`, unless the run has one from its start."""
+    if not (file := folder / "versions.json").exists():
+        write_text(file, json.dumps(versions(), indent=2) + "\n")

@@ -1,0 +1,101 @@
+"""The loop of a game between a person and a bot: draw, read a key, move."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from splunk_env.bots.protocol import Bot, view_of_bot
+from splunk_env.game import Game
+from splunk_env.records import Forfeit, action_letters
+from splunk_env.render.scene import SIDES
+from splunk_env.support.arrays import integer_array
+from splunk_env.support.errors import InputError, shortened
+from splunk_env.view import PLACING, View
+from splunk_experiments.terminal.coach import hint, quick_table
+from splunk_experiments.terminal.narration import narrated_step, question, rules_in_brief
+from splunk_experiments.terminal.screen import Screen
+
+Ending = Literal["finished", "quit", "no input"]
+
+
+class Sitting:
+    """A person in `seat` against `bot`.
+
+    Attributes:
+        moves: How many moves the person has made.
+        forfeit: Set if the bot has failed.
+    """
+
+    def __init__(
+        self, game: Game, seat: int, bot: Bot, rng: np.random.Generator, screen: Screen, title: str
+    ) -> None:
+        self.moves = 0
+        self.forfeit: Forfeit | None = None
+        self._game, self._seat, self._bot, self._rng, self._screen = game, seat, bot, rng, screen
+        self._names = SIDES[::-1] if seat else SIDES
+        self._title = title
+        self._news: list[str] = []
+        self._bot_has_moved = False
+
+    def run(self, keys: Iterator[str]) -> Ending:
+        """Play until the game ends, the person quits or the keys run out."""
+        game = self._game
+        while not (game.done or self.forfeit):
+            if game.player != self._seat:
+                self._let_bot_move()
+            elif ending := self._let_person_move(keys):
+                return ending
+        last = "The opponent forfeits" if self.forfeit else game.scene(self._seat).caption
+        self._screen.show([self._title], game.scene(self._seat), [*self._news, "", f"{last}."])
+        return "finished"
+
+    def _let_bot_move(self) -> None:
+        game = self._game
+        if not self._bot_has_moved:
+            self._screen.say("The opponent is thinking. A strong one is slow to start.")
+            self._bot_has_moved = True
+        try:
+            answer = self._bot.act(View.of([game.view(view=view_of_bot(self._bot))]), self._rng)
+            self._step(int(integer_array("actions", answer, 1)[0]))
+        except InputError as error:
+            self.forfeit = Forfeit(game.player, str(error).partition("\n")[0])
+            self._news.append(shortened(self.forfeit.reason, 300))
+
+    def _let_person_move(self, keys: Iterator[str]) -> Ending | None:
+        game, letters = self._game, action_letters(self._game.rules)
+        moves = {letters[a]: a for a, legal in enumerate(game.view().action_mask) if legal}
+        self._ask(with_rules=not self.moves)
+        for key in map(str.lower, keys):
+            if key in moves:
+                self._news.clear()
+                self._step(moves[key])
+                self.moves += 1
+                return None
+            if key == "q":
+                return "quit"
+            if key == "h":
+                self._ask(self._hint())
+            elif key == "?":
+                self._ask(with_rules=True)
+            elif key.isprintable() and not key.isspace():
+                self._ask(f"{key!r} is no move now; press {' or '.join(moves)}.")
+        return "no input"
+
+    def _step(self, action: int) -> None:
+        self._news.append(narrated_step(self._game, action, self._names))
+
+    def _hint(self) -> str:
+        table = quick_table(self._game.rules)
+        self._screen.say("Working out a hint. The first can take twenty seconds.")
+        return hint(self._game, table)
+
+    def _ask(self, *notes: str, with_rules: bool = False) -> None:
+        game, rules = self._game, self._game.rules
+        moves = f"[0-{rules.stacks - 1}] place" if game.pending == PLACING else "[c] call  [p] pass"
+        prompt = [question(game.view()), *notes, f"{moves}  [h] hint  [?] rules  [q] quit"]
+        self._screen.show(
+            [self._title, *(rules_in_brief(rules) if with_rules else [])],
+            game.scene(self._seat),
+            [*self._news, "", *prompt] if self._news else prompt,
+        )

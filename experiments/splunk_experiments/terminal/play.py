@@ -1,0 +1,161 @@
+"""`play`: one game against a bot, from choosing the opponent to the record and the review."""
+
+import secrets
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from splunk_agents.names import BotLike, load_bot
+from splunk_env.bots.protocol import name_of
+from splunk_env.deals import check_seed, derive_seed
+from splunk_env.game import Game
+from splunk_env.records import Record, read_records, write_records
+from splunk_env.rules import RulesLike, as_rules
+from splunk_env.support.errors import InputError, check_choice, check_integer, shortened
+from splunk_env.support.text import PathLike
+from splunk_experiments.analysis import reviews
+from splunk_experiments.terminal.coach import quick_table, review_in_words
+from splunk_experiments.terminal.game_loop import Sitting
+from splunk_experiments.terminal.keys import keyboard
+from splunk_experiments.terminal.screen import Screen
+
+LEVELS = {
+    "easy": "honest:noise=0.1",
+    "medium": "honest",
+    "hard": "search:depth=2,forget=0.8",
+    "expert": "search",
+}
+RECORDS = Path("my-games.jsonl")
+
+_PERSON = "you"
+
+
+@dataclass(frozen=True)
+class Played:
+    """A game that a person played from `seat`, finished or not.
+
+    Attributes:
+        saved: The file whose last line is `record`; `None` if the person made no move.
+        review: The person's mistakes; `None` if input ended, or the rules are too large to solve.
+    """
+
+    seed: int
+    seat: int
+    record: Record
+    saved: Path | None
+    review: reviews.PlayerReview | None
+
+
+def play(
+    bot: BotLike | None = None,
+    rules: RulesLike = "open",
+    *,
+    level: str | None = None,
+    seed: int | None = None,
+    seat: int | None = None,
+    records: PathLike = RECORDS,
+    review: bool = True,
+    keys: Iterable[str] | None = None,
+    out: TextIO | None = None,
+) -> Played:
+    """Let a person play one game against `bot`, or against a `level` (by default, `"easy"`).
+
+    The game is added to the file `records` however it ends, even by `KeyboardInterrupt`.
+
+    Args:
+        seed: Fixes the deal, the seats and the bot's chance. Without one, every game is new.
+        seat: The person's seat. Without one, it is drawn by lot.
+        keys: Keys to press, in place of standard input.
+        out: Where to draw, in place of standard output.
+    """
+    if bot is not None and level is not None:
+        raise InputError("a level is a choice of bot; give one or the other")
+    level = check_choice("level", "easy" if level is None else str(level).lower(), LEVELS)
+    seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
+    seat = derive_seed(seed, "seat") % 2 if seat is None else check_integer("seat", seat, 0, 1)
+    rules, path = as_rules(rules), Path(records)
+    opponent = load_bot(LEVELS[level] if bot is None else bot, rules)
+    _check_can_save(path)
+
+    game, screen = Game(rules, seed), Screen(out or sys.stdout)
+    against = f"the {level} level" if bot is None else shortened(name_of(opponent))
+    rng = np.random.default_rng(derive_seed(seed, "bot"))
+    sitting = Sitting(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
+    players = (name_of(opponent), _PERSON) if seat else (_PERSON, name_of(opponent))
+    try:
+        with (
+            _hang_ups_interrupt(),
+            keyboard() if keys is None else nullcontext(iter(keys)) as pressed,
+        ):
+            ending = sitting.run(pressed)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"The game so far is saved in {path}." * bool(sitting.moves))
+        raise
+    finally:
+        record = Record.of(game, players, sitting.forfeit)
+        line = _add(path, record) if sitting.moves else None
+    if line is None:
+        screen.say("", "You made no move, so nothing is saved.")
+        return Played(seed, seat, record, None, None)
+
+    screen.say("", f"Saved as line {line} of {path}. The seed was {seed}.")
+    screen.say(f"To step through it, give `splunk replay` that file and --line {line} --html FILE.")
+    found = _review(record, screen) if review and ending != "no input" else None
+    return Played(seed, seat, record, path, found)
+
+
+@contextmanager
+def _hang_ups_interrupt() -> Iterator[None]:
+    """Take a closed terminal, or a request to end, as Ctrl-C, so that the game is still saved."""
+    before = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+            before[number] = signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _check_can_save(path: Path) -> None:
+    """Refuse before the game what would lose it afterwards."""
+    try:
+        _stored(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except (InputError, OSError) as error:
+        cause = f"{path}: {error.strerror}" if isinstance(error, OSError) else error
+        raise InputError(f"{cause}. The game could not be saved there; change --records") from None
+
+
+def _stored(path: Path) -> list[Record]:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file")
+    return list(read_records(path)) if path.exists() else []
+
+
+def _add(path: Path, record: Record) -> int:
+    """Add `record` to a file, and give its line."""
+    records = [*_stored(path), record]
+    write_records(path, records)
+    return len(records)
+
+
+def _review(record: Record, screen: Screen) -> reviews.PlayerReview | None:
+    if (table := quick_table(record.rules)) is None:
+        screen.say("", "There is no review: these rules are too large to solve while you wait.")
+        return None
+    if not table.stored:
+        screen.say("Solving these rules for the review. It can take twenty seconds, once.")
+    found = reviews.review([record], worst=3, precision=table.precision).players[_PERSON]
+    screen.say("", *review_in_words(found, table))
+    return found

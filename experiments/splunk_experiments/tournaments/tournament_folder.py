@@ -1,0 +1,142 @@
+"""A tournament's folder.
+
+`tournament.json` says what is played and by whom, and `jobs/` has one file for each finished job.
+Everything else is derived from those. Each file is written whole or not at all, so a kill at any
+moment loses only the jobs that were running.
+"""
+
+import hashlib
+import json
+import os
+import re
+import zlib
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from splunk_agents.networks.tensors import load_tensors, save_tensors
+from splunk_env.support.atomic import write_text
+from splunk_env.support.errors import InputError, located
+from splunk_env.support.formats import check_format
+from splunk_env.support.text import open_text
+from splunk_experiments.matches.forfeits import Failure
+from splunk_experiments.matches.loop import Leg
+from splunk_experiments.runs.versions import note_versions
+from splunk_experiments.tournaments.entrants import Entrant, Entry
+from splunk_experiments.tournaments.schedule import Fixture
+from splunk_experiments.tournaments.settings import Settings
+
+FORMAT = 1
+LONGEST_LOG = 200_000
+
+_ARRAYS = ("half_points", "turns", "calls", "forfeited")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a tournament plays, and the field that its bots came to."""
+
+    settings: Settings
+    field: list[Entrant]
+
+
+class TournamentFolder:
+    """Reads and writes the raw files of one tournament."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.plan_file = path, path / "tournament.json"
+
+    def read_plan(self) -> Plan:
+        """The inverse of `write_plan`."""
+        if not self.plan_file.exists():
+            raise InputError(f"{self.path} holds no tournament; check the path, or start a new one")
+        with open_text(self.plan_file) as file, located(self.plan_file):
+            try:
+                stored = json.load(file)
+                check_format(stored["format"], FORMAT)
+                return self._plan(stored)
+            except InputError:
+                raise
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+                raise InputError("the file is damaged; restore it, or start afresh") from None
+
+    def write_plan(self, plan: Plan) -> None:
+        """Write what is played. Paths are kept relative to the folder, so that both can move."""
+        settings = {key: value for key, value in vars(plan.settings).items() if value is not None}
+        settings["memory"] = f"{plan.settings.memory}GB"
+        settings["rules"] = asdict(plan.settings.rules)
+        for key in ("bots", "gauntlet"):
+            settings[key] = [self._stored(entry) for entry in settings[key]]
+        field = [vars(bot) | {"entry": self._stored(bot.entry)} for bot in plan.field]
+        stored = {"format": FORMAT, "settings": settings, "field": field}
+        write_text(self.plan_file, json.dumps(stored, indent=2) + "\n")
+        note_versions(self.path)
+
+    def has(self, fixture: Fixture) -> bool:
+        """Whether a job has been played."""
+        return self._job_file(fixture).exists()
+
+    def save(self, fixture: Fixture, leg: Leg) -> None:
+        """Write a job's results and, if it has records, their actions."""
+        tensors = {name: getattr(leg, name) for name in _ARRAYS}
+        if leg.records:
+            text = "\n".join(record.actions for record in leg.records)
+            tensors["actions"] = np.frombuffer(zlib.compress(text.encode(), 1), np.uint8)
+        about = {
+            "bots": fixture.names,
+            "first_deal": fixture.deals.start,
+            "failures": [vars(failure) for failure in leg.failures],
+        }
+        save_tensors(self._job_file(fixture), tensors, about, FORMAT)
+
+    def load(self, fixture: Fixture) -> Leg:
+        """A job's results."""
+        tensors, about = self._load(fixture)
+        failures = [Failure(**failure) for failure in about["failures"]]
+        half_points, turns, calls, forfeited = (tensors[name] for name in _ARRAYS)
+        return Leg(half_points, turns, calls, forfeited, failures)
+
+    def actions(self, fixture: Fixture) -> list[str] | None:
+        """The actions of each game of a job, if they were kept."""
+        packed = self._load(fixture)[0].get("actions")
+        return None if packed is None else zlib.decompress(packed.tobytes()).decode().split("\n")
+
+    def log(self, name: str, heading: str, output: str) -> None:
+        """Add to what a bot has printed, until its log is full."""
+        if not output:
+            return
+        digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]
+        file = (
+            self.path
+            / "logs"
+            / f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[-60:].strip('-')}-{digest}.log"
+        )
+        file.parent.mkdir(exist_ok=True)
+        text = f"--- {name}, {heading} ---\n{output.rstrip()}\n".encode(errors="replace")
+        with file.open("ab") as log:
+            log.write(text[: max(LONGEST_LOG - log.tell(), 0)].decode(errors="ignore").encode())
+
+    def _load(self, fixture: Fixture) -> tuple[dict[str, Any], dict[str, Any]]:
+        return load_tensors(self._job_file(fixture), FORMAT, "--resume plays its games")
+
+    def _job_file(self, fixture: Fixture) -> Path:
+        return self.path / "jobs" / f"{fixture.key}.safetensors"
+
+    def _stored(self, entry: Entry) -> dict[str, str | None]:
+        if entry.base is None:
+            return {"name": entry.name, "base": None}
+        base, here = entry.base.resolve(), self.path.resolve()
+        path = Path(os.path.relpath(base, here)) if base.drive == here.drive else base
+        return {"name": entry.name, "base": path.as_posix()}
+
+    def _entry(self, stored: dict[str, Any]) -> Entry:
+        base = None if stored["base"] is None else (self.path / stored["base"]).resolve()
+        return Entry(str(stored["name"]), base)
+
+    def _plan(self, stored: dict[str, Any]) -> Plan:
+        values = stored["settings"]
+        bots, gauntlet = (tuple(map(self._entry, values.pop(key))) for key in ("bots", "gauntlet"))
+        field = [Entrant(**bot | {"entry": self._entry(bot["entry"])}) for bot in stored["field"]]
+        return Plan(replace(Settings().changed(values), bots=bots, gauntlet=gauntlet), field)

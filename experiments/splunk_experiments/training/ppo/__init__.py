@@ -1,0 +1,1 @@
+"""`MaskablePPO` against a league of its own snapshots, or against one opponent."""

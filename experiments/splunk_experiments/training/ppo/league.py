@@ -1,0 +1,50 @@
+"""The opponents of self-play: the learner's latest snapshots, and any fixed bots."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from splunk_agents.networks.policy import Agent
+from splunk_env.bots.protocol import Bot
+
+_MEMORY = 0.5  # how much of an opponent's edge outlasts another rollout against it
+
+
+class League:
+    """Opponents, each drawn more often the more it beats the learner.
+
+    A game outlasts many rollouts, and so many opponents, and its result is nobody's own. What is
+    an opponent's own is its *edge*: the cards per step that it gains on the learner while it plays.
+
+    Attributes:
+        edges: One for each of `bots` and then of `snapshots`. A newcomer counts as level.
+    """
+
+    def __init__(self, bots: Sequence[Bot], size: int) -> None:
+        self.bots, self._size = bots, size
+        self.snapshots: list[Agent] = []
+        self.edges = np.zeros(len(bots))
+
+    def add(self, snapshot: Agent) -> None:
+        """Take in a snapshot, in place of the oldest if the league is full."""
+        self.snapshots.append(replace(snapshot, explores=True))
+        self.edges = np.append(self.edges, 0.0)
+        if len(self.snapshots) > self._size:
+            del self.snapshots[0]
+            self.edges = np.delete(self.edges, len(self.bots))
+
+    def chances(self) -> NDArray[np.float64]:
+        """How often each is drawn: the k-th by edge in proportion to 1/k, whatever the rules."""
+        weights: NDArray[np.float64] = 1 / (1 + (self.edges > self.edges[:, None]).sum(axis=1))
+        return weights / float(weights.sum())
+
+    def draw(self, rng: np.random.Generator) -> tuple[int, Bot]:
+        """An opponent for one rollout, after its place in `edges`."""
+        place = int(rng.choice(len(self.edges), p=self.chances()))
+        return place, [*self.bots, *self.snapshots][place]
+
+    def record(self, place: int, edge: float) -> None:
+        """Note the edge that an opponent had in a rollout."""
+        self.edges[place] = _MEMORY * self.edges[place] + (1 - _MEMORY) * edge
