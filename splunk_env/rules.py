@@ -1,8 +1,9 @@
 """The options of the game, and its two presets."""
 
+import dataclasses
 import os
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -99,8 +100,24 @@ class Rules:
 
     def changed(self, options: Mapping[str, Any]) -> Self:
         """These rules with `options` in place of their own."""
-        check_names("option", options, [field.name for field in fields(self)])
+        check_names("option", options, asdict(self))
         return replace(self, **options)
+
+    def check_modelled(self, by: str, fields: Collection[str]) -> None:
+        """Refuse an option that is not at its default, unless it is among the modelled `fields`.
+
+        Each fast or approximate copy of the rules calls this with its own name as `by`. It spells
+        out its `fields`, so that it cannot silently ignore an option that is added later.
+        """
+        for option in dataclasses.fields(self):
+            if (
+                option.name not in fields
+                and (value := getattr(self, option.name)) != option.default
+            ):
+                raise InputError(
+                    f"{by} does not model {option.name}={shown(value)}; "
+                    "leave that option at its default"
+                )
 
     def __str__(self) -> str:
         """The nearest preset and what differs from it, as in `hidden with limit=15`."""
