@@ -2,17 +2,21 @@
 
 import copy
 from collections.abc import Mapping
+from functools import cache
 from typing import Self
 
 import numpy as np
 
 from splunk_env.cards import POINTS, UNKNOWN, points, to_faces, to_ranks
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed, draw, game_keys, shuffled
+from splunk_env.events import Call, Event
 from splunk_env.recall import UNSEEN, GameRecall
 from splunk_env.render.scene import SEATS, SIDES, Scene
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_integer
 from splunk_env.view import NO_CARD, PLACING, GameView, check_view
+
+_shared_event = cache(Event)  # placements and passes are few, and finding one beats making one
 
 
 class Game:
@@ -94,8 +98,11 @@ class Game:
         near, names = (0, SEATS) if seat is None else (seat, SIDES)
         return Scene.of(self.view(near), self._stacks, names, mover=int(self.player != near))
 
-    def step(self, action: int) -> None:
-        """Play `action` for `player`: 0 to S - 1 places on that stack, S calls, S + 1 passes."""
+    def step(self, action: int) -> Event:
+        """Play `action` for `player`: 0 to S - 1 places on that stack, S calls, S + 1 passes.
+
+        Returns what both players saw of it.
+        """
         rules = self.rules
         action = check_integer("an action", action, 0, rules.pass_action)
         if self.done:
@@ -104,12 +111,14 @@ class Game:
             raise InputError(why_illegal(action, self.pending, rules))
 
         if action < rules.stacks:
-            self._place(action)
+            event = self._place(action)
         elif action == rules.call_action:
-            self._call()
+            event = self._call()
         else:
+            event = _shared_event(self.player, self.pending)
             self._end_turn(next_placer=1 - self._placer)
         self.actions.append(action)
+        return event
 
     def shows(self, action: int) -> int | None:
         """Where in the deal the card is that a legal `action` shows for the first time, if any."""
@@ -162,30 +171,32 @@ class Game:
         """Who placed the card that awaits a call."""
         return self.player if self.rules.caller == "placer" else 1 - self.player
 
-    def _place(self, stack: int) -> None:
+    def _place(self, stack: int) -> Event:
         placer = self.player
-        self._lay(stack, placer)
+        card = self._lay(stack, placer)
         self.turns += 1
         self.pending = stack
         if self.rules.caller == "opponent":
             self.player = 1 - placer
         elif not self._stocks[placer]:
             self._end_turn(next_placer=1 - placer)
+        return _shared_event(placer, stack, card)
 
     def _call_winner(self) -> int:
         over = points(self._stacks[self.pending]) > self.rules.limit
         return self.player if over else 1 - self.player
 
-    def _call(self) -> None:
-        cards, winner = self._stacks[self.pending], self._call_winner()
-        loser = 1 - winner
+    def _call(self) -> Event:
+        caller, stack, winner = self.player, self.pending, self._call_winner()
+        cards, loser, base = self._stacks[stack], 1 - winner, None
         new_base = self.rules.after_call == "new_base"
         if new_base and self._stocks[winner]:
-            self._lay(self.pending, winner, afresh=True)
+            base = self._lay(stack, winner, afresh=True)
         else:
-            self._stacks[self.pending], self.base_places[self.pending] = "", None
+            self._stacks[stack], self.base_places[stack] = "", None
         self._stocks[loser] += cards if self.rules.draws == "deck" else UNKNOWN * len(cards)
         self._end_turn(next_placer=loser if new_base else 1 - self._placer)
+        return Event(caller, stack, None, Call(winner == caller, cards, loser, base))
 
     def _end_turn(self, next_placer: int) -> None:
         self.player, self.pending = next_placer, PLACING
@@ -203,14 +214,15 @@ class Game:
         stacks = list(map(known, self._stacks, hidden))
         return GameRecall.of(self.rules, stocks[seat], stocks[1 - seat], stacks)
 
-    def _lay(self, stack: int, seat: int, afresh: bool = False) -> None:
-        """Put the top card of a stock on a stack or, if `afresh`, in the stack's place."""
+    def _lay(self, stack: int, seat: int, afresh: bool = False) -> str:
+        """Put the top card of a stock on a stack or, if `afresh`, in its place. Say what shows."""
         place = self._next_place(seat)
         card, below = self._draw(seat), "" if afresh else self._stacks[stack]
         self._stacks[stack] = below + card
         if not below:
             self.base_places[stack] = place
         self._unseen_on_top[seat] = max(self._unseen_on_top[seat] - 1, 0)
+        return card if below or self.rules.bases == "up" else UNKNOWN
 
     def _next_place(self, seat: int) -> int | None:
         """Where in the deal the top card of a stock is, or `None` if it has been seen."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from splunk_agents.solver import win_chances
 from splunk_env.game import Game
+from splunk_env.narration import narrated_step
 from splunk_env.records import Record, numbered_records
 from splunk_env.render.scene import fanned
 from splunk_env.support.errors import InputError, check_integer, located, shortened
@@ -16,7 +17,6 @@ from splunk_env.view import View
 from splunk_experiments.analysis.judging import action_name, judge_record
 from splunk_experiments.report.pages import write_page
 from splunk_experiments.terminal.coach import Table, quick_table
-from splunk_experiments.terminal.narration import narrated_step
 
 Frame = dict[str, Any]
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from splunk_env.bots.protocol import Bot, view_of_bot
 from splunk_env.game import Game
+from splunk_env.narration import narrated_step
 from splunk_env.records import Forfeit, action_letters
 from splunk_env.render.scene import SIDES
 from splunk_env.support.arrays import integer_array
 from splunk_env.support.errors import InputError, shortened
 from splunk_env.view import PLACING, View
 from splunk_experiments.terminal.coach import hint, quick_table
-from splunk_experiments.terminal.narration import narrated_step, question, rules_in_brief
+from splunk_experiments.terminal.prompts import question, rules_in_brief
 from splunk_experiments.terminal.screen import Screen
 
 Ending = Literal["finished", "quit", "no input"]

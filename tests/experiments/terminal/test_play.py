@@ -12,9 +12,9 @@ import pytest
 import tomli_w
 
 from splunk_env import Game, InputError, Rules, read_records
+from splunk_env.narration import narrated_step
 from splunk_experiments import play, review
 from splunk_experiments.terminal.coach import quick_table
-from splunk_experiments.terminal.narration import narrated_step
 from splunk_experiments.terminal.play import LEVELS
 from support import TINY
 
