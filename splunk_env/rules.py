@@ -5,10 +5,11 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from splunk_env.cards import JOKER, check_cards
-from splunk_env.support.errors import InputError, check_choice, check_integer, check_names, shown
+from splunk_env.support.checks import check_fields, integer
+from splunk_env.support.errors import InputError, check_choice, check_names, shown
 from splunk_env.support.text import PathLike
 from splunk_env.support.toml import read_settings
 
@@ -40,25 +41,15 @@ class Rules:
     caller: Literal["placer", "opponent"] = "placer"
     after_call: Literal["new_base", "empty"] = "new_base"
     jokers: bool = False
-    stacks: int = 4
-    limit: int = 21
-    deck: str = "A23456789TJQK" * 4
+    stacks: Annotated[int, integer(2, 8)] = 4
+    limit: Annotated[int, integer(1, 100)] = 21
+    deck: Annotated[str, check_cards] = "A23456789TJQK" * 4
     draws: Literal["deck", "independent"] = "deck"
-    max_turns: int = 5000
+    max_turns: Annotated[int, integer(1, 10**6)] = 5000
 
     def __post_init__(self) -> None:
-        for name in ("bases", "caller", "after_call", "draws"):
-            if isinstance(choice := getattr(self, name), str):
-                object.__setattr__(self, name, choice.lower())
-        check_choice("bases", self.bases, ("up", "down"))
-        check_choice("caller", self.caller, ("placer", "opponent"))
-        check_choice("after_call", self.after_call, ("new_base", "empty"))
-        check_choice("jokers", self.jokers, (False, True))
-        check_choice("draws", self.draws, ("deck", "independent"))
-        for name, low, high in (("stacks", 2, 8), ("limit", 1, 100), ("max_turns", 1, 10**6)):
-            object.__setattr__(self, name, check_integer(name, getattr(self, name), low, high))
+        check_fields(self, Rules)
         check_choice("stacks", self.stacks, (2, 4, 6, 8))
-        object.__setattr__(self, "deck", check_cards("deck", self.deck))
         size = len(self.pack)
         if size % 2 or not self.stacks < size <= LARGEST_PACK:
             raise InputError(

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -12,6 +13,9 @@ from splunk_experiments.cli import main
 # Tests run side by side, and BLAS threads would spin on each other's cores.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 threadpool_limits(1)
+
+# A shell starts a background job with SIGINT ignored, and every child process would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

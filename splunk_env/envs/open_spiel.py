@@ -33,6 +33,17 @@ except ImportError as error:
 
 __all__ = ["SpielBot", "SplunkGame", "SplunkState", "load_game"]
 
+_MODELLED = (
+    "bases",
+    "caller",
+    "after_call",
+    "jokers",
+    "stacks",
+    "limit",
+    "deck",
+    "draws",
+    "max_turns",
+)
 _NOT_A_NUMBER = "_"
 """Goes before a deck of digits alone, which OpenSpiel would read back as an integer."""
 
@@ -62,6 +73,7 @@ class SplunkGame(pyspiel.Game):  # type: ignore[misc]
         self.view = check_view(options.pop("view", "table"))
         options["deck"] = str(options.get("deck", Rules.deck)).removeprefix(_NOT_A_NUMBER)
         self.rules = rules = Rules().changed(options)
+        parameters = _parameters(rules, self.view)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=len(RANKS),
@@ -72,7 +84,7 @@ class SplunkGame(pyspiel.Game):  # type: ignore[misc]
             max_game_length=2 * rules.max_turns + rules.stacks,  # this bounds chance nodes too
         )
         deck = _NOT_A_NUMBER * rules.deck.isdigit() + rules.deck
-        super().__init__(_GAME_TYPE, info, asdict(rules) | {"deck": deck, "view": self.view})
+        super().__init__(_GAME_TYPE, info, parameters | {"deck": deck})
 
     def new_initial_state(self) -> "SplunkState":
         return SplunkState(self)
@@ -228,10 +240,13 @@ class _Observer:
 
 def load_game(rules: RulesLike = "open", view: str = "table") -> SplunkGame:
     """The game under `rules`: a `Rules`, a preset's name or a TOML file."""
-    game: SplunkGame = pyspiel.load_game(
-        "splunk", asdict(as_rules(rules)) | {"view": check_view(view)}
-    )
+    game: SplunkGame = pyspiel.load_game("splunk", _parameters(as_rules(rules), view))
     return game
+
+
+def _parameters(rules: Rules, view: str) -> dict[str, Any]:
+    rules.check_modelled("the OpenSpiel game", _MODELLED)  # it works out the chance nodes itself
+    return {name: getattr(rules, name) for name in _MODELLED} | {"view": check_view(view)}
 
 
 def _name(action: int, rules: Rules) -> str:

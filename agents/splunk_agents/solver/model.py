@@ -29,6 +29,8 @@ HIGHEST_PRECISION = 30
 TOO_TALL = -1
 """The kind of a stack that the model cannot let grow any more, and so must be called."""
 
+_MODELLED = ("bases", "caller", "after_call", "jokers", "stacks", "limit", "deck")
+_ASSUMED = ("draws", "max_turns")  # every figure is stated to be for independent draws and no cap
 _LARGEST_EXACT = 40_000_000  # table entries; a preset at the default precision has about as many
 _LANES = 8  # rows are padded to a multiple of this, so that their loops are whole vectors
 
@@ -194,6 +196,7 @@ def model_of(rules: Rules, precision: Precision | None = None) -> Model:
 
     Rules that differ only in what the solver ignores have equal models.
     """
+    rules.check_modelled("the solver", _MODELLED + _ASSUMED)
     pack = "".join(RANKS[points] for points in sorted(POINTS[card] for card in rules.pack))
     plain = replace(rules, deck=pack, jokers=False, draws="independent", max_turns=Rules.max_turns)
     if precision is not None:

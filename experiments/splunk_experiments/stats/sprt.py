@@ -6,12 +6,13 @@ deals best while having that hypothesis's mean score. So nothing is assumed abou
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.support.errors import InputError, check_number
+from splunk_env.support.checks import check_fields, number
+from splunk_env.support.errors import InputError
 from splunk_experiments.stats.scores import DEAL_SCORES, Counts
 
 
@@ -24,16 +25,13 @@ class Sprt:
         beta: The chance of accepting H0 when H1 is true.
     """
 
-    elo0: float = 0.0
-    elo1: float = 10.0
-    alpha: float = 0.05
-    beta: float = 0.05
+    elo0: Annotated[float, number(-2000, 2000)] = 0.0
+    elo1: Annotated[float, number(-2000, 2000)] = 10.0
+    alpha: Annotated[float, number(1e-9, 0.49)] = 0.05
+    beta: Annotated[float, number(1e-9, 0.49)] = 0.05
 
     def __post_init__(self) -> None:
-        for name in ("elo0", "elo1"):
-            check_number(name, getattr(self, name), -2000, 2000)
-        for name in ("alpha", "beta"):
-            check_number(name, getattr(self, name), 1e-9, 0.49)
+        check_fields(self, Sprt)
         if self.elo0 >= self.elo1:
             raise InputError(f"elo1 must be above elo0, which is {self.elo0:g}; raise it")
 

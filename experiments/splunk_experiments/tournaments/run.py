@@ -15,7 +15,6 @@ from splunk_env.rules import RulesLike
 from splunk_env.support.errors import InputError, check_names
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_env.support.toml import read_settings
 from splunk_experiments.matches.loop import Job
 from splunk_experiments.matches.match import play_all
 from splunk_experiments.matches.trials import play_trial, trial_job
@@ -114,11 +113,9 @@ def _settings(earlier: Plan | None, config: PathLike | None, changes: dict[str, 
     if config is None and isinstance(only, str | os.PathLike) and str(only)[-5:].lower() == ".toml":
         config, _ = only, changes.pop("bots")
     settings = earlier.settings if earlier else Settings()
-    if config is not None:
-        settings = settings.changed_by_file(config)
-        if "jokers" in read_settings(config, dict):  # which outlasts other rules
-            changes.setdefault("jokers", settings.rules.jokers)
-    settings = settings.changed(changes)
+    settings = (
+        settings.changed(changes) if config is None else settings.changed_by_file(config, changes)
+    )
     for name in ("rules", "seed"):
         if earlier and (old := getattr(earlier.settings, name)) != getattr(settings, name):
             raise InputError(

@@ -20,7 +20,6 @@ from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
 from splunk_env.support.ram import check_fits
 from splunk_env.support.text import PathLike
-from splunk_env.support.toml import read_settings
 from splunk_experiments.matches.match import match
 from splunk_experiments.runs.locks import claimed
 from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
@@ -96,15 +95,16 @@ def order_of(
     """The arguments of `train`, checked, with the opponents loaded. Nothing is written yet."""
     settings = RunFolder(out).read().settings if resume else Settings()
     if config is not None:
-        settings = settings.changed_by_file(config)
-        changes = _kept_from(Path(config), settings) | changes
+        changes = _bots_beside(Path(config)) | changes
     if rules is not None:
         changes["rules"] = rules
     if opponent is not None:
         changes["opponent"] = _name(opponent)
     if isinstance(pool := changes.get("pool_bots"), list | tuple):
         changes["pool_bots"] = [_name(bot) for bot in pool]
-    settings = settings.changed(changes)
+    settings = (
+        settings.changed(changes) if config is None else settings.changed_by_file(config, changes)
+    )
     if settings.opponent is not None and settings.pool_bots:
         raise InputError("an opponent takes the place of the pool; give it or pool_bots, not both")
     _check_sizes(settings)
@@ -142,24 +142,17 @@ def baselines(rules: Rules) -> list[str]:
     return ["random", "honest", f"threshold:at={max(honest_threshold(rules) - 3, 0)}"]
 
 
-def _kept_from(config: Path, settings: Settings) -> dict[str, Any]:
-    """What a file's keys mean beside the flags: its `jokers` outlasts other `rules`.
-
-    Its bots are looked for in its own folder first.
-    """
+def _bots_beside(config: Path) -> dict[str, Any]:
+    """The bots that a file names, each looked for in the file's own folder first."""
 
     def found(name: str) -> str:
         path = config.parent / name
         is_there = os.path.exists(path) or os.path.exists(str(path).rpartition("@")[0])  # noqa: PTH110
         return str(path) if is_there and config.parent != Path() and not is_built_in(name) else name
 
-    keys = read_settings(config, dict)
-    kept = {
-        "jokers": settings.rules.jokers,
-        "opponent": settings.opponent and found(settings.opponent),
-        "pool_bots": [found(name) for name in settings.pool_bots],
-    }
-    return {key: value for key, value in kept.items() if key in keys}
+    named = Settings().changed_by_file(config)
+    opponent, pool = named.opponent and found(named.opponent), list(map(found, named.pool_bots))
+    return {key: bots for key, bots in (("opponent", opponent), ("pool_bots", pool)) if bots}
 
 
 def _name(bot: BotLike) -> str:

@@ -148,7 +148,6 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(run, splunk, stop):
         [*command, "--steps", "100000000"],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as child:
         while child.poll() is None and len(checkpoint_steps(run)) < 4:
             time.sleep(0.02)

@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import Annotated
 
-from splunk_env.support.errors import InputError, check_number, shown
+from splunk_env.support.checks import check_fields, number
+from splunk_env.support.errors import InputError, shown
 
+Seconds = Annotated[float, number(0.001)]
 _IN_GB = {"": 1.0, "g": 1.0, "m": 1e-3}
 
 
@@ -12,13 +15,12 @@ _IN_GB = {"": 1.0, "g": 1.0, "m": 1e-3}
 class Limits:
     """Seconds for a decision, gigabytes of resident memory, and seconds to import the file."""
 
-    move_time: float = 1.0
-    memory: float = 2.0
-    start_time: float = 20.0
+    move_time: Seconds = 1.0
+    memory: Annotated[float, number(0.1)] = 2.0
+    start_time: Seconds = 20.0
 
     def __post_init__(self) -> None:
-        for name in ("move_time", "start_time"):
-            object.__setattr__(self, name, check_number(name, getattr(self, name), 0.001))
+        check_fields(self, Limits)
 
     def batch_time(self, games: int) -> float:
         """Seconds for one batched `act`. A whole `move_time` each would let it hang for hours."""

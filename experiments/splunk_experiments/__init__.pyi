@@ -1,0 +1,19 @@
+# The public names. `__init__.py` reads this list, and so do type checkers.
+from .analysis.advice import advise as advise
+from .analysis.replay_page import replay_page as replay_page
+from .analysis.replays import replay as replay
+from .analysis.reviews import review as review
+from .analysis.solving import solve as solve
+from .analysis.timing.study import timing as timing
+from .bench.suite import benchmark as benchmark
+from .matches.check import check_bot as check_bot
+from .matches.match import match as match
+from .stats.sprt import Sprt as Sprt
+from .terminal.play import play as play
+from .tournaments.checkpoints import rate_checkpoints as rate_checkpoints
+from .tournaments.exports import export_games as export_games
+from .tournaments.run import read_tournament as read_tournament
+from .tournaments.run import tournament as tournament
+from .training.exploits import exploit as exploit
+from .training.run import train as train
+from .training.seeds import train_seeds as train_seeds
