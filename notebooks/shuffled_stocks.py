@@ -2,37 +2,20 @@
 
 Two things set the deck apart from independent draws: cards come round in order, and each player
 keeps the cards that they pick up. This script takes them away one at a time, by shuffling the
-stocks before every turn. That breaks the rules, so it reaches into the engine's arrays.
+stocks before every turn. That breaks the rules, so it uses the engine's internal `Driver`.
 
     python notebooks/shuffled_stocks.py [GAMES]
 """
 
 import sys
 
-import numba
 import numpy as np
 
 from splunk_agents import load_bot
 from splunk_env import Rules
 from splunk_env.engine.driver import Driver
-from splunk_env.engine.state import DRAWN, PLAYING
 
 SHUFFLES = {"none": [], "each stock": [[0], [1]], "both stocks together": [[0, 1]]}
-
-
-@numba.njit
-def shuffle(cards, piles, games, stocks, rng):
-    """Shuffle the faces of the cards in the piles `stocks`, in each of `games`."""
-    places = np.zeros(cards.shape[1], np.intp)
-    for game in games:
-        faces, count = cards[game], 0
-        for stock in stocks:
-            card = piles[game, stock].first
-            for _ in range(piles[game, stock].size):
-                places[count] = card
-                other = places[int(rng.random() * (count + 1))]
-                faces[card].face, faces[other].face = faces[other].face, faces[card].face
-                card, count = faces[card].next, count + 1
 
 
 def play(rules, names, games, groups):
@@ -40,19 +23,20 @@ def play(rules, names, games, groups):
     bots, rng = [load_bot(name, rules) for name in names], np.random.default_rng(0)
     engine, live = Driver(rules, games, 0), np.arange(games)
     engine.reset(numbers=live)
-    state, seats, placed = engine.state, live % 2, np.zeros((2, 2))
+    seats, placed = live % 2, np.zeros((2, 2))
     while len(live):
         for group in groups:
-            shuffle(state.cards, state.piles, live, rules.stacks + np.array(group), rng)
-        placers = state.player[live] ^ seats[live]
+            engine.shuffle_stocks(live, group, rng)
+        placers = engine.players(live) ^ seats[live]
         for placer in np.unique(placers):
             turn = live[placers == placer]
             engine.advance(turn, engine.ask(bots[placer], turn, rng))
-            placed[placer] += state.piles["top"][turn, state.pending[turn]].sum(), len(turn)
+            view = engine.view_of(turn)
+            placed[placer] += view.tops[np.arange(len(turn)), view.pending].sum(), len(turn)
             engine.advance(turn, engine.ask(bots[1 - placer], turn, rng))
-        live = live[state.outcome[live] == PLAYING]
-    scores = np.where(state.outcome == DRAWN, 0.5, state.outcome == seats)
-    return scores, placed[:, 0] / placed[:, 1]
+        live = live[engine.playing(live)]
+    won, drawn = engine.won_and_drawn(seats)
+    return won + drawn / 2, placed[:, 0] / placed[:, 1]
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Deals from a counter-based generator: each depends only on a seed and the game's number.
 
 The generator is SplitMix64. A game's *key* starts a stream, and the stream's k-th word decides
-the k-th swap of the shuffle, or the k-th independent draw. `engine/kernels.py` holds the same
+the k-th swap of the shuffle, or the k-th independent draw. `engine/numba_moves.py` holds the same
 arithmetic compiled. Stored seeds depend on it, so it never changes.
 """
 

@@ -4,7 +4,7 @@ from .analysis.replay_page import replay_page as replay_page
 from .analysis.replays import replay as replay
 from .analysis.reviews import review as review
 from .analysis.solving import solve as solve
-from .analysis.timing.study import timing as timing
+from .analysis.timing.run import timing as timing
 from .bench.suite import benchmark as benchmark
 from .matches.check import check_bot as check_bot
 from .matches.match import match as match

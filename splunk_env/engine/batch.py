@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from splunk_env.cards import to_faces
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed
 from splunk_env.engine.numpy_backend import NumpyBackend
-from splunk_env.engine.state import Backend, bytes_per_game, clear_endings, new_state, read_piles
+from splunk_env.engine.state import (
+    Backend,
+    bytes_per_game,
+    clear_endings,
+    illegal,
+    new_state,
+    read_piles,
+)
 from splunk_env.game import why_illegal
 from splunk_env.observation import observation_size, observe
 from splunk_env.recall import blank_recall
@@ -180,7 +187,7 @@ class BatchEngine:
         return self._piles(game)[1]
 
     def __getstate__(self) -> dict[str, Any]:
-        # A copy's read-only arrays would no longer look onto its state.
+        # Copying turns NumPy views into separate arrays, so the copy must make its own views.
         return self.__dict__ | {"_shared_step": None}
 
     def _view(self, games: Indices, seats: Bytes, view: str) -> View:
@@ -197,8 +204,8 @@ class BatchEngine:
         else:
             small = actions.astype(np.int8)
             small[small != actions] = -1  # so that 256 cannot pass for 0
-        place = self._backend.first_illegal(self._state, games, small)
-        if place >= 0:
+        if self._backend.any_illegal(self._state, games, small):
+            place = illegal(self._state, games, small).argmax()
             game = place if games is None else games[place]
             why = why_illegal(int(actions[place]), int(self._state.pending[game]), self.rules)
             raise InputError(f"game {game}: {why}")

@@ -7,14 +7,19 @@ import numpy as np
 
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.protocol import Bot, name_of, view_of_bot
-from splunk_env.cards import to_faces, to_ranks
+from splunk_env.cards import FACE_POINTS, to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
-from splunk_env.engine.state import State
+from splunk_env.engine.numpy_arrays import Games
+from splunk_env.engine.state import DRAWN, PLAYING, State, illegal, read_piles
+from splunk_env.observation import Floats
+from splunk_env.records import Result
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Flags, Indices, integer_array
 from splunk_env.support.errors import InputError
-from splunk_env.view import PLACING, View, check_view
+from splunk_env.view import PLACING, Ints, View, check_view
+
+_ALL = slice(None)
 
 
 class Driver(BatchEngine):
@@ -23,10 +28,65 @@ class Driver(BatchEngine):
     def __init__(self, rules: Rules, num_games: int, seed: int, **options: Any) -> None:
         super().__init__(rules, num_games, seed, auto_reset=False, copy=False, **options)
 
-    @property
-    def state(self) -> State:
-        """The games, to be read and not written. No bot may see this."""
-        return self._state
+    def playing(self, games: Games = _ALL) -> Flags:
+        """Which of these games have yet to end."""
+        return np.equal(self._state.outcome[games], PLAYING)
+
+    def players(self, games: Games = _ALL) -> Bytes:
+        """The seat that acts next in each of these games."""
+        return self._state.player[games]
+
+    def placing(self, games: Games = _ALL) -> Flags:
+        """Which of these games await a card, and not a call or a pass."""
+        return np.equal(self._state.pending[games], PLACING)
+
+    def won_and_drawn(self, seats: int | Bytes, games: Games = _ALL) -> tuple[Flags, Flags]:
+        """Which of these games `seats` have won, and which have been drawn."""
+        outcomes = self._state.outcome[games]
+        return outcomes == seats, outcomes == DRAWN
+
+    def turns(self) -> Ints:
+        """How many cards have been placed in each game."""
+        return self._state.turns
+
+    def over_limit(self, games: Indices) -> Flags:
+        """Whether a call would be right in each of these games, which all await one."""
+        state = self._state
+        stacks = state.piles.take(games * state.piles.shape[1] + state.pending[games])
+        hidden = self.rules.bases == "down"
+        bases = FACE_POINTS.take(state.cards["face"][games, stacks["first"]]) if hidden else 0
+        return np.asarray(stacks["total"] + bases > self.rules.limit)
+
+    def illegal(self, actions: Bytes, *, refuse: bool) -> Flags:
+        """Which of `actions`, `[B]`, cannot be played. With `refuse`, the first of those raises."""
+        wrong = illegal(self._state, None, actions)
+        if refuse and wrong.any():
+            self._legal(None, actions)
+        return wrong
+
+    def action_masks(self) -> Flags:
+        """A new array of the legal actions, `[B, S + 2]`."""
+        return self._state.action_mask.copy()
+
+    def table_observations(self, seats: Bytes) -> Floats:
+        """A new array of the table view's observations from `seats`, `[B, F]`."""
+        observations = self._state.observation.copy()
+        # Seen from the seat that does not act, only the two stocks change places.
+        if len(games := (self._state.player != seats).nonzero()[0]):
+            observations[games, -2:] = observations[games, :-3:-1]
+        return observations
+
+    def result(self, game: int) -> Result:
+        """How a finished game ended."""
+        outcome, turns = int(self._state.outcome[game]), int(self._state.turns[game])
+        piles = read_piles(self._state, self.rules, game)
+        return Result(None if outcome == DRAWN else outcome, turns, *piles)
+
+    def shuffle_stocks(self, games: Indices, seats: list[int], rng: np.random.Generator) -> None:
+        """Shuffle the stocks of `seats` together, against the rules."""
+        from splunk_env.engine.shuffling import shuffle
+
+        shuffle(self._state, games, self.rules.stacks + np.array(seats), rng)
 
     def restart(self, games: Indices) -> None:
         """Start the next game in these slots."""

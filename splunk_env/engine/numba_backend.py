@@ -8,27 +8,30 @@ from numpy.typing import NDArray
 
 from splunk_env.cards import to_faces
 from splunk_env.engine import kernels, queries
-from splunk_env.engine.recall_kernel import fill_recall
-from splunk_env.engine.state import State, illegal
-from splunk_env.engine.threads import play_together
+from splunk_env.engine.numba_moves import Options
+from splunk_env.engine.state import State
+from splunk_env.engine.threads import play_together, step_together
 from splunk_env.recall import Recall
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.support.compiling import Direct
 from splunk_env.view import Ints
 
+_MODELLED = "bases caller after_call jokers stacks limit deck draws max_turns"
+
 _LEAST_SHARE = 4096
 """Waking a thread costs about as much as playing this many games."""
 
 _start, _threshold = Direct(kernels.start), Direct(queries.threshold)
-_step, _step_together = Direct(kernels.step), Direct(kernels.step_together)
+_step, _step_together = Direct(kernels.step), Direct(step_together)
 
 
 class NumbaBackend:
     """See `Backend`. The kernels release the GIL, so plain threads run them in parallel."""
 
     def __init__(self, rules: Rules, seed: int, auto_reset: bool, threads: int) -> None:
-        self._options = kernels.Options(
+        rules.check_modelled("the Numba back end", _MODELLED.split())
+        self._options = Options(
             stacks=tuple(range(rules.stacks)),
             pack=to_faces(rules.pack).copy(),
             limit=rules.limit,
@@ -55,11 +58,9 @@ class NumbaBackend:
         _threshold(len(self._options.stacks), state, self._options, _plain(games), at, actions)
         return actions
 
-    def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
+    def any_illegal(self, state: State, games: Indices | None, actions: Bytes) -> bool:
         stacks = len(self._options.stacks)
-        if not queries.any_illegal(state.pending, state.outcome, games, actions, stacks):
-            return -1
-        return int(illegal(state, games, actions).argmax())
+        return queries.any_illegal(state.pending, state.outcome, games, actions, stacks)
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
         games, actions = None if games is None else _plain(games), _plain(actions, np.int8)
@@ -80,7 +81,8 @@ class NumbaBackend:
 
     def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
         fields = recall.stock, recall.opponent_stock, recall.stacks, recall.unseen
-        fill_recall(state.cards, state.piles, self._options.bases_down, games, seats, fields)
+        bases_down = self._options.bases_down
+        queries.fill_recall(state.cards, state.piles, bases_down, games, seats, fields)
 
 
 def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:

@@ -13,6 +13,8 @@ from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import Ints
 
+_MODELLED = "bases caller after_call jokers stacks limit deck draws max_turns"
+
 _CHUNK = 8192
 """Games are dealt and played this many at a time, which bounds the temporary arrays."""
 
@@ -26,6 +28,7 @@ class NumpyBackend:
     _kept: tuple[Moves, ...] = ()
 
     def __init__(self, rules: Rules, seed: int, auto_reset: bool, games: int) -> None:
+        rules.check_modelled("the NumPy back end", _MODELLED.split())
         self._rules, self._seed, self._auto_reset = rules, seed, auto_reset
         self._pack = to_faces(rules.pack)
         # Setting up takes as many NumPy calls for one game as for thousands. So with auto-reset,
@@ -34,7 +37,7 @@ class NumpyBackend:
         self._spare.numbers.fill(-1)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Copied views would no longer look onto the copied state.
+        # Copying turns NumPy views into separate arrays, so the copy must make its own views.
         return vars(self) | {"_kept": ()}
 
     def start(self, state: State, games: Indices) -> None:
@@ -43,9 +46,8 @@ class NumpyBackend:
             keys = state.keys[games[chunk]] = game_keys(self._seed, state.numbers[games[chunk]])
             moves.set_up(games[chunk], shuffled(self._pack, keys))
 
-    def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
-        wrong = illegal(state, games, actions)
-        return int(wrong.argmax()) if wrong.any() else -1
+    def any_illegal(self, state: State, games: Indices | None, actions: Bytes) -> bool:
+        return bool(illegal(state, games, actions).any())
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
         if games is None:

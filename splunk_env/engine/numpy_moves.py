@@ -53,7 +53,7 @@ class Moves(Arrays):
         placing = actions < self.stacks
         (places,), (calls,) = placing.nonzero(), (actions == self.stacks).nonzero()
         moving = np.concatenate([places, calls])
-        # The stack to place on, or else the pending one: unsigned, `PLACING` is the largest.
+        # Read as unsigned, `PLACING` is 255. So the minimum is the stack placed on or called.
         s = np.minimum(actions.view(np.uint8), state.pending[games].view(np.uint8))
         right = self._move_cards(_among(games, moving), s[moving], player[moving], len(places))
         state.turns[games] = turns = state.turns[games] + placing
@@ -92,7 +92,7 @@ class Moves(Arrays):
         if rules.bases == "down":
             total[calls] += FACE_POINTS.take(self.face[cards[calls] + base])
         right: Flags = total[calls] > rules.limit
-        losers_stock = stock[calls] ^ right  # a game's two stocks are an even index and the next
+        losers_stock = stock[calls] ^ right  # the indices of a game's stocks differ in bit 0
         self._pick_up(cards[calls], losers_stock, base, last[calls], height[calls])
         stock[calls], height[calls] = losers_stock ^ 1, 0
 

@@ -5,8 +5,8 @@ picking up a whole stack, then each take a few assignments, whatever the heights
 its place in the deal for good, and only its `next` changes. With independent draws the cards
 circulate in the same way, and get a new face each time they are drawn.
 
-A pile's `known` is all that the recall view needs besides. A face-down base is known if its
-stack's is 1. A stock's last `known` cards are: all of them, once it has no more than that.
+The recall view also needs each pile's `known`. For a stack it is 1 if the face-down base has been
+seen. For a stock, the bottom `min(known, size)` cards have been seen.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -69,13 +69,13 @@ class Backend(Protocol):
     def start(self, state: State, games: Indices) -> None:
         """Deal and set up `games` from their `numbers`, or from `given`."""
 
-    def first_illegal(self, state: State, games: Indices | None, actions: Bytes) -> int:
-        """The first place in `actions` that an unfinished game cannot play, or -1."""
+    def any_illegal(self, state: State, games: Indices | None, actions: Bytes) -> bool:
+        """Whether `illegal` would find any."""
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
         """Play legal `actions`. Rewards and flags are written only for games that end.
 
-        If `games` is `None`, this begins as `clear_endings` does.
+        If `games` is `None`, this first does what `clear_endings` does.
         """
 
     def threshold(self, state: State, games: Indices, at: int) -> Bytes | None:

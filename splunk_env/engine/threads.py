@@ -1,4 +1,4 @@
-"""The threads that help to play a large batch. Each is started when first needed, and stays.
+"""Sharing a large batch among threads. Each is started when first needed, and stays.
 
 Numba's own pool changes torch's thread count and does not survive a fork. An executor's futures
 cost a tenth of the speed, in waiting for the GIL.
@@ -11,20 +11,66 @@ from functools import cache, partial
 from queue import SimpleQueue
 from threading import Thread
 
-Play = Callable[[int], bool]
-"""Plays a share and what is left of the others. For share 0, says whether all is played."""
+import numpy as np
+from numpy.typing import NDArray
+
+from splunk_env.engine.kernels import step
+from splunk_env.engine.numba_moves import Options
+from splunk_env.engine.state import State
+from splunk_env.support.arrays import Bytes, Indices
+from splunk_env.support.compiling import fetch_add, kernel
+
+Counters = NDArray[np.int64]  # the games claimed of each thread's share, and then the games played
+StepShare = Callable[[int], bool]  # `step_together`, lacking only its `share`
+
+_CLAIM = 1024
+"""A thread takes on this many games at a time."""
+
+_PATIENCE = 100_000
+"""How often to look whether other threads are done: far longer than a claim takes to play."""
 
 
-def play_together(play: Play, shares: int) -> None:
+@kernel
+def step_together(
+    state: State,
+    rules: Options,
+    games: Indices | None,
+    actions: Bytes,
+    claims: Counters,
+    share: int,
+) -> bool:
+    """Play one thread's share of the actions, and then what is left of the others'.
+
+    So a thread that wakes late, or never, holds nothing up. Share 0 then waits a moment,
+    and says whether all are played.
+    """
+    count, shares = len(actions), len(claims) - 1
+    for turn in range(shares):
+        owner = (share + turn) % shares
+        first, last = count * owner // shares, count * (owner + 1) // shares
+        while True:
+            begin = first + fetch_add(claims, owner, _CLAIM)
+            if begin >= last:
+                break
+            end = min(begin + _CLAIM, last)
+            step(state, rules, games, actions, begin, end)
+            fetch_add(claims, shares, end - begin)
+    for _ in range(_PATIENCE if share == 0 else 0):  # noqa: SIM110 - Numba has no such `any`
+        if fetch_add(claims, shares, 0) == count:
+            return True
+    return False
+
+
+def play_together(step_share: StepShare, shares: int) -> None:
     """Play share 0 here and offer the others to helpers. Returns when none of them is writing."""
     helpers = _helpers(os.getpid())
     helpers.hire(shares - 1)
     try:
         for share in range(1, shares):
-            helpers.jobs.put(partial(play, share))
-        _finish(play)
+            helpers.jobs.put(partial(step_share, share))
+        _finish(step_share)
     except KeyboardInterrupt:
-        _finish(play)
+        _finish(step_share)
         raise
 
 
@@ -49,6 +95,6 @@ def _helpers(process: int) -> _Helpers:
     return _Helpers()
 
 
-def _finish(play: Play) -> None:
-    while not play(0):
+def _finish(step_share: StepShare) -> None:
+    while not step_share(0):
         time.sleep(1e-4)  # a helper has lost its core in the middle of a claim

@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from splunk_env.engine.driver import Driver
-from splunk_env.engine.state import DRAWN, PLAYING, illegal
 from splunk_env.envs.options import Options, split_chance
-from splunk_env.game import why_illegal
 from splunk_env.observation import Floats, observe
 from splunk_env.render.modes import rendered
 from splunk_env.render.scene import Scene
 from splunk_env.support.arrays import Flags, Indices, bounded_array
 from splunk_env.support.errors import InputError, check_integer
-from splunk_env.view import PLACING, View
+from splunk_env.view import View
 
 
 class Outcome(NamedTuple):
@@ -58,29 +56,24 @@ class Duels:
             self._engine.restart(games)
             self.seats[games] = self._rng.integers(2, size=len(games))
             self._let_opponent_play()
-            games = games[self._engine.state.outcome[games] != PLAYING]
+            games = games[~self._engine.playing(games)]
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Play the learner's `actions`, `[B]`, and the replies. Finished games are left alone."""
         if not self.started:
             raise InputError("no game is in play; call reset()")
-        rules, state, on_illegal = self.options.rules, self._engine.state, self.options.on_illegal
+        rules, engine, on_illegal = self.options.rules, self._engine, self.options.on_illegal
         chosen = bounded_array("actions", actions, rules.pass_action, self.num_games, np.int8)
-        wrong = illegal(state, None, chosen)
+        wrong = engine.illegal(chosen, refuse=on_illegal == "raise")
         if wrong.any():
-            if on_illegal == "raise":
-                game = wrong.argmax()
-                why = why_illegal(int(chosen[game]), int(state.pending[game]), rules)
-                raise InputError(f"game {game}: {why}")
-            substitutes = (state.pending != PLACING) * np.int8(rules.pass_action)
-            chosen = np.where(wrong, substitutes, chosen)
+            chosen = np.where(wrong, ~engine.placing() * np.int8(rules.pass_action), chosen)
             if on_illegal == "lose":
-                self._engine.concede(np.flatnonzero(wrong), self.seats[wrong])
-        self._engine.advance(None, chosen)
+                engine.concede(np.flatnonzero(wrong), self.seats[wrong])
+        engine.advance(None, chosen)
         self._let_opponent_play()
 
-        ended = ~self.finished & (state.outcome != PLAYING)
-        drawn, won = ended & (state.outcome == DRAWN), ended & (state.outcome == self.seats)
+        ended, (won, drawn) = ~(self.finished | engine.playing()), engine.won_and_drawn(self.seats)
+        won, drawn = won & ended, drawn & ended
         self.finished |= ended
         decided = ended ^ drawn
         return Outcome(np.subtract(won, decided ^ won, dtype=np.float32), decided, drawn, wrong)
@@ -93,16 +86,11 @@ class Duels:
         """A new array of the learner's observations, `[B, F]`."""
         if self.options.view == "recall":
             return observe(self.view())
-        state = self._engine.state
-        observations = state.observation.copy()
-        # A game may end with the move on the other side, from which only the stocks differ.
-        if len(games := (state.player != self.seats).nonzero()[0]):
-            observations[games, -2:] = observations[games, :-3:-1]
-        return observations
+        return self._engine.table_observations(self.seats)
 
     def action_masks(self) -> Flags:
         """A new array of the learner's legal actions, `[B, S + 2]`."""
-        return self._engine.state.action_mask.copy()
+        return self._engine.action_masks()
 
     def render(self) -> list[Any]:
         """Each game's table, in the render mode."""
@@ -110,10 +98,8 @@ class Duels:
         return [rendered(self.options.render_mode, scene) for scene in scenes]
 
     def _let_opponent_play(self) -> None:
-        engine, state = self._engine, self._engine.state
-        while len(
-            games := ((state.player != self.seats) & (state.outcome == PLAYING)).nonzero()[0]
-        ):
-            self.started = False  # if the opponent raises, only a reset can mend these games
+        engine = self._engine
+        while len(games := ((engine.players() != self.seats) & engine.playing()).nonzero()[0]):
+            self.started = False  # if the opponent raises, only a reset can fix these games
             engine.advance(games, engine.ask(self.options.opponent, games, self._opponent_rng))
             self.started = True

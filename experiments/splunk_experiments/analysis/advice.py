@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splunk_agents.solver.bot import best_actions
-from splunk_agents.solver.cache import solution
-from splunk_agents.solver.model import Precision
+from splunk_agents.judges import Judge, Precision, best_actions, chosen_judge
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.view import GameView, View
 from splunk_experiments.analysis.judging import action_name
 from splunk_experiments.analysis.positions import read_position
-from splunk_experiments.analysis.solving import model_note
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Advice:
-    """The legal `actions` in the position `view`, best first. `note` names the game solved."""
+    """The legal `actions` in the position `view`, best first. `note` is what they assume."""
 
     rules: Rules
     view: GameView
@@ -41,24 +38,24 @@ def advise(
     *,
     pending: int | None = None,
     precision: Precision | None = None,
+    judge: Judge | None = None,
     progress: bool = True,
 ) -> Advice:
-    """Each action's win chance with independent draws, if both play their best from then on.
+    """Each action's win chance by `judge`. The default is the solver, with independent draws.
 
     Args:
         stacks: Each stack's cards, base first, as in `"K 5"`, `"10h, a♠"` or `"? 7"`.
         stocks: The stock sizes of whoever acts and of their opponent.
         pending: The stack that awaits a call or a pass. Without one, a card is to be placed.
     """
-    rules = as_rules(rules)
-    view = read_position(stacks, stocks, pending, rules)
-    solved = solution(rules, precision, progress=progress)
+    rules, judge = as_rules(rules), chosen_judge(judge, precision, progress)
+    view = read_position(stacks, stocks, pending, rules, judge.view)
     batch = View.of([view])
-    chances = solved.win_chances(batch)
+    chances = judge.win_chances(batch)
     best, values = best_actions(chances, batch)[0], chances[0].tolist()
     legal = np.flatnonzero(view.action_mask).tolist()
     ranked = sorted(legal, key=lambda action: -values[action])
-    if values[best] == values[ranked[0]]:  # among equals, the solver's own choice comes first
+    if values[best] == values[ranked[0]]:  # among equals, the one that a bot would play is first
         ranked.sort(key=lambda action: action != best)
     choices = (Choice(action, action_name(action, rules), values[action]) for action in ranked)
-    return Advice(rules, view, tuple(choices), model_note(rules, solved.model.precision))
+    return Advice(rules, view, tuple(choices), judge.assumptions(rules))

@@ -1,28 +1,22 @@
-"""The solver as a judge: the win chance that decisions give up, and whose fault that is."""
+"""The win chance that decisions give up in a judge's eyes, and the kind of each mistake."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from splunk_agents.solver.bot import best_actions, losses, win_chances
-from splunk_agents.solver.model import Chances, Precision
+from splunk_agents.judges import Chances, Judge, best_actions, losses
 from splunk_env.bots.protocol import Actions
 from splunk_env.game import Game
 from splunk_env.records import Record
 from splunk_env.rules import Rules
+from splunk_env.support.arrays import Flags
 from splunk_env.view import PLACING, Ints, View
 
-FAULTS = ("placing", "early_calls", "late_calls")
+MISTAKE_KINDS = ("placing", "early_calls", "late_calls")
 """A loss belongs to a placement, to a call that should be a pass, or to the reverse."""
 
-JUDGE = (
-    "The judge is the solver, which remembers no cards: it takes each one as a fresh draw from "
-    "the pack, and knows no turn cap. So a move that is right for a player who counts cards, or "
-    "who plays for a draw, can show as a loss."
-)
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +27,7 @@ class Judgement:
         view: The table before each decision.
         actions: What was played, `[D]`.
         chances: The win chance after each action, `[D, S + 2]`. Illegal ones are NaN.
-        best: What the solver plays, `[D]`.
+        best: What the judge would play, `[D]`.
         losses: The win chance given up, `[D]`.
     """
 
@@ -44,14 +38,14 @@ class Judgement:
     losses: Chances
 
     @classmethod
-    def of(cls, view: View, actions: Actions, precision: Precision | None = None) -> Self:
+    def of(cls, view: View, actions: Actions, judge: Judge) -> Self:
         """Judge one legal action in each game of `view`."""
-        chances = win_chances(view, precision)
+        chances = judge.win_chances(view)
         return cls(view, actions, chances, best_actions(chances, view), losses(chances, actions))
 
     @property
-    def faults(self) -> Actions:
-        """Where in `FAULTS` each loss belongs, `[D]`."""
+    def kinds(self) -> Actions:
+        """Where in `MISTAKE_KINDS` each loss belongs, `[D]`."""
         return np.maximum(self.actions - self.view.rules.stacks + 1, 0)
 
     @property
@@ -61,19 +55,34 @@ class Judgement:
         turns: Ints = view.rules.max_turns - view.turns_left + (view.pending == PLACING)
         return turns
 
-    def by_fault(self, where: NDArray[np.bool_] | bool = True) -> Chances:
-        """The losses of some decisions, added up for each of `FAULTS`, `[3]`."""
-        return np.bincount(self.faults, self.losses * where, len(FAULTS)).astype(float)
+
+@dataclass
+class LossAccount:
+    """One player's running totals. `lost` is the win chance for each of `MISTAKE_KINDS`."""
+
+    lost: Chances = field(default_factory=lambda: np.zeros(len(MISTAKE_KINDS)))
+    decisions: int = 0
+    mistakes: int = 0
+
+    def add(self, verdict: Judgement, mine: Flags | slice = _ALL) -> float:
+        """Count the decisions `mine`, and say what they lost."""
+        each = verdict.losses[mine]
+        lost = np.bincount(verdict.kinds[mine], each, len(MISTAKE_KINDS))
+        self.lost += lost
+        self.decisions += len(each)
+        self.mistakes += int(np.count_nonzero(each))
+        return float(lost.sum())
 
 
-def judge_record(record: Record, precision: Precision | None = None) -> tuple[Actions, Judgement]:
+def judge_record(record: Record, judge: Judge) -> tuple[Actions, Judgement]:
     """The seat that made each decision of a game, `[D]`, and the verdict on them."""
-    actions = record.play().actions
-    seats, views = zip(
-        *((game.player, game.view()) for game in _positions(record, actions)), strict=True
-    )
-    before = View.of(views)[:-1]
-    return np.array(seats[:-1], int), Judgement.of(before, np.array(actions, int), precision)
+    actions, game = record.play().actions, Game(record.rules, deal=record.deal)
+    seats, views = [], [game.view(view=judge.view)]
+    for action in actions:
+        seats.append(game.player)
+        game.step(action)
+        views.append(game.view(view=judge.view))
+    return np.array(seats, int), Judgement.of(View.of(views)[:-1], np.array(actions, int), judge)
 
 
 def action_name(action: int, rules: Rules) -> str:
@@ -81,11 +90,3 @@ def action_name(action: int, rules: Rules) -> str:
     if action < rules.stacks:
         return f"place on stack {action}"
     return "call" if action == rules.call_action else "pass"
-
-
-def _positions(record: Record, actions: list[int]) -> Iterator[Game]:
-    """One game, at the start and after each action."""
-    yield (game := Game(record.rules, deal=record.deal))
-    for action in actions:
-        game.step(action)
-        yield game

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from splunk_env.cards import JOKER, POINTS, UNKNOWN, points
+from splunk_env.recall import UNSEEN, GameRecall
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, check_integer, located, shown
 from splunk_env.view import NO_CARD, PLACING, GameView
@@ -17,7 +18,11 @@ _SUIT_FIRST = re.compile(f"([SHDC])({_RANK})")
 
 
 def read_position(
-    stacks: Sequence[str], stocks: Sequence[int], pending: int | None, rules: Rules
+    stacks: Sequence[str],
+    stocks: Sequence[int],
+    pending: int | None,
+    rules: Rules,
+    view: str = "table",
 ) -> GameView:
     """The view of whoever acts, whose stock comes first. An impossible position is refused."""
     if isinstance(stacks, str) or not isinstance(stacks, Sequence) or len(stacks) != rules.stacks:
@@ -50,7 +55,15 @@ def read_position(
         pending=PLACING if pending is None else pending,
         turns_left=rules.max_turns,
         rules=rules,
+        recall=_recall(ranks, mine, theirs, rules) if view == "recall" else None,
     )
+
+
+def _recall(stacks: list[str], mine: int, theirs: int, rules: Rules) -> GameRecall:
+    """The recall of someone who knows only the cards that lie face up."""
+    known = POINTS if rules.draws == "deck" else {}
+    piles = [[known.get(rank, UNSEEN) for rank in stack] for stack in stacks]
+    return GameRecall.of(rules, [UNSEEN] * mine, [UNSEEN] * theirs, piles)
 
 
 def read_cards(text: object) -> list[str]:
@@ -89,8 +102,8 @@ def _check_pack(cards: list[str], in_stocks: int, rules: Rules) -> None:
     pack, seen = Counter(rules.pack), [card for card in cards if card[0] != UNKNOWN]
     for rank, count in Counter(card[0] for card in seen).items():
         if not pack[rank]:
-            mend = "add --jokers" if rank == JOKER else "check the cards and the rules"
-            raise InputError(f"the pack has no {rank}; {mend}")
+            fix = "add --jokers" if rank == JOKER else "check the cards and the rules"
+            raise InputError(f"the pack has no {rank}; {fix}")
         if rules.draws == "deck" and count > pack[rank]:
             raise InputError(
                 f"the stacks show {count} cards of rank {rank}, and the pack has {pack[rank]}; "

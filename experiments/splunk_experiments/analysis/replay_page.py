@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from splunk_agents.solver import win_chances
+from splunk_agents.judges import Judge, quick_judge
 from splunk_env.game import Game
 from splunk_env.narration import narrated_step
 from splunk_env.records import Record, numbered_records
@@ -16,7 +16,6 @@ from splunk_env.support.text import PathLike
 from splunk_env.view import View
 from splunk_experiments.analysis.judging import action_name, judge_record
 from splunk_experiments.report.pages import write_page
-from splunk_experiments.terminal.coach import Table, quick_table
 
 Frame = dict[str, Any]
 
@@ -25,20 +24,26 @@ _MOST_CARDS = 9
 _LEAST_LOSS = 0.001  # smaller ones are not worth a remark
 
 
-def replay_page(records: PathLike | Record, page: PathLike, *, line: int | None = None) -> Path:
+def replay_page(
+    records: PathLike | Record,
+    page: PathLike,
+    *,
+    line: int | None = None,
+    judge: Judge | None = None,
+) -> Path:
     """Write one self-contained page for a record, or for the one on a `line` of a file.
 
-    Without a `line` it is the file's first game. The graph is the solver's win chance or, under
-    rules too large to solve in seconds, each player's share of the cards.
+    Without a `line` it is the file's first game. The graph is the win chance by `judge` or the
+    solver. If that would take long to solve, it is each player's share of the cards.
     """
     if isinstance(records, Record):
-        values = _contents(records)
+        values = _contents(records, judge)
     elif Path(records).resolve() == Path(page).resolve():
         raise InputError(f"{page} holds the records; write the page to another file")
     else:
         line, record = _find(records, None if line is None else check_integer("line", line, 1))
         with located(f"{records}, line {line}"):
-            values = _contents(record)
+            values = _contents(record, judge)
     write_page(Path(page), Path(__file__).with_suffix(".html"), **values)
     return Path(page)
 
@@ -50,15 +55,15 @@ def _find(path: PathLike, line: int | None) -> tuple[int, Record]:
     raise InputError(f"{path} has no record on line {line or 1}; `splunk replay` lists its games")
 
 
-def _contents(record: Record) -> dict[str, Any]:
+def _contents(record: Record, judge: Judge | None) -> dict[str, Any]:
     if len(record.actions) > _MOST_ACTIONS:
         raise InputError(f"a page holds at most {_MOST_ACTIONS:,} actions; choose a shorter game")
     first, second = (shortened(name) for name in record.players)
     names = (first, second) if first != second else (f"{first} (seat 0)", f"{second} (seat 1)")
-    frames, table = _frames(record, names), quick_table(record.rules)
-    if table:
-        _add_win_chances(frames, record, table)
-    return {"names": names, "rules": record.rules, "frames": frames, "table": table}
+    frames, judge = _frames(record, names), judge or quick_judge(record.rules)
+    if judge:
+        _add_win_chances(frames, record, judge)
+    return {"names": names, "rules": record.rules, "frames": frames, "judge": judge}
 
 
 def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
@@ -89,10 +94,11 @@ def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
     return frames
 
 
-def _add_win_chances(frames: list[Frame], record: Record, table: Table) -> None:
+def _add_win_chances(frames: list[Frame], record: Record, judge: Judge) -> None:
     """Make `graph` seat 0's win chance, and remark on the moves that gave some away."""
-    game, (seats, verdict) = record.play(), judge_record(record, table.precision)
-    chances = np.vstack([verdict.chances, win_chances(View.of([game.view()]), table.precision)])
+    game, (seats, verdict) = record.play(), judge_record(record, judge)
+    last = judge.win_chances(View.of([game.view(view=judge.view)]))
+    chances = np.vstack([verdict.chances, last])
     for frame, seat, best in zip(frames, [*seats, game.player], np.nanmax(chances, 1), strict=True):
         frame["graph"] = round(float(1 - best if seat else best), 4)
     if result := record.replay():

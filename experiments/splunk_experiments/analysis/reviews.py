@@ -5,26 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from splunk_agents.solver.cache import solution
-from splunk_agents.solver.model import Chances, Precision, check_precision
+from splunk_agents.judges import Judge, Precision, chosen_judge
 from splunk_env.bots.protocol import Actions
 from splunk_env.records import Record, numbered_records
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.arrays import Flags
 from splunk_env.support.errors import InputError, check_integer, located
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_env.view import GameView
-from splunk_experiments.analysis.judging import FAULTS, JUDGE, Judgement, action_name, judge_record
-from splunk_experiments.analysis.solving import model_note
+from splunk_experiments.analysis import judging
+from splunk_experiments.analysis.judging import Judgement, LossAccount, action_name
 from splunk_experiments.matches.luck import luck_of
-
-if TYPE_CHECKING:
-    import pandas as pd
+from splunk_experiments.report.spreadsheets import write_csv
 
 _BATCH = 1024
 _OPENING = 24  # cards, which two deals are most unlikely to share by chance
@@ -81,7 +78,7 @@ class Review:
 
     games: int
     players: dict[str, PlayerReview]
-    judge: str = JUDGE
+    judge: str
 
 
 def review(
@@ -90,17 +87,19 @@ def review(
     worst: int = 5,
     decisions: PathLike | None = None,
     precision: Precision | None = None,
+    judge: Judge | None = None,
     rules: RulesLike | None = None,
     progress: bool = True,
 ) -> Review:
-    """Judge every decision in a file of records, or in records at hand, against the solver.
+    """Judge every decision in a file of records, or in records at hand.
 
     Args:
         worst: How many mistakes to keep for each player.
         decisions: A CSV file to write every decision to.
+        judge: By default, the solver at `precision`.
         rules: Each record states its own. If these are given, any other is refused.
     """
-    worst, precision = check_integer("worst", worst, 0), check_precision(precision)
+    worst, judge = check_integer("worst", worst, 0), chosen_judge(judge, precision, progress)
     wanted = None if rules is None else as_rules(rules)
     if isinstance(records, Iterable) and not isinstance(records, str):
         source, numbered = "the list", _numbered(records)
@@ -113,7 +112,7 @@ def review(
     waiting: list[Record] = []  # luck is measured for many games at once
 
     def add_luck() -> None:
-        for record, luck in zip(waiting, luck_of(waiting, precision).tolist(), strict=True):
+        for record, luck in zip(waiting, luck_of(waiting, judge).tolist(), strict=True):
             accounts[record.players[0]].luck += luck
             accounts[record.players[1]].luck -= luck
         waiting.clear()
@@ -125,13 +124,12 @@ def review(
                     raise InputError(
                         f"this game is on {record.rules}, not {wanted}; leave out rules"
                     )
-                solution(record.rules, precision, progress=progress)
-                seats, verdict = judge_record(record, precision)
+                seats, verdict = judging.judge_record(record, judge)
             games, deal = games + 1, deals.number(record)
-            notes[model_note(record.rules, precision)] = None
+            notes[judge.assumptions(record.rules)] = None
             for seat, name in enumerate(record.players):
-                accounts[name].add(verdict, seats == seat, deal)
-                accounts[name].keep_worst(verdict, seats, seat, line, worst)
+                accounts[name].add_game(verdict, seats == seat, deal)
+                accounts[name].keep_worst(verdict, seats == seat, seat, line, worst)
             if waiting and (waiting[0].rules != record.rules or len(waiting) == _BATCH):
                 add_luck()
             waiting.append(record)
@@ -142,9 +140,11 @@ def review(
         raise InputError(f"{source} holds no records; `splunk match --records FILE` writes some")
     add_luck()
     if decisions is not None:
-        _write_decisions(Path(decisions), tables)
+        import pandas as pd
+
+        write_csv(Path(decisions), pd.concat(map(pd.DataFrame, tables)))
     players = {name: account.result() for name, account in accounts.items()}
-    return Review(games, players, " ".join([JUDGE, *notes]))
+    return Review(games, players, " ".join([judge.description, *notes]))
 
 
 class _Deals:
@@ -155,8 +155,8 @@ class _Deals:
         self._last, self._count = ("", -1), 0
 
     def number(self, record: Record) -> int:
-        # With independent draws, each leg lists only the cards that it drew. A long game is known
-        # by its first cards, and a short one by following its other leg.
+        # With independent draws, a record lists only the cards drawn, so two legs of a deal differ
+        # in length. Long ones are matched by their first cards, and short ones by being adjacent.
         deal, (last, number) = record.deal, self._last
         key = record.rules, deal if record.rules.draws == "deck" else deal[:_OPENING]
         if not (last and (deal.startswith(last) or last.startswith(deal))):
@@ -168,36 +168,27 @@ class _Deals:
 
 
 @dataclass
-class _Account:
-    """One player's running totals. `by_deal` holds the loss and the games of each deal."""
+class _Account(LossAccount):
+    """All that a review keeps of a player. `by_deal` holds the loss and the games of each deal."""
 
-    lost: Chances = field(default_factory=lambda: np.zeros(len(FAULTS)))
     by_deal: dict[int, tuple[float, int]] = field(default_factory=dict)
     luck: float = 0.0
-    decisions: int = 0
-    mistakes: int = 0
     worst: list[Mistake] = field(default_factory=list)
 
-    def add(self, verdict: Judgement, mine: NDArray[np.bool_], deal: int) -> None:
-        lost = verdict.by_fault(mine)
+    def add_game(self, verdict: Judgement, mine: Flags, deal: int) -> None:
         loss, games = self.by_deal.get(deal, (0.0, 0))
-        self.by_deal[deal] = loss + float(lost.sum()), games + 1
-        self.lost += lost
-        self.decisions += int(mine.sum())
-        self.mistakes += int((verdict.losses[mine] > 0).sum())
+        self.by_deal[deal] = loss + self.add(verdict, mine), games + 1
 
-    def keep_worst(
-        self, verdict: Judgement, seats: Actions, seat: int, line: int, count: int
-    ) -> None:
+    def keep_worst(self, verdict: Judgement, mine: Flags, seat: int, line: int, count: int) -> None:
         least = self.worst[-1].loss if len(self.worst) == count > 0 else 0.0
-        found = np.flatnonzero((seats == seat) & (verdict.losses > least))
+        found = np.flatnonzero(mine & (verdict.losses > least))
         for at in found[np.argsort(-verdict.losses[found], kind="stable")[:count]].tolist():
             (view,), action = verdict.view[at : at + 1], int(verdict.actions[at])
             mistake = Mistake(
                 line=line,
                 turn=int(verdict.turns[at]),
                 seat=seat,
-                fault=FAULTS[verdict.faults[at]],
+                fault=judging.MISTAKE_KINDS[verdict.kinds[at]],
                 played=action_name(action, view.rules),
                 best=action_name(verdict.best[at], view.rules),
                 value=float(verdict.chances[at, action]),
@@ -215,8 +206,8 @@ class _Account:
         mean, interval = float(lost.sum()) / games, None
         if deals > 1:
             error = math.sqrt(((lost - mean * played) ** 2).sum() * deals / (deals - 1)) / games
-            reach = float(stdtrit(deals - 1, 0.975)) * error
-            interval = max(mean - reach, 0.0), mean + reach
+            margin = float(stdtrit(deals - 1, 0.975)) * error
+            interval = max(mean - margin, 0.0), mean + margin
         placing, early, late = (self.lost / games).tolist()
         counts = games, self.decisions, self.mistakes
         return PlayerReview(
@@ -231,12 +222,11 @@ def _numbered(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
         yield number, record
 
 
-def _decisions(line: int, record: Record, seats: Actions, verdict: Judgement) -> "pd.DataFrame":
-    import pandas as pd
-
+def _decisions(line: int, record: Record, seats: Actions, verdict: Judgement) -> dict[str, Any]:
+    """The columns that one game adds to the CSV file."""
     rules = record.rules
     names = np.array([action_name(action, rules) for action in range(rules.num_actions)], object)
-    columns = {
+    return {
         "line": line,
         "turn": verdict.turns,
         "seat": seats,
@@ -246,12 +236,3 @@ def _decisions(line: int, record: Record, seats: Actions, verdict: Judgement) ->
         "value": verdict.chances[np.arange(len(seats)), verdict.actions],
         "loss": verdict.losses,
     }
-    return pd.DataFrame(columns)
-
-
-def _write_decisions(path: Path, tables: "list[pd.DataFrame]") -> None:
-    import pandas as pd
-
-    from splunk_experiments.report.spreadsheets import write_csv
-
-    write_csv(path, pd.concat(tables))

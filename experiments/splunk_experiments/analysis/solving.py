@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from splunk_agents.judges import SolverJudge
 from splunk_agents.solver.bot import Solver
 from splunk_agents.solver.cache import solution
-from splunk_agents.solver.model import DEFAULT_PRECISION, Model, Precision, model_of
+from splunk_agents.solver.model import DEFAULT_PRECISION, Model, Precision
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_experiments.analysis.watching import judged_match
@@ -77,10 +78,11 @@ def solve(
     solved = solution(rules, precision, threads=threads, progress=progress)
     model, steps = solved.model, []
     if convergence:
+        judge = SolverJudge(model.precision)
         above = DEFAULT_PRECISION + 1 if model.precision == "exact" else model.precision
         for coarser in range(max(above - _COARSER, 1), above):
             rough = solution(rules, coarser, threads=threads, progress=progress)
-            lost = judged_match(Solver(precision=coarser), rules, model.precision, games, seed)
+            lost = judged_match(Solver(precision=coarser), rules, judge, games, seed)
             figures = rough.first_player_value, lost.agreement, lost.loss_per_game
             steps.append(Refinement(coarser, rough.model.states, *figures))
         steps.append(Refinement(model.precision, model.states, solved.first_player_value, 1.0, 0.0))
@@ -96,13 +98,6 @@ def solve(
         sweeps=solved.sweeps,
         convergence=tuple(steps),
     )
-
-
-def model_note(rules: Rules, precision: Precision | None) -> str:
-    """Which game the solver's figures are about, in a sentence."""
-    model = model_of(rules, precision)
-    how = "exactly" if model.exact else f"at precision {model.precision}"
-    return f"Win chances are for independent draws and no turn cap, solved {how}."
 
 
 def _approximation(model: Model) -> str:

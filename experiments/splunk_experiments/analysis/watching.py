@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splunk_agents.solver.bot import Solver
-from splunk_agents.solver.model import Precision
+from splunk_agents.judges import SolverJudge
 from splunk_env.bots.protocol import Actions, Bot, name_of
 from splunk_env.rules import Rules
 from splunk_env.view import View
-from splunk_experiments.analysis.judging import FAULTS, Judgement
+from splunk_experiments.analysis.judging import Judgement, LossAccount
 from splunk_experiments.matches.match import match
 
 
@@ -34,7 +33,7 @@ class Watched:
     """Plays as `bot`, and shows `watcher` every decision. It must play in this process."""
 
     bot: Bot
-    watcher: Callable[[View, Actions], None]
+    watcher: Callable[[View, Actions], object]
 
     @property
     def name(self) -> str:
@@ -46,19 +45,11 @@ class Watched:
         return actions
 
 
-def judged_match(
-    bot: Bot, rules: Rules, precision: Precision | None, games: int, seed: int
-) -> Losses:
+def judged_match(bot: Bot, rules: Rules, judge: SolverJudge, games: int, seed: int) -> Losses:
     """Play `bot` against the solver with independent draws, and judge all that it does."""
-    lost, right_and_wrong = np.zeros(len(FAULTS)), np.zeros(2)
-
-    def judge(view: View, actions: Actions) -> None:
-        verdict = Judgement.of(view, actions, precision)
-        lost[:] += verdict.by_fault() / games
-        right_and_wrong[:] += np.bincount(verdict.losses > 0, minlength=2)
-
-    solver, independent = Solver(precision=precision), replace(rules, draws="independent")
-    match(Watched(bot, judge), solver, independent, games, seed, progress=False)
-    placing, early, late = lost.tolist()
-    agreement = 1 - float(right_and_wrong[1] / max(right_and_wrong.sum(), 1))
+    account = LossAccount()
+    watched = Watched(bot, lambda view, actions: account.add(Judgement.of(view, actions, judge)))
+    match(watched, judge.bot(), replace(rules, draws="independent"), games, seed, progress=False)
+    placing, early, late = (account.lost / games).tolist()
+    agreement = 1 - account.mistakes / max(account.decisions, 1)
     return Losses(placing + early + late, placing, early, late, agreement)

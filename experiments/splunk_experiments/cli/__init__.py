@@ -98,7 +98,7 @@ def _refuse_rounding(words: Sequence[str], parsed: dict[str, Any]) -> None:
 
 
 def _explained(error: Exception) -> str:
-    """The message for an error that the user can mend. Any other error is raised again."""
+    """The message for an error that the user can fix. Any other error is raised again."""
     if isinstance(error, CycloptsError):
         return f"{error} See --help."
     if isinstance(error, MemoryError):

@@ -8,7 +8,8 @@ from cyclopts import Parameter
 from splunk_agents.solver.model import check_precision
 from splunk_env.render.text import render_text
 from splunk_experiments.analysis.advice import advise
-from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, print_table
+from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
+from splunk_experiments.cli.output import print_json, print_table
 
 
 def command(
@@ -16,7 +17,7 @@ def command(
     stack: Annotated[list[str], Parameter(allow_leading_hyphen=True, json_list=False)],
     stocks: tuple[int, int],
     pending: int | None = None,
-    table: Table = DEFAULT_TABLE,
+    game: GameFlags = DEFAULT_GAME,
     precision: str | None = None,
     json: Json = False,
 ) -> None:
@@ -29,7 +30,7 @@ def command(
         pending: The stack, counted from 0, that awaits your call or pass. Without it, you place.
         precision: As in `splunk solve`.
     """
-    rules = table.chosen_rules()
+    rules = game.chosen_rules()
     advice = advise(stack, stocks, rules, pending=pending, precision=check_precision(precision))
     if json:
         print_json(asdict(advice))

@@ -7,7 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from splunk_experiments.bench.suite import QUICK_PARTS, benchmark
-from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, print_table
+from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
+from splunk_experiments.cli.output import print_json, print_table
 
 
 def command(
@@ -15,7 +16,7 @@ def command(
     parts: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = QUICK_PARTS,
     games: int = 4096,
     match_games: int = 100_000,
-    table: Table = DEFAULT_TABLE,
+    game: GameFlags = DEFAULT_GAME,
     rounds: int = 7,
     seconds: float = 0.25,
     plot: Path | None = None,
@@ -32,9 +33,9 @@ def command(
         plot: A PNG file in which to draw the engine's speed against its batch size.
     """
     result = benchmark(
-        table.chosen_rules(),
+        game.chosen_rules(),
         games,
-        table.seed,
+        game.seed,
         parts=parts,
         match_games=match_games,
         rounds=rounds,

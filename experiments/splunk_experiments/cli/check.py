@@ -6,14 +6,8 @@ from contextlib import redirect_stdout
 from os import _exit
 from typing import Any, TextIO, cast
 
-from splunk_experiments.cli.shared import (
-    DEFAULT_TABLE,
-    BotLimits,
-    Json,
-    Table,
-    print_json,
-    with_interval,
-)
+from splunk_experiments.cli.flags import DEFAULT_GAME, BotLimits, GameFlags, Json
+from splunk_experiments.cli.output import print_json, with_interval
 from splunk_experiments.matches.check import Check, check_bot
 
 
@@ -22,7 +16,7 @@ def command(
     /,
     *,
     games: int = 40,
-    table: Table = DEFAULT_TABLE,
+    game: GameFlags = DEFAULT_GAME,
     limits: BotLimits | None = None,
     json: Json = False,
 ) -> int:
@@ -44,7 +38,7 @@ def command(
         _exit(int(not check.passed))
 
     with redirect_stdout(cast(TextIO, _Lent(sys.stderr if json else out))):
-        check = check_bot(bot, table.chosen_rules(), games, table.seed, when_stuck=leave, **typed)
+        check = check_bot(bot, game.chosen_rules(), games, game.seed, when_stuck=leave, **typed)
     if any(not thread.daemon for thread in set(threading.enumerate()) - threads):
         leave(check)
     _print(check, json)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import splunk_experiments
-from splunk_experiments.cli.shared import Json, print_json
+from splunk_experiments.cli.flags import Json
+from splunk_experiments.cli.output import print_json
 
 
 def command(

@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from splunk_env.support.errors import InputError
-from splunk_experiments.cli.shared import (
-    DEFAULT_TABLE,
+from splunk_experiments.cli.flags import (
+    DEFAULT_GAME,
     BotLimits,
+    GameFlags,
     Json,
     Scale,
-    Table,
-    print_json,
     typed_flags,
-    with_interval,
 )
+from splunk_experiments.cli.output import print_json, with_interval
 from splunk_experiments.matches.match import MatchResult, match
 from splunk_experiments.stats.sprt import Sprt, SprtResult
 
@@ -23,7 +22,7 @@ def command(
     /,
     *,
     games: int | None = None,
-    table: Table = DEFAULT_TABLE,
+    game: GameFlags = DEFAULT_GAME,
     records: Path | None = None,
     luck_adjusted: bool = False,
     sprt: bool = False,
@@ -57,9 +56,9 @@ def command(
     result = match(
         a,
         b,
-        table.chosen_rules(),
+        game.chosen_rules(),
         (100_000 if sprt else 10_000) if games is None else games,
-        table.seed,
+        game.seed,
         records=records,
         sprt=sprt and Sprt(**typed),
         luck_adjusted=luck_adjusted,

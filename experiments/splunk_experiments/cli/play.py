@@ -4,7 +4,8 @@ import json as json_text
 import sys
 from pathlib import Path
 
-from splunk_experiments.cli.shared import Json, Table, print_json
+from splunk_experiments.cli.flags import GameFlags, Json
+from splunk_experiments.cli.output import print_json
 from splunk_experiments.terminal.play import RECORDS, play
 
 
@@ -35,7 +36,7 @@ def command(
     """
     played = play(
         bot,
-        Table(rules=rules, jokers=jokers).chosen_rules(),
+        GameFlags(rules=rules, jokers=jokers).chosen_rules(),
         level=level,
         seed=seed,
         seat=seat,

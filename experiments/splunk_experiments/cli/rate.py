@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import splunk_experiments
-from splunk_experiments.cli.shared import Json, Scale, print_json, print_table
+from splunk_experiments.cli.flags import Json, Scale
+from splunk_experiments.cli.output import json_rows, print_json, print_table
 
 
 def command(
@@ -31,15 +32,13 @@ def command(
     out = out or run / "ratings"
     curve = splunk_experiments.rate_checkpoints(
         run, rules, games, seed, out=out, jokers=jokers, **vars(scale or Scale())
-    ).to_dict("records")
+    )
     if json:
-        for row in curve:
-            row["interval"] = row.pop("low"), row.pop("high")
-        print_json({"folder": out, "checkpoints": curve})
+        print_json({"folder": out, "checkpoints": json_rows(curve)})
         return
     rows = [
         (f"{row['steps']:,}", f"{row['elo']:.0f}", f"{row['low']:.0f} to {row['high']:.0f}")
-        for row in curve
+        for row in curve.to_dict("records")
     ]
     print_table([">steps", ">Elo", ">95% interval"], rows)
     print(f"The plot is {out / 'elo.png'}")

@@ -7,7 +7,8 @@ from splunk_env.records import Result
 from splunk_env.render.text import printable
 from splunk_env.support.errors import InputError
 from splunk_experiments.analysis.replays import Replayed, replay
-from splunk_experiments.cli.shared import Json, print_json
+from splunk_experiments.cli.flags import Json
+from splunk_experiments.cli.output import print_json
 
 
 def command(

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
 from splunk_experiments.analysis.reviews import Mistake, PlayerReview, Review, review
-from splunk_experiments.cli.shared import Json, Table, print_json, print_table
+from splunk_experiments.cli.flags import GameFlags, Json
+from splunk_experiments.cli.output import print_json, print_table
 
 
 def command(
@@ -30,7 +31,8 @@ def command(
         jokers: Add two jokers to those rules.
         seed: Changes nothing, as a review uses no chance.
     """
-    wanted = Table(rules=rules or "open", jokers=jokers).chosen_rules() if rules or jokers else None
+    game = GameFlags(rules=rules or "open", jokers=jokers)
+    wanted = game.chosen_rules() if rules or jokers else None
     result = review(
         file, worst=worst, decisions=decisions, precision=check_precision(precision), rules=wanted
     )
@@ -43,19 +45,9 @@ def command(
 def print_review(result: Review) -> None:
     """Print each player's losses, and then their worst mistakes."""
     print("Win chance lost per game, and gained by luck:")
-    print_table(
-        [
-            "player",
-            ">games",
-            ">loss",
-            ">95% interval",
-            ">placing",
-            ">early calls",
-            ">late calls",
-            ">luck",
-        ],
-        [_losses(name, player) for name, player in result.players.items()],
-    )
+    parts = [">placing", ">early calls", ">late calls"]
+    headings = ["player", ">games", ">loss", ">95% interval", *parts, ">luck"]
+    print_table(headings, [_losses(name, player) for name, player in result.players.items()])
     for name, player in result.players.items():
         if player.worst:
             print(f"\nThe worst of {player.mistakes:,} mistakes by {name!r}:")

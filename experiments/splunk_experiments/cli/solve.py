@@ -2,12 +2,13 @@
 
 from splunk_agents.solver.model import check_precision
 from splunk_experiments.analysis.solving import solve
-from splunk_experiments.cli.shared import DEFAULT_TABLE, Json, Table, print_json, print_table
+from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
+from splunk_experiments.cli.output import print_json, print_table
 
 
 def command(
     *,
-    table: Table = DEFAULT_TABLE,
+    game: GameFlags = DEFAULT_GAME,
     precision: str | None = None,
     convergence: bool = False,
     games: int = 2000,
@@ -23,13 +24,13 @@ def command(
         games: How many games each of those plays.
         threads: By default, one for each core. They change no result.
     """
-    rules = table.chosen_rules()
+    rules = game.chosen_rules()
     result = solve(
         rules,
         check_precision(precision),
         convergence=convergence,
         games=games,
-        seed=table.seed,
+        seed=game.seed,
         threads=threads,
     )
     if json:

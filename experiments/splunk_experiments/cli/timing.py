@@ -7,21 +7,15 @@ from cyclopts import Parameter
 
 from splunk_agents.solver.model import check_precision
 from splunk_experiments.analysis.timing.report import summary
-from splunk_experiments.analysis.timing.study import timing
-from splunk_experiments.cli.shared import (
-    DEFAULT_TABLE,
-    Json,
-    Table,
-    print_json,
-    print_table,
-    with_interval,
-)
+from splunk_experiments.analysis.timing.run import timing
+from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
+from splunk_experiments.cli.output import print_json, print_table, with_interval
 
 
 def command(
     *,
     out: Path,
-    table: Table = DEFAULT_TABLE,
+    game: GameFlags = DEFAULT_GAME,
     games: int = 2000,
     thresholds: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None,
     precision: str | None = None,
@@ -35,8 +29,8 @@ def command(
         thresholds: The totals to try. By default, from ten below honest's to just above it.
         precision: As in `splunk solve`.
     """
-    rules, checked = table.chosen_rules(), check_precision(precision)
-    result = timing(rules, games, table.seed, out=out, thresholds=thresholds, precision=checked)
+    rules, checked = game.chosen_rules(), check_precision(precision)
+    result = timing(rules, games, game.seed, out=out, thresholds=thresholds, precision=checked)
     if json:
         print_json(summary(result))
         return

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import splunk_experiments
-from splunk_experiments.cli.shared import BotLimits, Json, Scale, print_json, print_table
+from splunk_experiments.cli.flags import BotLimits, Json, Scale
+from splunk_experiments.cli.output import json_rows, print_json, print_table
 
 if TYPE_CHECKING:
     from splunk_experiments.tournaments.results import TournamentResult
@@ -69,16 +70,8 @@ def command(
 
 
 def _document(result: "TournamentResult") -> dict[str, Any]:
-    def rows(name: str) -> list[dict[str, Any]]:
-        table = getattr(result, name).astype(object)
-        found: list[dict[str, Any]] = table.where(table.notna(), None).to_dict("records")
-        for row in found:
-            if "low" in row:
-                row["interval"] = row.pop("low"), row.pop("high")
-        return found
-
     about = {key: getattr(result, key) for key in ("folder", "rules", "seed", "games", "anchor")}
-    tables = {name: rows(name) for name in ("standings", "pairings", "forfeits")}
+    tables = {key: json_rows(vars(result)[key]) for key in ("standings", "pairings", "forfeits")}
     return about | tables | {"cycles": result.cycles, "caveat": result.caveat}
 
 

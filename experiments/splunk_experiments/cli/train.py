@@ -8,7 +8,8 @@ from cyclopts import Parameter
 
 import splunk_experiments
 from splunk_env.support.errors import InputError
-from splunk_experiments.cli.shared import Json, Scale, print_json, with_interval
+from splunk_experiments.cli.flags import Json, Scale
+from splunk_experiments.cli.output import print_json, with_interval
 from splunk_experiments.training.settings import Settings
 
 

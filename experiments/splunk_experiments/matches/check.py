@@ -22,15 +22,15 @@ from splunk_agents.user.file_bot.source import Act, checked_actions
 from splunk_agents.user.functions import FunctionBot
 from splunk_agents.user.seeding import draw_seed, seeded_globals
 from splunk_env.bots.names import baseline
-from splunk_env.bots.protocol import Actions, Bot, name_of, view_of_bot
+from splunk_env.bots.protocol import Actions, Bot, name_of
 from splunk_env.deals import check_seed, derive_seed
 from splunk_env.render.text import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.view import View
-from splunk_experiments.matches.loop import Job, play
+from splunk_experiments.matches.loop import Job, play_job
 from splunk_experiments.matches.match import MatchResult, check_games, match
 
-_OPPONENTS = ("honest", "random", "threshold:at=10")  # which between them reach most positions
+_OPPONENTS = ("honest", "random", "threshold:at=10")  # together they lead to most positions
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ def check_bot(
     rules, seed, games = as_rules(rules), check_seed(seed), check_games(games)
     limits, loaded = limits_of(move_time, memory, start_time), load_bot(bot, rules)
     name = name_of(loaded)
-    watch = _Watch(
+    watchdog = _Watchdog(
         limits, lambda fault: when_stuck(Check(name, False, fault, None)) if when_stuck else None
     )
-    if fault := _play_here(loaded, rules, seed, watch):
+    if fault := _play_here(loaded, rules, seed, watchdog):
         return Check(name, False, fault, None)
     given: dict[str, Any] = vars(limits) | {"memory": memory}
     result = match(loaded, "honest", rules, games, seed, progress=progress, **given)
@@ -80,72 +80,68 @@ def check_bot(
     return Check(name, not faults, faults[0] if faults else None, result)
 
 
-def _play_here(bot: Bot, rules: Rules, seed: int, watch: "_Watch") -> Fault | None:
+def _play_here(bot: Bot, rules: Rules, seed: int, watchdog: "_Watchdog") -> Fault | None:
     """One game at a time, so that what the bot prints reads in order."""
     name = name_of(bot)
     try:
         if isinstance(bot, FileBot):
-            with watch.timing(watch.limits.start_time), seeded_globals(derive_seed(seed) % 2**32):
-                bot = _imported(bot)
-            bot = _Watched(bot, watch, name, view_of_bot(bot))
+            global_seed = derive_seed(seed) % 2**32
+            with watchdog.deadline(watchdog.limits.start_time), seeded_globals(global_seed):
+                act = _imported(bot)
+            bot = _Guarded(act, watchdog, name, bot.view)
     except BaseException as error:
-        return watch.explained(error, "the file")
+        return watchdog.explained(error, "the file")
     try:
         for deal, other in enumerate(_OPPONENTS):
             deals, bots = range(deal, deal + 1), (bot, baseline(other))
             for job in Job(rules, derive_seed(seed, "check"), deals, bots, (name, other)).legs():
-                play(job)
+                play_job(job)
     except BotError as error:
         return error.fault
     return None
 
 
-def _imported(bot: FileBot) -> Bot:
+def _imported(bot: FileBot) -> Act:
     functions = bot.source.run()
     if isinstance(functions, tuple):
-        return FunctionBot(*functions, bot.name, bot.view)
-    return _Batched(functions, bot.view)
+        return FunctionBot(*functions, bot.name, bot.view).act
 
-
-@dataclass(frozen=True)
-class _Batched:
-    function: Act
-    view: str
-
-    def act(self, view: View, rng: np.random.Generator) -> Actions:
+    def act(view: View, rng: np.random.Generator) -> Actions:
         with seeded_globals(draw_seed(rng)):
-            return checked_actions(self.function, view, rng)
+            return checked_actions(functions, view, rng)
+
+    return act
 
 
 @dataclass(frozen=True)
-class _Watched:
-    bot: Bot
-    watch: "_Watch"
+class _Guarded:
+    function: Act
+    watchdog: "_Watchdog"
     name: str
     view: str
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         (table,) = view
         try:
-            with self.watch.timing(self.watch.limits.move_time):
-                return self.bot.act(view, rng)
+            with self.watchdog.deadline(self.watchdog.limits.move_time):
+                return np.asarray(self.function(view, rng))
         except BotError as error:
             if isinstance(error.__cause__, bdb.BdbQuit):
                 raise KeyboardInterrupt from None
             raise
         except BaseException as error:
-            fault = self.watch.explained(error, "act()")
+            fault = self.watchdog.explained(error, "act()")
             raise BotError(self.name, replace(fault, position=render_text(table)), table) from None
 
 
-class _Watch:
+class _Watchdog:
     """Interrupts code that runs far past its limits, unless a debugger has stopped it."""
 
     def __init__(self, limits: Limits, when_stuck: Callable[[Fault], None]) -> None:
         self.limits, self._when_stuck, self._reason = limits, when_stuck, ""
 
     @contextmanager
-    def timing(self, seconds: float) -> Iterator[None]:
+    def deadline(self, seconds: float) -> Iterator[None]:
         done = threading.Event()
         if threading.current_thread() is threading.main_thread():
             threading.Thread(target=self._run, args=(seconds + 2, done), daemon=True).start()

@@ -9,23 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from splunk_agents.judges import Judge
 from splunk_agents.user.file_bot.bot import Contestant, FileBot
 from splunk_env.bots.protocol import Bot, view_of_bot
 from splunk_env.deals import derive_seed
 from splunk_env.engine.driver import Driver
-from splunk_env.engine.state import PLAYING
-from splunk_env.records import Record
+from splunk_env.records import Forfeit, Record
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
-from splunk_env.view import PLACING, Ints
-from splunk_experiments.matches.forfeits import Failure, Forfeits
+from splunk_env.view import Ints
+from splunk_experiments.matches.forfeits import ForfeitGroup, ForfeitLog
 from splunk_experiments.matches.luck import advance_with_luck
 from splunk_experiments.matches.transcripts import Transcript
 
 BLOCK = 16_384
 """Deals to a job. Bots' generators are seeded by block, so this is part of what a seed means."""
-
-_HALF_POINTS = np.array([2, 0, 1], np.int8)  # seat 0's, by outcome
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Job:
     names: tuple[str, str]
     recorded: bool = False
     counts_calls: bool = False
-    measures_luck: bool = False
+    luck_judge: Judge | None = None
     backend: str = "numba"
 
     def legs(self) -> tuple[Self, Self]:
@@ -56,8 +54,8 @@ class Leg:
         half_points: `[deals]`, seat 0's: 2 for a win, 1 for a draw and 0 for a loss.
         turns: `[deals]`, how many cards were placed.
         calls: `[2, 3]`, each seat's chances to call, calls and right calls, if they were counted.
-        forfeited: `[deals]`, which of `failures` ended the game, or -1.
-        luck: `[deals]`, seat 0's, if it was measured.
+        forfeited: `[deals]`, which of `forfeit_cases` ended the game, or -1.
+        luck: `[deals]`, seat 0's, if the job had a `luck_judge`.
         records: Every game, if the job was `recorded`.
         output: The start of what each seat's process printed.
         hopeless: Whether each seat's process could not be started or kept running.
@@ -67,11 +65,21 @@ class Leg:
     turns: Ints
     calls: NDArray[np.int64]
     forfeited: NDArray[np.int16]
-    failures: list[Failure]
+    forfeit_cases: list[ForfeitGroup]
     luck: NDArray[np.float64] | None = None
     records: list[Record] = field(default_factory=list)
     output: tuple[str, ...] = ("", "")
     hopeless: tuple[bool, ...] = (False, False)
+
+    def forfeit(self, game: int) -> Forfeit | None:
+        """A game's forfeit, as its record states it."""
+        case = self.forfeit_cases[index] if (index := self.forfeited[game]) >= 0 else None
+        return case and Forfeit(case.seat, case.reason)
+
+    def forfeit_groups(self, deals: int | None = None) -> list[ForfeitGroup]:
+        """The forfeits in the first `deals` games, or in all, by seat and reason."""
+        counts = np.bincount(self.forfeited[:deals] + 1)[1:].tolist()
+        return [replace(c, games=n) for c, n in zip(self.forfeit_cases, counts, strict=False) if n]
 
 
 def blocks(deals: int, first: int | None = None) -> Iterator[range]:
@@ -83,7 +91,7 @@ def blocks(deals: int, first: int | None = None) -> Iterator[range]:
         start += size
 
 
-def play(job: Job, report: Callable[[int], None] | None = None) -> Leg:
+def play_job(job: Job, report: Callable[[int], None] | None = None) -> Leg:
     """Play every game of `job` to its end, telling `report` how many have finished.
 
     The seats take turns to place, in all the games where it is their move. So a bot is asked
@@ -91,20 +99,20 @@ def play(job: Job, report: Callable[[int], None] | None = None) -> Leg:
     """
     # On one thread, a network's sums come out the same however many workers there are.
     with ExitStack() as processes, threadpool_limits(1, "blas"):
-        table = _Table(job, processes)
-        state = table.engine.state
-        live, placer = table.unfinished(np.arange(len(job.deals))), 0
+        games = _Games(job, processes)
+        engine, placer = games.engine, 0
+        live = np.flatnonzero(engine.playing())
         while len(live):
-            games = table.move(live.compress(state.player[live] == placer))
-            table.move(games.compress(state.pending[games] != PLACING))
-            live, placer = table.unfinished(live), 1 - placer
+            placed = games.move(live.compress(engine.players(live) == placer))
+            games.move(placed.compress(~engine.placing(placed)))
+            live, placer = live.compress(engine.playing(live)), 1 - placer
             if report:
                 report(len(job.deals) - len(live))
-    return table.leg()
+    return games.leg()
 
 
-class _Table:
-    """The games of one job, and the two bots that sit at them."""
+class _Games:
+    """The games of one job, and the two bots that play them."""
 
     def __init__(self, job: Job, processes: ExitStack) -> None:
         self._job = job
@@ -119,47 +127,51 @@ class _Table:
         self.engine = Driver(job.rules, len(job.deals), job.seed, backend=job.backend)
         self.engine.reset(numbers=np.arange(job.deals.start, job.deals.stop))
         self._transcript = Transcript(self.engine) if job.recorded else None
-        self._forfeits = Forfeits(self.engine)
+        self._forfeits = ForfeitLog(self.engine, job.deals, job.names)
         self._calls = np.zeros((2, 3), np.int64)
-        self._luck = np.zeros(len(job.deals)) if job.measures_luck else None
+        self._luck = np.zeros(len(job.deals)) if job.luck_judge else None
         for seat, contestant in enumerate(self._contestants):
             if contestant and contestant.gave_up:
                 self._forfeits.give_up(seat, contestant.gave_up)
-
-    def unfinished(self, games: Indices) -> Indices:
-        return games.compress(self.engine.state.outcome[games] == PLAYING)
 
     def move(self, games: Indices) -> Indices:
         """Play one action in `games`, which all await the same one. Gives those that moved."""
         if not len(games):
             return games
-        engine, seat = self.engine, int(self.engine.state.player[games[0]])
+        engine, seat = self.engine, int(self.engine.players(games[:1])[0])
         if contestant := self._contestants[seat]:
             games, actions = self._ask_process(contestant, seat, games)
         else:
             actions = engine.ask(self._job.bots[seat], games, self._rngs[seat])
-        if len(games):
-            if self._job.counts_calls and actions[0] >= engine.rules.call_action:
-                self._advance_and_count(seat, games, actions)
-            else:
-                self._advance(games, actions)
-            if self._transcript:
-                self._transcript.add(games, actions)
+        if not len(games):
+            return games
+        if self._job.counts_calls and actions[0] >= engine.rules.call_action:
+            called = games.compress(actions == engine.rules.call_action)
+            right = np.count_nonzero(engine.over_limit(called))
+            self._calls[seat] += len(games), len(called), right
+        if self._job.luck_judge and self._luck is not None:
+            self._luck[games] += advance_with_luck(engine, games, actions, self._job.luck_judge)
+        else:
+            engine.advance(games, actions)
+        if self._transcript:
+            self._transcript.add(games, actions)
         return games
 
     def leg(self) -> Leg:
-        state, forfeits, transcript = self.engine.state, self._forfeits, self._transcript
-        return Leg(
-            _HALF_POINTS[state.outcome],
-            state.turns,
+        won, drawn = self.engine.won_and_drawn(0)
+        leg = Leg(
+            won * np.int8(2) + drawn,
+            self.engine.turns(),
             self._calls,
-            forfeits.forfeited,
-            forfeits.failures,
+            self._forfeits.forfeited,
+            self._forfeits.cases,
             self._luck,
-            transcript.records(self._job.names, forfeits) if transcript else [],
-            tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
-            tuple(bool(c and c.hopeless) for c in self._contestants),
+            output=tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
+            hopeless=tuple(bool(c and c.hopeless) for c in self._contestants),
         )
+        if self._transcript:
+            leg.records.extend(self._transcript.records(self._job.names, leg.forfeit))
+        return leg
 
     def _ask_process(self, bot: Contestant, seat: int, games: Indices) -> tuple[Indices, Bytes]:
         view = self.engine.view_of(games, view_of_bot(self._job.bots[seat]))
@@ -168,22 +180,5 @@ class _Table:
             self._forfeits.add(seat, games[row : row + 1], fault)
         if bot.gave_up:
             self._forfeits.give_up(seat, bot.gave_up)
-        if not (faults or bot.gave_up):
-            return games, actions
-        goes_on = self.engine.state.outcome[games] == PLAYING
+        goes_on = self.engine.playing(games)
         return games[goes_on], actions[goes_on]
-
-    def _advance(self, games: Indices, actions: Bytes) -> None:
-        if self._luck is None:
-            self.engine.advance(games, actions)
-        else:
-            self._luck[games] += advance_with_luck(self.engine, games, actions)
-
-    def _advance_and_count(self, seat: int, games: Indices, actions: Bytes) -> None:
-        engine = self.engine
-        called = games.compress(actions == engine.rules.call_action)
-        stocks = engine.state.piles["size"][:, engine.rules.stacks + seat]
-        before = stocks[called]
-        self._advance(games, actions)
-        # A call is right unless it makes the caller pick the stack up.
-        self._calls[seat] += len(games), len(called), np.count_nonzero(stocks[called] <= before)

@@ -1,27 +1,21 @@
 """Luck: the win chance that a card brought, less what could be expected of it.
 
 The expectation is over the cards that the recall view had not yet seen. So a known card has no
-luck, and luck has a mean of exactly 0 whoever plays, however roughly the solver values positions.
+luck, and luck has a mean of exactly 0 whoever plays, however roughly the judge values positions.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from splunk_agents.solver.bot import win_chances
-from splunk_agents.solver.model import Chances, Precision
+from splunk_agents.judges import Chances, Judge
 from splunk_env.engine.driver import Driver
-from splunk_env.engine.state import PLAYING
 from splunk_env.records import Record, action_letters
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import recall_of
 
-_FINAL = np.array([1, 0, 0.5])  # seat 0's points, by outcome
 
-
-def advance_with_luck(
-    engine: Driver, games: Indices, actions: Bytes, precision: Precision | None = None
-) -> Chances:
+def advance_with_luck(engine: Driver, games: Indices, actions: Bytes, judge: Judge) -> Chances:
     """Play legal `actions`, and give the luck that each brings to seat 0, `[games]`."""
     luck, (at,) = np.zeros(len(games)), engine.may_show_a_card(games, actions).nonzero()
     if not len(at):
@@ -33,13 +27,13 @@ def advance_with_luck(
     forks.advance(None, actions[at[rows]])
     engine.advance(games, actions)
 
-    actual = _values(engine, games[at], precision)
-    gains = actual[rows] - _values(forks, np.arange(len(rows)), precision)
+    actual = _values(engine, games[at], judge)
+    gains = actual[rows] - _values(forks, np.arange(len(rows)), judge)
     luck[at] = np.bincount(rows, gains * unseen[rows, points], len(at)) / unseen.sum(axis=1)
     return luck
 
 
-def luck_of(records: Sequence[Record], precision: Precision | None = None) -> Chances:
+def luck_of(records: Sequence[Record], judge: Judge) -> Chances:
     """Seat 0's luck in each game, `[games]`. The records must be sound, and share their rules."""
     rules, lengths = records[0].rules, np.array([len(record.actions) for record in records])
     engine, luck = Driver(rules, len(records), 0), np.zeros(len(records))
@@ -50,14 +44,14 @@ def luck_of(records: Sequence[Record], precision: Precision | None = None) -> Ch
     starts = lengths.cumsum() - lengths
     for move in range(lengths.max()):
         games = np.flatnonzero(lengths > move)
-        luck[games] += advance_with_luck(engine, games, actions[starts[games] + move], precision)
+        luck[games] += advance_with_luck(engine, games, actions[starts[games] + move], judge)
     return luck
 
 
-def _values(engine: Driver, games: Indices, precision: Precision | None) -> Chances:
+def _values(engine: Driver, games: Indices, judge: Judge) -> Chances:
     """Seat 0's win chance in each game."""
-    outcomes = engine.state.outcome[games]
-    values, live = _FINAL[outcomes], outcomes == PLAYING
-    best = np.fmax.reduce(win_chances(engine.view_of(games[live]), precision), axis=1)
-    values[live] = np.where(engine.state.player[games[live]] == 0, best, 1 - best)
+    won, drawn = engine.won_and_drawn(0, games)
+    values, live = won + drawn / 2, engine.playing(games)
+    best = np.fmax.reduce(judge.win_chances(engine.view_of(games[live], judge.view)), axis=1)
+    values[live] = np.where(engine.players(games[live]) == 0, best, 1 - best)
     return values

@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from splunk_agents.judges import SolverJudge
 from splunk_agents.names import BotLike, load_bot
 from splunk_agents.solver.cache import solution
 from splunk_agents.user.file_bot.bot import FileBot
@@ -18,9 +19,9 @@ from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_integer, located, shown
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.matches.forfeits import Forfeited, counted, merged
-from splunk_experiments.matches.loop import Job, Leg, blocks, play
-from splunk_experiments.matches.trials import play_trial, trial_job
+from splunk_experiments.matches.forfeits import ForfeitGroup, merged
+from splunk_experiments.matches.loop import Job, Leg, blocks, play_job
+from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.stats.control import Adjustment, ControlVariate
 from splunk_experiments.stats.scores import Counts, paired_score
@@ -55,7 +56,7 @@ class MatchResult:
     first_player_score: float
     mean_turns: float
     pentanomial: tuple[int, ...]
-    forfeits: tuple[Forfeited, ...] = ()
+    forfeits: tuple[ForfeitGroup, ...] = ()
     sprt: SprtResult | None = None
     luck: Adjustment | None = None
 
@@ -106,18 +107,18 @@ def match(
         if not isinstance(bot, FileBot):
             return bot
         limited = replace(bot, limits=limits)
-        ((_, trial),) = pool.run(play_trial, [trial_job(limited, rules, seed, backend)])
-        return replace(limited, barred=trial.barred)
+        ((_, trial),) = pool.run(play_job, [trial_job(limited, rules, seed, backend)])
+        return replace(limited, barred=barring_fault(trial))
 
     def played(pool: Workers, bar: Progress) -> Iterator[Record]:
         seated = entered(bots[0], pool), entered(bots[1], pool)
         job = Job(rules, seed, range(0), seated, names, records is not None, backend=backend)
-        job = replace(job, measures_luck=luck_adjusted)
+        job = replace(job, luck_judge=SolverJudge() if luck_adjusted else None)
         sizes = blocks(deals, _FIRST_SPRT_BLOCK if tally.test else None)
         jobs = chain.from_iterable(replace(job, deals=block).legs() for block in sizes)
         legs = (leg for _, leg in play_all(jobs, pool, bar, in_order=True))
         for first, second in zip(legs, legs, strict=True):
-            used = tally.add(first, second, names)
+            used = tally.add(first, second)
             yield from chain(*islice(zip(first.records, second.records, strict=True), used))
             if tally.sprt and tally.sprt.accepted:
                 return
@@ -138,7 +139,7 @@ def play_all(
     def show(finished: int = 0) -> None:
         bar.update(done + finished)
 
-    function = partial(play, report=show) if pool.in_process else play
+    function = partial(play_job, report=show) if pool.in_process else play_job
     for job, leg in pool.run(function, jobs, in_order=in_order, waiting=show):
         done += len(job.deals)
         yield job, leg
@@ -170,9 +171,9 @@ class Tally:
     by_game: Counts = field(default_factory=lambda: np.zeros(3, np.int64))
     first_player_half_points: int = 0
     turns: int = 0
-    forfeits: list[Forfeited] = field(default_factory=list)
+    forfeits: list[ForfeitGroup] = field(default_factory=list)
 
-    def add(self, first: Leg, second: Leg, names: tuple[str, str]) -> int:
+    def add(self, first: Leg, second: Leg) -> int:
         """Count two legs, with A in seat 0 in the first. Says how many deals the test took."""
         mine, used = np.stack([first.half_points, 2 - second.half_points]), len(first.turns)
         if self.test:
@@ -181,10 +182,10 @@ class Tally:
             self.luck.add(mine.sum(axis=0) / 4, (first.luck - second.luck) / 2)
         self.by_deal += np.bincount(mine[:, :used].sum(axis=0), minlength=5)
         self.by_game += np.bincount(mine[:, :used].ravel(), minlength=3)
-        for leg, seated in ((first, names), (second, names[::-1])):
+        for leg in (first, second):
             self.first_player_half_points += int(leg.half_points[:used].sum())
             self.turns += int(leg.turns[:used].sum())
-            self.forfeits += counted(leg.failures, leg.forfeited[:used], seated)
+            self.forfeits += leg.forfeit_groups(used)
         self.forfeits = merged(self.forfeits)
         return used
 

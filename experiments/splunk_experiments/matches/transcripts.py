@@ -1,13 +1,13 @@
 """Writing down a batch of games as they are played."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
 from splunk_env.engine.driver import Driver
-from splunk_env.engine.state import DRAWN, read_piles
-from splunk_env.records import Record, Result, action_letters
+from splunk_env.records import Forfeit, Record, action_letters
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.support.ram import check_fits
-from splunk_experiments.matches.forfeits import Forfeits
 
 
 class Transcript:
@@ -30,14 +30,11 @@ class Transcript:
         self._written[games, lengths] = self._letters[actions]
         self._lengths[games] += 1
 
-    def records(self, players: tuple[str, str], forfeits: Forfeits) -> list[Record]:
-        """The finished games."""
-        engine, state = self._engine, self._engine.state
-        records = []
-        for game, outcome in enumerate(state.outcome.tolist()):
-            winner = None if outcome == DRAWN else outcome
-            result = Result(winner, int(state.turns[game]), *read_piles(state, engine.rules, game))
-            actions = self._written[game, : self._lengths[game]].tobytes().decode()
-            deal, forfeit = engine.deal(game), forfeits.of(game)
-            records.append(Record(engine.rules, players, deal, actions, result, forfeit))
-        return records
+    def records(
+        self, players: tuple[str, str], forfeit: Callable[[int], Forfeit | None]
+    ) -> Iterator[Record]:
+        """The finished games, each with its `forfeit`."""
+        engine = self._engine
+        for game, length in enumerate(self._lengths):
+            deal, actions = engine.deal(game), self._written[game, :length].tobytes().decode()
+            yield Record(engine.rules, players, deal, actions, engine.result(game), forfeit(game))

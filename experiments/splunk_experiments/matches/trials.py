@@ -1,24 +1,16 @@
 """The short trial that spares a run from waiting on a hopeless file bot in every job."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from splunk_agents.user.faults import Fault
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.bots.names import baseline
 from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
-from splunk_experiments.matches.loop import Job, play
+from splunk_experiments.matches.loop import Job, Leg
 
 _DEALS = 8
 _RESTARTS = 3
-
-
-@dataclass(frozen=True)
-class Trial:
-    """What came of a trial: why the bot is `barred`, if it is, and what it printed."""
-
-    barred: Fault | None
-    output: str
 
 
 def trial_job(bot: FileBot, rules: Rules, seed: int, backend: str = "numba") -> Job:
@@ -28,13 +20,10 @@ def trial_job(bot: FileBot, rules: Rules, seed: int, backend: str = "numba") -> 
     return Job(rules, derive_seed(seed, "trial"), range(_DEALS), bots, names, backend=backend)
 
 
-def play_trial(job: Job) -> Trial:
-    """Play a `trial_job`, and say what its games mean for its bot."""
-    leg = play(job)
-    if not leg.hopeless[0]:
-        return Trial(None, leg.output[0])
-    last = leg.failures[-1]
-    case = next((failure for failure in reversed(leg.failures) if failure.position), last)
-    return Trial(
-        Fault(f"it failed its trial: {last.reason}", case.traceback, case.position), leg.output[0]
-    )
+def barring_fault(trial: Leg) -> Fault | None:
+    """Why the bot of a `trial_job` is barred, if it is."""
+    if not trial.hopeless[0]:
+        return None
+    last = trial.forfeit_cases[-1]
+    case = next((case for case in reversed(trial.forfeit_cases) if case.position), last)
+    return Fault(f"it failed its trial: {last.reason}", case.traceback, case.position)

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from splunk_agents.judges import quick_judge
 from splunk_env.bots.protocol import Bot, view_of_bot
 from splunk_env.game import Game
 from splunk_env.narration import narrated_step
@@ -13,14 +14,14 @@ from splunk_env.render.scene import SIDES
 from splunk_env.support.arrays import integer_array
 from splunk_env.support.errors import InputError, shortened
 from splunk_env.view import PLACING, View
-from splunk_experiments.terminal.coach import hint, quick_table
+from splunk_experiments.terminal.coach import hint
 from splunk_experiments.terminal.prompts import question, rules_in_brief
 from splunk_experiments.terminal.screen import Screen
 
 Ending = Literal["finished", "quit", "no input"]
 
 
-class Sitting:
+class GameLoop:
     """A person in `seat` against `bot`.
 
     Attributes:
@@ -87,9 +88,8 @@ class Sitting:
         self._news.append(narrated_step(self._game, action, self._names))
 
     def _hint(self) -> str:
-        table = quick_table(self._game.rules)
         self._screen.say("Working out a hint. The first can take twenty seconds.")
-        return hint(self._game, table)
+        return hint(self._game, quick_judge(self._game.rules))
 
     def _ask(self, *notes: str, with_rules: bool = False) -> None:
         game, rules = self._game, self._game.rules

@@ -6,13 +6,14 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
+from splunk_agents.judges import quick_judge
 from splunk_agents.names import BotLike, load_bot
 from splunk_env.bots.protocol import name_of
 from splunk_env.deals import check_seed, derive_seed
@@ -22,8 +23,8 @@ from splunk_env.rules import RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_choice, check_integer, shortened
 from splunk_env.support.text import PathLike
 from splunk_experiments.analysis import reviews
-from splunk_experiments.terminal.coach import quick_table, review_in_words
-from splunk_experiments.terminal.game_loop import Sitting
+from splunk_experiments.terminal.coach import review_in_words
+from splunk_experiments.terminal.game_loop import GameLoop
 from splunk_experiments.terminal.keys import keyboard
 from splunk_experiments.terminal.screen import Screen
 
@@ -88,20 +89,20 @@ def play(
     game, screen = Game(rules, seed), Screen(out or sys.stdout)
     against = f"the {level} level" if bot is None else shortened(name_of(opponent))
     rng = np.random.default_rng(derive_seed(seed, "bot"))
-    sitting = Sitting(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
+    loop = GameLoop(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
     players = (name_of(opponent), _PERSON) if seat else (_PERSON, name_of(opponent))
     try:
         with (
             _hang_ups_interrupt(),
             keyboard() if keys is None else nullcontext(iter(keys)) as pressed,
         ):
-            ending = sitting.run(pressed)
+            ending = loop.run(pressed)
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"The game so far is saved in {path}." * bool(sitting.moves))
+        interrupt.add_note(f"The game so far is saved in {path}." * bool(loop.moves))
         raise
     finally:
-        record = Record.of(game, players, sitting.forfeit)
-        line = _add(path, record) if sitting.moves else None
+        record = Record.of(game, players, loop.forfeit)
+        line = _add(path, record) if loop.moves else None
     if line is None:
         screen.say("", "You made no move, so nothing is saved.")
         return Played(seed, seat, record, None, None)
@@ -115,15 +116,12 @@ def play(
 @contextmanager
 def _hang_ups_interrupt() -> Iterator[None]:
     """Take a closed terminal, or a request to end, as Ctrl-C, so that the game is still saved."""
-    before = {}
-    if threading.current_thread() is threading.main_thread():
-        for number in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
-            before[number] = signal.signal(number, signal.default_int_handler)
-    try:
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            for number in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+                before = signal.signal(number, signal.default_int_handler)
+                undo.callback(signal.signal, number, before)
         yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _check_can_save(path: Path) -> None:
@@ -151,11 +149,11 @@ def _add(path: Path, record: Record) -> int:
 
 
 def _review(record: Record, screen: Screen) -> reviews.PlayerReview | None:
-    if (table := quick_table(record.rules)) is None:
+    if (judge := quick_judge(record.rules)) is None:
         screen.say("", "There is no review: these rules are too large to solve while you wait.")
         return None
-    if not table.stored:
+    if not judge.has_solved(record.rules):
         screen.say("Solving these rules for the review. It can take twenty seconds, once.")
-    found = reviews.review([record], worst=3, precision=table.precision).players[_PERSON]
-    screen.say("", *review_in_words(found, table))
+    found = reviews.review([record], worst=3, judge=judge).players[_PERSON]
+    screen.say("", *review_in_words(found, judge))
     return found

@@ -60,8 +60,8 @@ def rate_checkpoints(
 def _draw(path: Path, curve: pd.DataFrame, others: "pd.Series[float]", title: str) -> None:
     axes = new_plot(title, "training steps", "Elo, with 95% interval")
     show_steps(axes)
-    reach = [curve["elo"] - curve["low"], curve["high"] - curve["elo"]]
-    axes.errorbar(curve["steps"], curve["elo"], reach, marker=".", capsize=2, label="checkpoints")
+    errors = [curve["elo"] - curve["low"], curve["high"] - curve["elo"]]
+    axes.errorbar(curve["steps"], curve["elo"], errors, marker=".", capsize=2, label="checkpoints")
     for colour, (name, elo) in enumerate(others.items(), start=1):
         axes.axhline(elo, color=f"C{colour}", linewidth=1, linestyle="--", label=str(name))
     axes.legend(loc="center right")

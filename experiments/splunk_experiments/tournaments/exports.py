@@ -7,11 +7,11 @@ import numpy as np
 
 from splunk_env.bots.protocol import Bot
 from splunk_env.game import Game
-from splunk_env.records import Forfeit, Record, action_letters, check_replaceable, write_records
+from splunk_env.records import Record, action_letters, check_replaceable, write_records
 from splunk_env.support.errors import InputError, check_integer, check_names
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.matches.loop import Job, play
+from splunk_experiments.matches.loop import Job, play_job
 from splunk_experiments.tournaments.entrants import Entrant, load_entrant
 from splunk_experiments.tournaments.schedule import Fixture, fixtures, pairings
 from splunk_experiments.tournaments.settings import Settings
@@ -62,7 +62,8 @@ def _records(
     leg, actions, first = folder.load(fixture), folder.actions(fixture), fixture.deals.start
     if actions is None:
         bots = _unchanged(fixture.seats[0], settings), _unchanged(fixture.seats[1], settings)
-        again = play(Job(settings.rules, settings.seed, fixture.deals, bots, fixture.names, True))
+        job = Job(settings.rules, settings.seed, fixture.deals, bots, fixture.names, recorded=True)
+        again = play_job(job)
         if np.any((again.half_points != leg.half_points) | (again.turns != leg.turns)):
             raise InputError(
                 f"{' against '.join(fixture.names)} no longer plays out as it did; "
@@ -75,8 +76,7 @@ def _records(
         game = Game(settings.rules, settings.seed, number)
         for letter in actions[number - first]:
             game.step(letters.index(letter))
-        failure = leg.failures[index] if (index := leg.forfeited[number - first]) >= 0 else None
-        yield Record.of(game, fixture.names, failure and Forfeit(failure.seat, failure.reason))
+        yield Record.of(game, fixture.names, leg.forfeit(number - first))
 
 
 def _unchanged(entrant: Entrant, settings: Settings) -> Bot:

@@ -9,16 +9,15 @@ import pandas as pd
 from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.report.spreadsheets import write_csv
+from splunk_experiments.tournaments.results import TournamentResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from splunk_experiments.tournaments.results import TournamentResult
-
 _REASONS_SHOWN = 5  # for each bot; the CSV file has them all
 
 
-def write_report(folder: Path, result: "TournamentResult") -> None:
+def write_report(folder: Path, result: TournamentResult) -> None:
     """Write everything that is derived from the results."""
     for name in ("standings", "pairings", "forfeits", "lengths"):
         write_csv(folder / f"{name}.csv", getattr(result, name))
@@ -47,7 +46,7 @@ def _heat(score: float) -> str:
     return f"rgba({colour}, {0.75 * abs(2 * score - 1) ** 0.7:.2f})"
 
 
-def _plot_standings(result: "TournamentResult") -> "Axes":
+def _plot_standings(result: TournamentResult) -> "Axes":
     table = result.standings[::-1]
     title = f"{result.rules}, {result.games:,} games to a pairing"
     axes = new_plot(title, "Elo, with 95% interval", "", min(1.2 + 0.28 * len(table), 100))

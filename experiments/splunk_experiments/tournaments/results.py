@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
 from splunk_env.support.ram import check_fits
-from splunk_experiments.matches.forfeits import Forfeited, counted, merged
+from splunk_experiments.matches.forfeits import ForfeitGroup, merged
 from splunk_experiments.matches.loop import Leg
 from splunk_experiments.stats.cycles import significant_cycles
 from splunk_experiments.stats.ratings import is_one_sided, rate
@@ -64,7 +64,7 @@ class Scoreboard:
         self._calls = np.zeros((len(plan.field), 3), np.int64)
         self._played = np.zeros((len(plan.field), 2), np.int64)  # games and turns, forfeits aside
         self._lengths = Counter[int]()
-        self._forfeits: dict[str, list[Forfeited]] = {name: [] for name in self._index}
+        self._forfeits: dict[str, list[ForfeitGroup]] = {name: [] for name in self._index}
 
     def add(self, fixture: Fixture, leg: Leg) -> None:
         """Count one job."""
@@ -77,10 +77,8 @@ class Scoreboard:
         self._played[seats] += len(turns), int(turns.sum())
         lengths, games = np.unique(turns, return_counts=True)
         self._lengths.update(dict(zip(lengths.tolist(), games.tolist(), strict=True)))
-        found = counted(leg.failures, leg.forfeited, fixture.names)
-        for name in {entry.bot for entry in found}:
-            own = [entry for entry in found if entry.bot == name]
-            self._forfeits[name] = merged(self._forfeits[name] + own)
+        for group in leg.forfeit_groups():
+            self._forfeits[group.bot] = merged([*self._forfeits[group.bot], group])
 
     def result(self, folder: Path | None) -> TournamentResult:
         """The tables, once every job has been added."""
@@ -102,7 +100,7 @@ class Scoreboard:
             cross.reindex(index=order, columns=order),
             scores,
             cycles=[tuple(names[bot] for bot in cycle) for cycle in cycles],
-            forfeits=pd.DataFrame(forfeits, columns=[field.name for field in fields(Forfeited)]),
+            forfeits=pd.DataFrame(forfeits, columns=[field.name for field in fields(ForfeitGroup)]),
             lengths=pd.DataFrame(sorted(self._lengths.items()), columns=["turns", "games"]),
             caveat=self._caveat(counts),
         )

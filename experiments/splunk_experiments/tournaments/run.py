@@ -15,9 +15,9 @@ from splunk_env.rules import RulesLike
 from splunk_env.support.errors import InputError, check_names
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.matches.loop import Job
+from splunk_experiments.matches.loop import Job, play_job
 from splunk_experiments.matches.match import play_all
-from splunk_experiments.matches.trials import play_trial, trial_job
+from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Entrant, load_field
@@ -79,7 +79,7 @@ def tournament(
         plan = _hold_trials(plan, players, pool, folder, progress)
         if folder:
             folder.write_plan(plan)
-        _play(plan, players, pool, folder, board, progress)
+        _play_missing(plan, players, pool, folder, board, progress)
         result = board.result(folder.path if folder else None)
         if folder:
             write_report(folder.path, result)
@@ -146,19 +146,19 @@ def _hold_trials(
     }
     jobs = [trial_job(bot, plan.settings.rules, plan.settings.seed) for bot in untried.values()]
     with Progress("trials", len(jobs), "bots", shown) as bar:
-        for done, (job, trial) in enumerate(pool.run(play_trial, jobs), start=1):
-            name = job.names[0]
-            players[name] = replace(untried[name], barred=trial.barred)
-            field[name] = replace(field[name], barred=trial.barred is not None)
-            if trial.barred:
-                bar.say(f"{name} forfeits every game: {trial.barred.reason}")
+        for done, (job, trial) in enumerate(pool.run(play_job, jobs), start=1):
+            name, fault = job.names[0], barring_fault(trial)
+            players[name] = replace(untried[name], barred=fault)
+            field[name] = replace(field[name], barred=fault is not None)
+            if fault:
+                bar.say(f"{name} forfeits every game: {fault.reason}")
             if folder:
-                folder.log(name, "in its trial", trial.output)
+                folder.log(name, "in its trial", trial.output[0])
             bar.update(done)
     return Plan(plan.settings, list(field.values()))
 
 
-def _play(
+def _play_missing(
     plan: Plan,
     players: dict[str, Bot],
     pool: Workers,

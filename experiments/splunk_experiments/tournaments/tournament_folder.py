@@ -21,7 +21,7 @@ from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, located
 from splunk_env.support.formats import check_format
 from splunk_env.support.text import open_text
-from splunk_experiments.matches.forfeits import Failure
+from splunk_experiments.matches.forfeits import ForfeitGroup
 from splunk_experiments.matches.loop import Leg
 from splunk_experiments.runs.versions import note_versions
 from splunk_experiments.tournaments.entrants import Entrant, Entry
@@ -32,6 +32,7 @@ FORMAT = 1
 LONGEST_LOG = 200_000
 
 _ARRAYS = ("half_points", "turns", "calls", "forfeited")
+_CASE_KEYS = ("seat", "reason", "deal", "position", "traceback")
 
 
 @dataclass(frozen=True)
@@ -87,16 +88,21 @@ class TournamentFolder:
         about = {
             "bots": fixture.names,
             "first_deal": fixture.deals.start,
-            "failures": [vars(failure) for failure in leg.failures],
+            "failures": [
+                {key: vars(case)[key] for key in _CASE_KEYS} for case in leg.forfeit_cases
+            ],
         }
         save_tensors(self._job_file(fixture), tensors, about, FORMAT)
 
     def load(self, fixture: Fixture) -> Leg:
         """A job's results."""
-        tensors, about = self._load(fixture)
-        failures = [Failure(**failure) for failure in about["failures"]]
+        (tensors, about), names = self._load(fixture), fixture.names
+        cases = [
+            ForfeitGroup(names[case["seat"]], games=1, opponent=names[1 - case["seat"]], **case)
+            for case in about["failures"]
+        ]
         half_points, turns, calls, forfeited = (tensors[name] for name in _ARRAYS)
-        return Leg(half_points, turns, calls, forfeited, failures)
+        return Leg(half_points, turns, calls, forfeited, cases)
 
     def actions(self, fixture: Fixture) -> list[str] | None:
         """The actions of each game of a job, if they were kept."""

@@ -14,7 +14,7 @@ from splunk_agents.networks.policy import Agent
 from splunk_env.bots.baselines import honest_threshold
 from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import derive_seed
-from splunk_env.engine.state import bytes_per_game
+from splunk_env.engine import bytes_per_game
 from splunk_env.rules import Rules, RulesLike
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress

@@ -16,7 +16,7 @@ from splunk_agents.user.file_bot.process import LONGEST_OUTPUT
 from splunk_env import BatchEngine, Game, InputError, Rules, read_records
 from splunk_env.bots.names import baseline
 from splunk_experiments import check_bot, match, replay
-from splunk_experiments.matches.loop import Job, play
+from splunk_experiments.matches.loop import Job, play_job
 from support import CALL, PLACE, ROOT, is_gone, wait_until, write_bot
 
 SHORT = Rules(deck="A23456789TJQ" * 2, max_turns=60)
@@ -25,7 +25,8 @@ SHORT = Rules(deck="A23456789TJQ" * 2, max_turns=60)
 def leg(path, deals=30, restarts=10, **limits):
     bot = load_bot(path)
     bot = replace(bot, limits=replace(bot.limits, **limits), restarts=restarts)
-    return play(Job(SHORT, 0, range(deals), (bot, baseline("honest")), ("a", "b"), recorded=True))
+    bots = bot, baseline("honest")
+    return play_job(Job(SHORT, 0, range(deals), bots, ("a", "b"), recorded=True))
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def test_an_accident_forfeits_that_game_alone(tmp_path, sound, accident, reason,
             return view.totals.index(max(view.totals))
     """
     played = leg(write_bot(tmp_path / "bot.py", place, CALL), **limits)
-    (failure,) = played.failures
+    (failure,) = played.forfeit_cases
     assert reason in failure.reason
     assert (failure.seat, failure.deal) == (0, 7)
     assert f"stack 0: total {totals[0]:>2}" in failure.position
@@ -105,7 +106,7 @@ def test_after_its_restarts_a_bot_forfeits_the_rest(tmp_path):
     played = leg(tmp_path / "bot.py", restarts=2)
     assert starts.read_text() == "\n" * 3
     assert played.forfeited.tolist() == [0] * 3 + [1] * 27
-    assert played.failures[1].reason.startswith("after 2 restarts")
+    assert played.forfeit_cases[1].reason.startswith("after 2 restarts")
     assert not played.half_points.any()
 
 
@@ -131,7 +132,7 @@ def test_a_batched_failure_forfeits_the_unfinished_games(tmp_path, sound, accide
             return actions
     """
     played = leg(write_bot(tmp_path / "bot.py", act), move_time=0.1)
-    (failure,) = played.failures
+    (failure,) = played.forfeit_cases
     assert reason in failure.reason
     finished = played.forfeited < 0
     assert 0 < finished.sum() < 30

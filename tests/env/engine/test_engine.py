@@ -4,6 +4,7 @@ import copy
 import pickle
 import tracemalloc
 from collections import defaultdict
+from dataclasses import make_dataclass
 
 import numpy as np
 import pytest
@@ -285,3 +286,9 @@ def test_a_batch_too_large_for_spare_games_restarts_the_same(monkeypatch, backen
         actions = random_actions(steps[0].action_mask, rng)
         steps = [engine.step(actions) for engine in engines]
         assert np.array_equal(steps[0].observation, steps[1].observation)
+
+
+def test_a_back_end_refuses_an_option_that_it_does_not_model(backend):
+    later = make_dataclass("Later", [("wild", bool, False)], bases=(Rules,), frozen=True)
+    with pytest.raises(InputError, match="back end does not model wild"):
+        BatchEngine(later(wild=True), 1, backend=backend)

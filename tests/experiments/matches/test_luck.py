@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from solver_support import rules_file
+from splunk_agents.judges import SolverJudge
 from splunk_agents.solver import win_chances
 from splunk_env import Game, InputError, Record, Rules, View, read_records
 from splunk_env.cards import RANKS
@@ -51,7 +52,7 @@ def test_luck_is_each_new_cards_gain_over_the_unseen_ones(rules, draws):
         records.append(Record.of(game))
         wanted.append(luck)
     assert np.std(wanted) > 0.01
-    assert luck_of(records) == pytest.approx(wanted, abs=1e-9)
+    assert luck_of(records, SolverJudge()) == pytest.approx(wanted, abs=1e-9)
 
 
 @pytest.mark.parametrize("rules", [OPEN, HIDDEN], ids=str)
@@ -71,7 +72,7 @@ def test_between_perfect_players_luck_is_all_there_is(tmp_path):
     match("solver", "solver", rules, 100, records=tmp_path / "games.jsonl")
     records = list(read_records(tmp_path / "games.jsonl"))
     gains = [value(record.play()) - value(Game(rules, deal=record.deal)) for record in records]
-    assert luck_of(records) == pytest.approx(gains, abs=1e-5)
+    assert luck_of(records, SolverJudge()) == pytest.approx(gains, abs=1e-5)
 
 
 def test_a_review_gives_each_players_luck_under_each_games_rules(tmp_path):
@@ -79,7 +80,9 @@ def test_a_review_gives_each_players_luck_under_each_games_rules(tmp_path):
     for rules in (OPEN, HIDDEN):
         match("honest", "random", rules, 4, records=tmp_path / "games.jsonl")
         records += read_records(tmp_path / "games.jsonl")
-    wanted = np.mean([luck_of([r])[0] * (1 if r.players[0] == "honest" else -1) for r in records])
+    wanted = np.mean(
+        [luck_of([r], SolverJudge())[0] * (1 if r.players[0] == "honest" else -1) for r in records]
+    )
     players = review(records).players
     assert players["honest"].luck_per_game == pytest.approx(wanted) != 0
     assert players["random"].luck_per_game == pytest.approx(-wanted)

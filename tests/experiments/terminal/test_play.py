@@ -11,10 +11,10 @@ from dataclasses import asdict
 import pytest
 import tomli_w
 
+from splunk_agents.judges import quick_judge
 from splunk_env import Game, InputError, Rules, read_records
 from splunk_env.narration import narrated_step
 from splunk_experiments import play, review
-from splunk_experiments.terminal.coach import quick_table
 from splunk_experiments.terminal.play import LEVELS
 from support import TINY
 
@@ -141,8 +141,8 @@ def test_rules_too_large_to_solve_get_hints_from_the_search_and_no_review():
 
 def test_a_preset_is_judged_by_a_rough_table_until_it_is_solved(tmp_path, monkeypatch):
     monkeypatch.setenv("SPLUNK_CACHE", str(tmp_path))
-    assert "splunk solve" in quick_table(Rules()).caveat
-    assert quick_table(SMALL).precision == "exact"
+    assert "splunk solve" in quick_judge(Rules()).caveat
+    assert quick_judge(SMALL).precision == "exact"
 
 
 def test_a_bot_that_fails_forfeits(tmp_path):

@@ -27,9 +27,9 @@ def jobs(monkeypatch):
 
     def play(job, report=None):
         played.append(job.names)
-        return playing.play(job, report)
+        return playing.play_job(job, report)
 
-    monkeypatch.setattr("splunk_experiments.matches.match.play", play)
+    monkeypatch.setattr("splunk_experiments.matches.match.play_job", play)
     return played
 
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from splunk_agents.solver.bot import TIE, Solver
-from splunk_agents.solver.model import Precision
 from splunk_agents.solver.solved import Solution
-from splunk_env.bots.protocol import Actions
+from splunk_env.bots.protocol import Actions, Bot
 from splunk_env.rules import Rules
 from splunk_env.view import NO_CARD, PLACING, Ints, View
 from splunk_experiments.analysis.watching import Watched
@@ -27,11 +26,11 @@ _RARE = 1 / 100  # the table ends with the first height at which fewer stacks ar
 
 @dataclass(frozen=True)
 class ByHeight:
-    """Places as the solver does, and calls `shift` points later than `call_from` says."""
+    """Places as `placer` does, and calls `shift` points later than `call_from` says."""
 
     call_from: Mapping[int, int | None]
     shift: int
-    precision: Precision | None
+    placer: Bot
     name: str
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -43,7 +42,7 @@ class ByHeight:
         calls = (view.totals[stack] >= least[row]) | (view.opponent_stock == 0)
         actions = np.where(calls, rules.call_action, rules.pass_action)
         if placing.any():
-            actions[placing] = Solver(precision=self.precision).act(view[placing], rng)
+            actions[placing] = self.placer.act(view[placing], rng)
         return actions
 
 

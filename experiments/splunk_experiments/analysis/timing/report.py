@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,12 @@ from splunk_agents.solver.bot import TIE
 from splunk_env.bots.baselines import honest_threshold
 from splunk_env.support.atomic import write_text
 from splunk_experiments.analysis.timing.calls import LEVEL, least_totals
+from splunk_experiments.analysis.timing.study import TimingResult
 from splunk_experiments.analysis.timing.thresholds import threshold_name
 from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.versions import versions
-
-if TYPE_CHECKING:
-    from splunk_experiments.analysis.timing.study import TimingResult
 
 FORMAT = 1
 
@@ -30,7 +28,7 @@ _ORANGE, _BLUE = "#eb8228", "#3c82d2"  # people with any colour vision can tell 
 _WIDEST = 15  # totals in the picture; the CSV file has them all
 
 
-def summary(result: "TimingResult") -> dict[str, Any]:
+def summary(result: TimingResult) -> dict[str, Any]:
     """The result without its tables, for JSON."""
     plain = {
         key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame)
@@ -42,7 +40,7 @@ def summary(result: "TimingResult") -> dict[str, Any]:
     }
 
 
-def write_report(folder: Path, result: "TimingResult") -> None:
+def write_report(folder: Path, result: TimingResult) -> None:
     """Write the settings, the tables, the pictures and the page."""
     stored = {"format": FORMAT, **summary(result), "versions": versions()}
     write_text(folder / "timing.json", json.dumps(stored, indent=1) + "\n")
@@ -82,13 +80,13 @@ def write_report(folder: Path, result: "TimingResult") -> None:
     )
 
 
-def _level_gains(result: "TimingResult") -> pd.DataFrame:
+def _level_gains(result: TimingResult) -> pd.DataFrame:
     """The gain from a call at level stocks, with a row for each height and a column per total."""
     level = result.calls[result.calls["situation"] == LEVEL]
     return level.pivot(index="height", columns="total", values="gain")
 
 
-def _margins(result: "TimingResult") -> list[tuple[int, int | None, float | None, float | None]]:
+def _margins(result: TimingResult) -> list[tuple[int, int | None, float | None, float | None]]:
     """Each height's least total, and the cost of one call a point below it and one pass on it."""
     if not result.call_from:
         return []
@@ -104,7 +102,7 @@ def _margins(result: "TimingResult") -> list[tuple[int, int | None, float | None
     ]
 
 
-def _plot_calls(result: "TimingResult") -> Axes:
+def _plot_calls(result: TimingResult) -> Axes:
     gains = _level_gains(result)
     totals = [int(total) for total in gains.columns]
     last = totals[-1]
@@ -129,7 +127,7 @@ def _plot_calls(result: "TimingResult") -> Axes:
     return axes
 
 
-def _plot_race(result: "TimingResult") -> Axes:
+def _plot_race(result: TimingResult) -> Axes:
     """Where the gain from a call crosses zero, which shows shifts of less than a whole point."""
     across = "your lead, in cards"
     axes = new_plot("The total at which a call breaks even", across, "visible total", 3.6)
@@ -154,7 +152,7 @@ def _break_even(cells: pd.DataFrame) -> float:
     return float(np.interp(0, gains[around], totals[around]))
 
 
-def _plot_thresholds(result: "TimingResult") -> Axes:
+def _plot_thresholds(result: TimingResult) -> Axes:
     rule, scores = result.rule_of_thumb, result.thresholds
     axes = new_plot("Thresholds on the real deck", "calls from", "score, with 95% interval", 3.6)
     best = threshold_name(rule.at)

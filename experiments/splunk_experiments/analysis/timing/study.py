@@ -1,41 +1,26 @@
 """When should I call? The solver's answer beside the real deck's, and a rule to remember."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import count
 from math import comb
 from pathlib import Path
 
 import pandas as pd
 
+from splunk_agents.judges import SolverJudge
 from splunk_agents.solver.cache import check_solvable, solution
-from splunk_agents.solver.model import Precision, check_precision, model_of
+from splunk_agents.solver.model import Precision, model_of
 from splunk_env.bots.names import baseline
 from splunk_env.bots.protocol import Bot
 from splunk_env.cards import MOST_POINTS
-from splunk_env.deals import check_seed, derive_seed
-from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.deals import derive_seed
+from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
-from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.solving import model_note
-from splunk_experiments.analysis.timing.calls import (
-    LEVEL,
-    ByHeight,
-    CallFrom,
-    call_gains,
-    least_totals,
-)
-from splunk_experiments.analysis.timing.thresholds import (
-    chosen_thresholds,
-    round_robin,
-    safest,
-    threshold_name,
-)
+from splunk_experiments.analysis.timing.calls import LEVEL, ByHeight, call_gains, least_totals
+from splunk_experiments.analysis.timing.thresholds import round_robin, safest, threshold_name
 from splunk_experiments.analysis.watching import Losses, judged_match
-from splunk_experiments.matches.match import MatchResult, check_games, match
-from splunk_experiments.runs.locks import claimed, is_unused
+from splunk_experiments.matches.match import MatchResult, match
 
 _SHIFTS = {"one point early": -1, "as the table says": 0, "one point late": 1}
 
@@ -79,53 +64,20 @@ class TimingResult:
     games: int
     solved: bool
     note: str
-    call_from: CallFrom
+    call_from: dict[int, int | None]
     calls: pd.DataFrame
     costs: pd.DataFrame
     thresholds: pd.DataFrame
     rule_of_thumb: RuleOfThumb
 
 
-def timing(
-    rules: RulesLike = "open",
-    games: int = 2000,
-    seed: int = 0,
-    *,
-    out: PathLike | None = None,
-    thresholds: Iterable[int] | None = None,
-    precision: Precision | None = None,
-    progress: bool = True,
-) -> TimingResult:
-    """Find when to call, in the solved game and on the real deck.
-
-    Args:
-        games: How many games each pairing plays.
-        out: A new folder for `report.html`, its pictures and its CSV files.
-        thresholds: The totals to try. By default, from ten below `honest`'s to just above it.
-    """
-    rules, games, seed = (
-        replace(as_rules(rules), draws="deck"),
-        check_games(games),
-        check_seed(seed),
-    )
-    totals, precision = chosen_thresholds(thresholds, rules), check_precision(precision)
-    folder = None if out is None else Path(out)
-    if folder and not is_unused(folder):
-        raise InputError(f"{folder} already exists; give --out the name of a new folder")
-    with claimed(folder, new=True) if folder else nullcontext():
-        result = replace(_study(rules, games, seed, totals, precision, progress), folder=folder)
-        if folder:
-            from splunk_experiments.analysis.timing.report import write_report
-
-            write_report(folder, result)
-    return result
-
-
-def _study(
+def study(
     rules: Rules, games: int, seed: int, totals: list[int], precision: Precision | None, shown: bool
 ) -> TimingResult:
+    """Solve `rules` if they fit, and play the thresholds `totals` on the real deck."""
     solver: str | None = "solver" if precision is None else f"solver:precision={precision}"
-    calls, note = pd.DataFrame(), model_note(rules, precision)
+    judge = SolverJudge(precision)
+    calls, note = pd.DataFrame(), judge.assumptions(rules)
     try:
         check_solvable(model_of(rules, precision))
     except InputError as error:
@@ -139,22 +91,22 @@ def _study(
     played = count(1)
     with Progress("timing", matches, "matches", shown) as bar:
 
-        def play(a: Bot | str, b: str, deals: int = seed) -> MatchResult:
+        def versus(a: Bot | str, b: str, deals: int = seed) -> MatchResult:
             result = match(a, b, rules, games, deals, progress=False)
             bar.update(next(played))
             return result
 
-        scores, costs = round_robin(totals, solver, play), []
+        scores, costs = round_robin(totals, solver, versus), []
         for name, shift in shifts.items():
-            bot = ByHeight(call_from, shift, precision, name)
-            lost, real = judged_match(bot, rules, precision, games, seed), play(bot, str(solver))
+            bot = ByHeight(call_from, shift, judge.bot(), name)
+            lost, real = judged_match(bot, rules, judge, games, seed), versus(bot, str(solver))
             on_deck = dict(zip(("score", "low", "high"), (real.score, *real.interval), strict=True))
             costs.append({"calling": name, **asdict(lost), **on_deck})
 
         at, fresh, opponent = safest(scores), derive_seed(seed, "rule of thumb"), solver or "honest"
         simple = baseline(threshold_name(at))
-        real = play(simple, opponent, fresh)
-        losses = judged_match(simple, rules, precision, games, fresh) if solver else None
+        real = versus(simple, opponent, fresh)
+        losses = judged_match(simple, rules, judge, games, fresh) if solver else None
     rule = RuleOfThumb(at, _in_words(at, rules), opponent, real.score, real.interval, losses)
     tables = calls, pd.DataFrame(costs), scores
     return TimingResult(None, rules, seed, games, bool(solver), note, call_from, *tables, rule)

@@ -11,7 +11,7 @@ from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, check_integer, shown
 from splunk_experiments.matches.match import MatchResult
 
-Play = Callable[[str, str], MatchResult]
+Versus = Callable[[str, str], MatchResult]
 
 _PAST_HONEST = 3
 
@@ -35,16 +35,16 @@ def chosen_thresholds(thresholds: Iterable[int] | None, rules: Rules) -> list[in
     return sorted(chosen)
 
 
-def round_robin(thresholds: list[int], solver: str | None, play: Play) -> pd.DataFrame:
+def round_robin(thresholds: list[int], solver: str | None, versus: Versus) -> pd.DataFrame:
     """The `score`, `low` and `high` of the threshold `at` each total against each `opponent`."""
     rows = []
     for at, other in combinations(thresholds, 2):
-        result = play(threshold_name(at), threshold_name(other))
+        result = versus(threshold_name(at), threshold_name(other))
         low, high = result.interval
         rows.append((at, threshold_name(other), result.score, low, high))
         rows.append((other, threshold_name(at), 1 - result.score, 1 - high, 1 - low))
     for at in thresholds if solver else []:
-        result = play(threshold_name(at), str(solver))
+        result = versus(threshold_name(at), str(solver))
         rows.append((at, str(solver), result.score, *result.interval))
     table = pd.DataFrame(rows, columns=["at", "opponent", "score", "low", "high"])
     return table.sort_values("at", kind="stable", ignore_index=True)

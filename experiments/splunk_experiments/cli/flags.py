@@ -1,9 +1,6 @@
-"""The flags and the output that commands have in common."""
+"""The flags that commands have in common."""
 
-import json
-import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -15,7 +12,7 @@ Json = Annotated[bool, Parameter(help="Print one JSON document, and nothing else
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class GameFlags:
     """What is played."""
 
     rules: str = "open"
@@ -29,7 +26,7 @@ class Table:
         return as_rules(self.rules).changed({"jokers": True} if self.jokers else {})
 
 
-DEFAULT_TABLE = Table()
+DEFAULT_GAME = GameFlags()
 
 
 @Parameter(name="*")
@@ -62,33 +59,3 @@ class BotLimits:
 def typed_flags(**flags: Any) -> dict[str, Any]:
     """The flags that were given, so that the others keep the library's defaults."""
     return {name: value for name, value in flags.items() if value is not None}
-
-
-def print_json(document: Any) -> None:
-    """Print `document`, in which a dataclass is an object and a path is a string."""
-
-    def plain(value: Any) -> Any:
-        if is_dataclass(value):
-            return {field.name: getattr(value, field.name) for field in fields(value)}
-        return str(value)
-
-    print(json.dumps(document, default=plain))
-
-
-def with_interval(value: float, interval: tuple[float, float]) -> str:
-    """A score as every command shows it."""
-    return f"{value:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print cells as they are, never as markup. A heading that starts with > aligns right."""
-    from rich import box, console, table, text
-
-    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in headings:
-        right = heading.startswith(">")
-        title = text.Text(heading.removeprefix(">"))
-        grid.add_column(title, justify="right" if right else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*map(text.Text, row))
-    console.Console(width=None if sys.stdout.isatty() else 200).print(grid)

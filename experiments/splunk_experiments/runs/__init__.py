@@ -1,0 +1,1 @@
+"""What all long work shares: folders and their locks, settings, versions and workers."""

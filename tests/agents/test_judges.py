@@ -1,0 +1,130 @@
+"""What every judge must do, and that those who take a judge need nothing more of it."""
+
+import pickle
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from splunk_agents.judges import SolverJudge
+from splunk_env import BatchEngine, Game, InputError, Record, Rules, View
+from splunk_env.bots.names import baseline
+from splunk_env.view import VIEWS, recall_of
+from splunk_experiments import advise, replay_page, review
+from splunk_experiments.matches.loop import Job, play_job
+from splunk_experiments.matches.luck import luck_of
+from splunk_experiments.terminal.coach import hint, review_in_words
+from support import random_actions
+
+SMALL = {"deck": "AA2233445566", "stacks": 2, "limit": 9}
+OPEN, HIDDEN = Rules(**SMALL), Rules.preset("hidden", **SMALL)
+
+
+@dataclass
+class Counter:
+    """Needs recall. A chance is the unseen points over 100, and a tenth for each action before."""
+
+    name = "counter"
+    view = "recall"
+    description = "The judge counts."
+    caveat = "It only counts."
+
+    def win_chances(self, view):
+        unseen = recall_of(view, self.name).unseen @ np.arange(11)
+        chances = unseen[:, None] / 100 + np.arange(view.rules.num_actions) / 10
+        return np.where(view.action_mask, chances, np.nan)
+
+    def assumptions(self, rules):
+        return "It assumes nothing."
+
+
+@pytest.fixture(params=[SolverJudge(), SolverJudge(2), Counter()], ids=["exact", "rough", "recall"])
+def judge(request):
+    return request.param
+
+
+@pytest.fixture(params=[OPEN, HIDDEN], ids=["open", "hidden"])
+def view(request, judge):
+    engine, rng = BatchEngine(request.param, 64, view=judge.view), np.random.default_rng(0)
+    step = engine.reset()
+    for _ in range(15):
+        step = engine.step(random_actions(step.action_mask, rng), where=rng.random(64) < 0.7)
+    return engine.view()
+
+
+def test_a_judge_gives_a_chance_for_just_the_legal_actions(judge, view):
+    chances = judge.win_chances(view)
+    assert np.array_equal(~np.isnan(chances), view.action_mask)
+    assert 0 <= np.nanmin(chances) < np.nanmax(chances) <= 1
+
+
+def test_a_games_chances_do_not_depend_on_its_batch(judge, view):
+    alone = [judge.win_chances(View.of([game]))[0] for game in view]
+    np.testing.assert_allclose(alone, judge.win_chances(view))
+    assert judge.win_chances(view[:0]).shape == (0, view.rules.num_actions)
+
+
+def test_a_judge_can_be_sent_to_a_worker(judge, view):
+    twin = pickle.loads(pickle.dumps(judge))
+    np.testing.assert_array_equal(twin.win_chances(view), judge.win_chances(view))
+
+
+def test_a_judge_describes_itself(judge):
+    assert judge.name
+    assert judge.view in VIEWS
+    assert all(t.endswith(".") for t in (judge.description, judge.caveat, judge.assumptions(OPEN)))
+
+
+class TestAnotherJudge:
+    @pytest.fixture(autouse=True)
+    def no_solver(self, monkeypatch):
+        monkeypatch.delattr("splunk_agents.solver.solved.Solution.win_chances")
+
+    @pytest.fixture
+    def record(self):
+        game = Game(OPEN, deal="A23456A23456")
+        for action in (0, OPEN.pass_action, 1, OPEN.call_action):
+            game.step(action)
+        return Record.of(game, ("a", "b"))
+
+    @pytest.mark.parametrize(
+        ("rules", "stacks", "unseen"),
+        [
+            (OPEN, ["6 5", "A"], 30),
+            (HIDDEN, ["? 5", "?"], 37),
+            (OPEN.changed({"draws": "independent"}), ["6 6", "6"], 42),
+        ],
+    )
+    def test_advises(self, rules, stacks, unseen):
+        advice = advise(stacks, (4, 5), rules, judge=Counter())
+        assert [choice.action for choice in advice.actions] == [1, 0]
+        assert advice.actions[1].value == pytest.approx(unseen / 100)
+        assert advice.note == "It assumes nothing."
+
+    def test_reviews(self, record):
+        found = review([record], judge=Counter())
+        a, b = found.players["a"], found.players["b"]
+        assert (a.placing, a.early_calls) == pytest.approx((0.1, 0))
+        assert (b.placing, b.early_calls) == pytest.approx((0, 0.1))
+        assert a.luck_per_game == luck_of([record], Counter())[0] != 0
+        assert found.judge == "The judge counts. It assumes nothing."
+        assert review_in_words(a, Counter())[-1] == "It only counts."
+
+    def test_measures_luck_in_the_loop_as_in_records(self):
+        bots = baseline("honest"), baseline("random")
+        leg = play_job(Job(HIDDEN, 0, range(8), bots, ("a", "b"), True, luck_judge=Counter()))
+        assert leg.luck.std() > 0
+        assert leg.luck == pytest.approx(luck_of(leg.records, Counter()))
+
+    def test_hints(self, record):
+        text = hint(Game(OPEN, deal=record.deal), Counter())
+        assert text == "Hint: place on stack 1. Win chances: [0] 40.0%  [1] 50.0%"
+
+    def test_draws_the_page(self, record, tmp_path):
+        page = replay_page(record, tmp_path / "game.html", judge=Counter()).read_text("utf-8")
+        assert "It only counts." in page
+        assert page.count("That cost 10.0% of win chance") == 2
+
+    def test_has_no_precision(self, record):
+        with pytest.raises(InputError, match="precision"):
+            review([record], judge=Counter(), precision=3)
