@@ -88,13 +88,7 @@ class Recall:
         return self.stacks[:, :, 0]
 
     def __getitem__(self, games: Selection) -> "Recall":
-        chosen: Any = games
-        return Recall(
-            self.stock[chosen],
-            self.opponent_stock[chosen],
-            self.stacks[chosen],
-            self.unseen[chosen],
-        )
+        return Recall(*(array[games] for array in vars(self).values()))
 
 
 @cache

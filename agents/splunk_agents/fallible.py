@@ -40,7 +40,7 @@ class Fallible:
         return np.where(rng.random(len(view)) < self.noise, Random().act(view, rng), actions)
 
 
-def split_faults(name: str) -> tuple[str, dict[str, float]]:
+def split_handicaps(name: str) -> tuple[str, dict[str, float]]:
     """A built-in's name without the options `forget` and `noise`, and those that it has."""
     ours: list[str] = []
     rest: list[str] = []
@@ -52,16 +52,16 @@ def split_faults(name: str) -> tuple[str, dict[str, float]]:
         return name, {}
     kind = bot_kind(name)
     options = bot_options(f"{kind}:{','.join(ours)}", OPTIONS)
-    faults = {key: _share(name, key, value) for key, value in options.items()}
-    return f"{kind}:{','.join(rest)}" if rest else kind, faults
+    handicaps = {key: _share(name, key, value) for key, value in options.items()}
+    return f"{kind}:{','.join(rest)}" if rest else kind, handicaps
 
 
 def forgetting(view: View, share: float) -> View:
     """`view` with about `share` of its known cards back among the unseen. Top cards still show.
 
-    A bot keeps no state, so each card's lot is drawn from what stays the same while it lies where
-    it does: in a stock, the two cards beneath it; on the table, its stack and its height. Known
-    cards alone go into that, and a card forgotten at one share is forgotten at any greater one.
+    Each card has a *lot* from 0 to 1, and is forgotten if that is below `share`. A bot keeps no
+    state, so the lot is computed from known things that stay the same until the card moves: in a
+    stock, the two cards beneath it; on the table, its stack and its height.
     """
     recall = view.recall
     if recall is None or not share:

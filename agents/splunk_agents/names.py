@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from splunk_agents.fallible import Fallible, split_faults
+from splunk_agents.fallible import Fallible, split_handicaps
 from splunk_agents.networks.checkpoints import find_checkpoint
 from splunk_agents.networks.policy import load_agent
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot
@@ -43,9 +43,9 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     if not isinstance(name, str | os.PathLike):
         return as_bot(name)
     if isinstance(name, str) and is_built_in(name):
-        plain, faults = split_faults(name)
+        plain, handicaps = split_handicaps(name)
         bot = BUILT_INS[bot_kind(name)](plain, rules)
-        return Fallible(bot, name, **faults) if faults else bot
+        return Fallible(bot, name, **handicaps) if handicaps else bot
 
     name = os.fspath(name)
     if _is_folder(name):

@@ -5,7 +5,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.view import View, as_table, check_view, recall_of
+from splunk_env.support.arrays import integer_array
+from splunk_env.support.errors import located
+from splunk_env.view import GameView, View, as_table, check_view, recall_of
 
 Actions = NDArray[np.integer[Any]]
 
@@ -37,3 +39,10 @@ def view_for(bot: Bot, view: View) -> View:
 def name_of(bot: Bot) -> str:
     """The name that results and records give `bot`."""
     return str(getattr(bot, "name", type(bot).__name__))
+
+
+def act_in_one(bot: Bot, view: GameView, rng: np.random.Generator) -> int:
+    """The action of `bot` in a single game. Whether it is legal is for the game to say."""
+    answer = bot.act(View.of([view]), rng)
+    with located(f'bot "{name_of(bot)}"'):
+        return int(integer_array("actions", answer, 1)[0])

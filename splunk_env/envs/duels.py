@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from splunk_env.engine.driver import Driver
-from splunk_env.envs.options import Options, split_chance
+from splunk_env.envs.options import EnvOptions, split_chance
 from splunk_env.observation import Floats, observe
 from splunk_env.render.modes import rendered
 from splunk_env.render.scene import Scene
@@ -32,7 +32,7 @@ class Duels:
         finished: Which games wait to be restarted, `[B]`.
     """
 
-    def __init__(self, options: Options, num_games: int, backend: str, threads: int) -> None:
+    def __init__(self, options: EnvOptions, num_games: int, backend: str, threads: int) -> None:
         self.options = options
         self.num_games = check_integer("num_envs", num_games, 1)
         self._engine_options = {"view": options.view, "backend": backend, "threads": threads}

@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.bots.baselines import Threshold
-from splunk_env.bots.protocol import Bot, name_of, view_of_bot
-from splunk_env.envs.options import METADATA, Options, split_chance
+from splunk_env.bots.protocol import Bot, act_in_one, name_of, view_of_bot
+from splunk_env.envs.options import METADATA, EnvOptions, split_chance
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import Floats, observe
 from splunk_env.render.modes import rendered
 from splunk_env.rules import RulesLike
-from splunk_env.support.arrays import integer_array
 from splunk_env.support.errors import InputError, check_integer, located
-from splunk_env.view import PLACING, GameView, View
+from splunk_env.view import PLACING
 
 
 class SplunkEnv(gymnasium.Env[Floats, Any]):
@@ -48,7 +47,7 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
         render_mode: str | None = None,
         **rule_changes: Any,
     ) -> None:
-        options = Options.checked(rules, opponent, view, on_illegal, render_mode, rule_changes)
+        options = EnvOptions(rules, opponent, view, on_illegal, render_mode, rule_changes)
         self._options, self.rules, self.render_mode = options, options.rules, render_mode
         self.observation_space = options.observation_space()
         self.action_space = options.action_space()
@@ -83,7 +82,7 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
         else:
             substitute = 0 if game.pending == PLACING else rules.pass_action
             game.step(substitute if illegal else action)
-            self._playing = False  # if the opponent raises, only a reset can mend the game
+            self._playing = False  # if the opponent raises, the game must be reset
             self._let_opponent_play()
             winner = game.winner
         terminated, truncated = winner is not None, game.done and winner is None
@@ -94,13 +93,10 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are legal, `[S + 2]`, under the name that `MaskablePPO` looks for."""
-        return np.array(self._view().action_mask)
+        return np.array(self._game.view(self._seat).action_mask)
 
     def render(self) -> Any:
         return rendered(self.render_mode, self._game.scene(self._seat))
-
-    def _view(self) -> GameView:
-        return self._game.view(self._seat)
 
     def _observe(self, illegal: bool) -> tuple[Floats, dict[str, Any]]:
         if self.render_mode == "human":
@@ -115,7 +111,6 @@ class SplunkEnv(gymnasium.Env[Floats, Any]):
             if type(opponent) is Threshold:
                 game.step(opponent.act_once(game.view()))
                 continue
-            view = game.view(view=view_of_bot(opponent))
-            answer = opponent.act(View.of([view]), self._opponent_rng)
+            action = act_in_one(opponent, game.view(view=view_of_bot(opponent)), self._opponent_rng)
             with located(f'bot "{name_of(opponent)}"'):
-                game.step(integer_array("actions", answer, 1)[0])
+                game.step(action)

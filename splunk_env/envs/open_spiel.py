@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from splunk_env.bots.names import as_bot
-from splunk_env.bots.protocol import Bot, name_of, view_of_bot
+from splunk_env.bots.protocol import Bot, act_in_one, view_of_bot
 from splunk_env.cards import RANKS, UNKNOWN
 from splunk_env.game import Game, why_illegal
 from splunk_env.observation import observation_size, observe
@@ -22,9 +22,8 @@ from splunk_env.recall import UNSEEN
 from splunk_env.records import Record
 from splunk_env.render.text import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.support.arrays import integer_array
-from splunk_env.support.errors import InputError, located
-from splunk_env.view import PLACING, GameView, View, check_view
+from splunk_env.support.errors import InputError
+from splunk_env.view import PLACING, GameView, check_view
 
 try:
     import pyspiel
@@ -33,17 +32,9 @@ except ImportError as error:
 
 __all__ = ["SpielBot", "SplunkGame", "SplunkState", "load_game"]
 
-_MODELLED = (
-    "bases",
-    "caller",
-    "after_call",
-    "jokers",
-    "stacks",
-    "limit",
-    "deck",
-    "draws",
-    "max_turns",
-)
+# The options that this adapter's chance nodes allow for, and those that `Game` alone deals with.
+_DEALING = ("bases", "after_call", "jokers", "stacks", "deck", "draws")
+_MODELLED = (*_DEALING, "caller", "limit", "max_turns")
 _NOT_A_NUMBER = "_"
 """Goes before a deck of digits alone, which OpenSpiel would read back as an integer."""
 
@@ -208,9 +199,7 @@ class SpielBot(pyspiel.Bot):  # type: ignore[misc]
         self._bot, self._rng = as_bot(bot), np.random.default_rng(seed)
 
     def step(self, state: SplunkState) -> int:
-        answer = self._bot.act(View.of([state.view(view=view_of_bot(self._bot))]), self._rng)
-        with located(f'bot "{name_of(self._bot)}"'):
-            return int(integer_array("actions", answer, 1)[0])
+        return act_in_one(self._bot, state.view(view=view_of_bot(self._bot)), self._rng)
 
     def restart_at(self, state: SplunkState) -> None:
         pass
@@ -245,7 +234,7 @@ def load_game(rules: RulesLike = "open", view: str = "table") -> SplunkGame:
 
 
 def _parameters(rules: Rules, view: str) -> dict[str, Any]:
-    rules.check_modelled("the OpenSpiel game", _MODELLED)  # it works out the chance nodes itself
+    rules.check_modelled("the OpenSpiel game", _MODELLED)
     return {name: getattr(rules, name) for name in _MODELLED} | {"view": check_view(view)}
 
 

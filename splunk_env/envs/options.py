@@ -1,8 +1,7 @@
 """The keywords and spaces that all the environments share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -12,46 +11,38 @@ from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.observation import observation_bounds
 from splunk_env.render.modes import RENDER_MODES
-from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.rules import RulesLike, as_rules
 from splunk_env.support.errors import check_choice
 from splunk_env.view import check_view
 
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}
 
 
-@dataclass
-class Options:
+class EnvOptions:
     """An environment's keywords, checked."""
 
-    rules: Rules
-    opponent: Bot
-    view: str
-    on_illegal: str
-    render_mode: str | None
-
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         rules: RulesLike,
         opponent: Bot | str,
         view: str,
         on_illegal: str,
         render_mode: str | None,
         rule_changes: Mapping[str, Any],
-    ) -> Self:
-        return cls(
-            as_rules(rules).changed(rule_changes),
-            as_bot(opponent),
-            check_view(view),
-            check_choice("on_illegal", on_illegal, ("substitute", "lose", "raise")),
-            check_choice("render_mode", render_mode, [None, *RENDER_MODES]),
-        )
+    ) -> None:
+        self.rules = as_rules(rules).changed(rule_changes)
+        self.opponent, self.view = as_bot(opponent), check_view(view)
+        self.on_illegal = check_choice("on_illegal", on_illegal, ("substitute", "lose", "raise"))
+        self.render_mode = check_choice("render_mode", render_mode, [None, *RENDER_MODES])
 
     def observation_space(self) -> spaces.Space[Any]:
         return spaces.Box(*observation_bounds(self.rules, self.view), dtype=np.float32)
 
     def action_space(self) -> spaces.Discrete[np.int64]:
         return spaces.Discrete(self.rules.num_actions)
+
+
+Options = EnvOptions  # the name under which stored pickles look for it
 
 
 def split_chance(rng: np.random.Generator) -> tuple[int, np.random.Generator]:

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from splunk_env.bots.names import as_bot
 from splunk_env.bots.protocol import Bot
 from splunk_env.envs.duels import Duels
-from splunk_env.envs.options import METADATA, Options
+from splunk_env.envs.options import METADATA, EnvOptions
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
 from splunk_env.support.arrays import Flags
@@ -46,7 +46,7 @@ class SplunkVecEnv(VecEnv):
         threads: int = 1,
         **rule_changes: Any,
     ) -> None:
-        options = Options.checked(rules, opponent, view, on_illegal, render_mode, rule_changes)
+        options = EnvOptions(rules, opponent, view, on_illegal, render_mode, rule_changes)
         self.duels = Duels(options, num_envs, backend, threads)
         self.rules, self.render_mode = options.rules, render_mode
         super().__init__(num_envs, options.observation_space(), options.action_space())

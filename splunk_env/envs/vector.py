@@ -12,7 +12,7 @@ from splunk_env.bots.names import as_bot
 from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.envs.duels import Duels
-from splunk_env.envs.options import METADATA, Options
+from splunk_env.envs.options import METADATA, EnvOptions
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
 from splunk_env.support.arrays import Flags, mask_array
@@ -48,7 +48,7 @@ class SplunkVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         threads: int = 1,
         **rule_changes: Any,
     ) -> None:
-        options = Options.checked(rules, opponent, view, on_illegal, render_mode, rule_changes)
+        options = EnvOptions(rules, opponent, view, on_illegal, render_mode, rule_changes)
         if not isinstance(autoreset_mode, AutoresetMode):
             names = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(check_choice("autoreset_mode", autoreset_mode, names))

@@ -34,8 +34,8 @@ def draw_picture(scene: Scene) -> Image.Image:
         x, labels = _SIDE + 8 + pitch * stack + pitch // 2, fanned(cards, _MOST_CARDS)
         colour = _GOLD if stack == scene.view.pending else _PAPER
         if stack == scene.view.pending:
-            reach, bottom = min(pitch // 2, 46), 78 + _FAN * (len(labels) - 1) + _CARD_HEIGHT
-            pen.rounded_rectangle((x - reach, 8, x + reach, bottom + 8), 8, _DARK, _GOLD, 2)
+            half, bottom = min(pitch // 2, 46), 78 + _FAN * (len(labels) - 1) + _CARD_HEIGHT
+            pen.rounded_rectangle((x - half, 8, x + half, bottom + 8), 8, _DARK, _GOLD, 2)
         _write(pen, x, 26, f"stack {stack}", 15, colour)
         _write(pen, x, 54, total, 24 if pitch > 80 else 18, colour)
         _card(pen, x, 78, None)

@@ -1,5 +1,6 @@
 """Writing files that are never seen half-written."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
@@ -37,3 +38,8 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: PathLike, document: object) -> None:
+    """Write indented JSON atomically. A path in it becomes a string."""
+    write_text(path, json.dumps(document, indent=2, default=os.fspath) + "\n")

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the mend, and nothing has been changed."""
+    """Bad input. The message names the cause and the fix, and nothing has been changed."""
 
     def __str__(self) -> str:
         # One line, even if it quotes a name or a path that has several.

@@ -9,12 +9,12 @@ _ALWAYS_FITS = 64 * 10**6
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def check_fits(what: str, size: int, mend: str) -> None:
+def check_fits(what: str, size: int, fix: str) -> None:
     """Raise if `what`, which takes `size` bytes, is more than this machine has free."""
     if size > _ALWAYS_FITS and size > (free := free_memory()):
         raise InputError(
             f"{what} would need about {size // 10**9:,}.{size // 10**8 % 10} GB of memory, "
-            f"and {free / 1e9:,.1f} GB is free; {mend}"
+            f"and {free / 1e9:,.1f} GB is free; {fix}"
         )
 
 

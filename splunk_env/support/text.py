@@ -1,7 +1,7 @@
 """Reading text as editors save it."""
 
-import codecs
 import gzip
+import json
 import os
 import zlib
 from collections.abc import Iterator
@@ -28,16 +28,10 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
     with file:
         raw = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         try:
-            with TextIOWrapper(raw, _encoding(raw.peek(2)[:2]), errors="replace") as text:
+            # As JSON does, every format that is read here starts with an ASCII character.
+            with TextIOWrapper(
+                raw, json.detect_encoding(raw.peek(4)[:4]), errors="replace"
+            ) as text:
                 yield text
         except (gzip.BadGzipFile, zlib.error, EOFError):
             raise InputError(f"{path}: this gzip file is damaged; copy or write it again") from None
-
-
-def _encoding(start: bytes) -> str:
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    # Every format read here starts with an ASCII character, half of which is zero in UTF-16.
-    if len(start) == 2 and start.count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"

@@ -21,7 +21,7 @@ _TOML_TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_TOML_MENDS = {
+_TOML_FIXES = {
     "Cannot (overwrite|declare)|Duplicate": "give each key once",
     r"\\": "put a Windows path in 'single quotes', or write it with /",
     "[\u2018\u2019\u201c\u201d]": 'use straight quotes, as in "text"',
@@ -98,13 +98,13 @@ def _statement_ends(text: str, path: PathLike) -> Iterator[int]:
 
 
 def _syntax_fault(cause: str, text: str, line: int) -> tuple[int, str]:
-    """The line that tomllib complains of, if it names one, and its complaint with a mend."""
+    """The line that tomllib complains of, if it names one, and its complaint with a fix."""
     if at := re.search(r"\(at line (\d+), column \d+\)$", cause):
         line = int(at[1])
     cause = shortened(re.split(r" \(at (?:line|end)|: value has", cause)[0])
     evidence = cause + " " + text.split("\n")[line - 1][:1000]
-    mend = next(mend for sign, mend in _TOML_MENDS.items() if re.search(sign, evidence))
-    return line, f"not valid TOML ({cause}); {mend}"
+    fix = next(fix for sign, fix in _TOML_FIXES.items() if re.search(sign, evidence))
+    return line, f"not valid TOML ({cause}); {fix}"
 
 
 def _plain(value: Any, key: str | None = None) -> Any:

@@ -1,4 +1,4 @@
-"""Files as people save them give the same result, or a message with the line and the mend."""
+"""Files as people save them give the same result, or a message with the line and the fix."""
 
 import gzip
 import re

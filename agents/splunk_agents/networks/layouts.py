@@ -7,6 +7,7 @@ from splunk_agents.networks.recall_features import recall_feature_count, recall_
 from splunk_agents.networks.table_features import feature_count, features
 from splunk_env.observation import Floats
 from splunk_env.rules import Rules
+from splunk_env.support.errors import InputError, shown
 from splunk_env.view import Ints, View
 
 
@@ -19,13 +20,21 @@ class Layout:
         count: F, under some rules.
     """
 
-    name: str
+    view: str
     features: Callable[[View], tuple[Floats, Ints]]
     count: Callable[[Rules], int]
 
 
 LAYOUTS = {
-    "table": Layout("table-1", features, feature_count),
-    "recall": Layout("recall-1", recall_features, recall_feature_count),
+    "table-1": Layout("table", features, feature_count),
+    "recall-1": Layout("recall", recall_features, recall_feature_count),
 }
-"""The layout for each view."""
+DEFAULT_LAYOUTS = {"table": "table-1", "recall": "recall-1"}
+"""The layout that a new run trains on, by view."""
+
+
+def check_layout(name: object) -> str:
+    """The `name` in a stored file, which must be a layout's."""
+    if isinstance(name, str) and name in LAYOUTS:
+        return name
+    raise InputError(f"this version does not know its features, {shown(name)}; upgrade splunk-env")

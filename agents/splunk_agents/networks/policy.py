@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_agents.networks.layouts import LAYOUTS
+from splunk_agents.networks.layouts import LAYOUTS, check_layout
 from splunk_agents.networks.table_features import to_actions
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.bots.protocol import Actions, view_for
 from splunk_env.observation import Floats
 from splunk_env.rules import Rules
-from splunk_env.support.errors import InputError
+from splunk_env.support.errors import InputError, located
 from splunk_env.view import PLACING, View
 
 FORMAT = 1
@@ -22,7 +22,7 @@ FORMAT = 1
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """A policy network over the features of its `view`.
+    """A policy network over the features of the `layout` that it names.
 
     Attributes:
         weights: For each layer k, `"k.weight"` `[inputs, outputs]` and `"k.bias"` `[outputs]`.
@@ -33,12 +33,17 @@ class Agent:
     weights: Tensors
     rules: Rules
     name: str = "agent"
-    view: str = "table"
+    layout: str = "table-1"
     explores: bool = False
+
+    @property
+    def view(self) -> str:
+        """The view that it plays from."""
+        return LAYOUTS[self.layout].view
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         check_same_table(self.name, self.rules, view.rules)
-        inputs, order = LAYOUTS[self.view].features(view_for(self, view))
+        inputs, order = LAYOUTS[self.layout].features(view_for(self, view))
         logits = self.logits(inputs)
         if self.explores:
             logits += rng.gumbel(size=logits.shape)
@@ -57,17 +62,16 @@ class Agent:
 
 def save_agent(path: Path, agent: Agent) -> None:
     """Write an agent with its layout, view and rules."""
-    about = {"layout": LAYOUTS[agent.view].name, "view": agent.view, "rules": asdict(agent.rules)}
+    about = {"layout": agent.layout, "view": agent.view, "rules": asdict(agent.rules)}
     save_tensors(path, agent.weights, about, FORMAT)
 
 
 def load_agent(path: Path, rules: Rules, name: str) -> Agent:
     """Read an agent that is to play under `rules`."""
     weights, about = load_tensors(path, FORMAT, "restore it, or play an earlier one with RUN@STEP")
-    views = {layout.name: view for view, layout in LAYOUTS.items()}
-    if about.get("layout") not in views:
-        raise InputError(f"{path}: this version does not know its features; upgrade splunk-env")
-    agent = Agent(weights, Rules().changed(about["rules"]), name, views[about["layout"]])
+    with located(path):
+        layout = check_layout(about.get("layout"))
+    agent = Agent(weights, Rules().changed(about["rules"]), name, layout)
     check_same_table(name, agent.rules, rules)
     if replace(agent.rules, max_turns=rules.max_turns) != rules:
         warnings.warn(

@@ -1,7 +1,7 @@
 """What a trained agent makes of the recall view: what the next cards would do to each stack.
 
-As in `features.py` the stacks are sorted, here by their totals with any known base. A card that is
-not known counts as a draw from the whole pack, which makes every chance one look-up.
+As in `table_features.py` the stacks are sorted, here by their totals with any known base. A card
+that is not known counts as a draw from the whole pack, which makes every chance one look-up.
 """
 
 from functools import cache

@@ -26,8 +26,8 @@ def save_tensors(path: Path, tensors: Tensors, about: Mapping[str, Any], format:
         scratch.write_bytes(save(arrays, {"about": text, "sha256": _checksum(arrays, text)}))
 
 
-def load_tensors(path: Path, format: int, mend: str) -> tuple[Tensors, dict[str, Any]]:
-    """What `save_tensors` wrote. If the file is damaged, the error ends with `mend`."""
+def load_tensors(path: Path, format: int, fix: str) -> tuple[Tensors, dict[str, Any]]:
+    """What `save_tensors` wrote. If the file is damaged, the error ends with `fix`."""
     try:
         with safe_open(path, framework="numpy") as file:
             header = file.metadata() or {}
@@ -37,7 +37,7 @@ def load_tensors(path: Path, format: int, mend: str) -> tuple[Tensors, dict[str,
         intact = False
     with located(path):
         if not intact:
-            raise InputError(f"the file is {'damaged' if path.exists() else 'missing'}; {mend}")
+            raise InputError(f"the file is {'damaged' if path.exists() else 'missing'}; {fix}")
         about = json.loads(header["about"])
         check_format(about.pop("format"), format)
     return tensors, about

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from splunk_agents.networks.tensors import load_tensors, save_tensors
-from splunk_agents.solver.mixing import MEMORY
+from splunk_agents.solver.mixing import HISTORY
 from splunk_agents.solver.model import Model, Precision, check_precision, model_of
 from splunk_agents.solver.solved import Solution
 from splunk_env.rules import RulesLike, as_rules
@@ -43,7 +43,7 @@ def solution(
     Without a `precision`, small games are solved exactly and others at the default precision.
     """
     model = model_of(as_rules(rules), check_precision(precision))
-    threads = _cores() if threads is None else check_integer("threads", threads, 1, 1024)
+    threads = None if threads is None else check_integer("threads", threads, 1, 1024)
     held = _held(model, os.environ.get("SPLUNK_CACHE"))
     if not held:
         held.append(_load_or_solve(model, threads, progress))
@@ -70,11 +70,11 @@ def check_solvable(model: Model) -> None:
 
 @lru_cache(maxsize=3)
 def _held(model: Model, folder: str | None) -> list[Solution]:
-    """The place in memory for a solution: empty at first."""
+    """A list that is empty until it is given the solution, so that only the latest few are kept."""
     return []
 
 
-def _load_or_solve(model: Model, threads: int, progress: bool) -> Solution:
+def _load_or_solve(model: Model, threads: int | None, progress: bool) -> Solution:
     path = table_path(model)
     if found := _load(path, model):
         return found
@@ -129,7 +129,7 @@ def _locked(path: Path, bar: Progress) -> Iterator[None]:
 def _check_fits(model: Model) -> None:
     rests, row = int(model.counts[-2].sum()), model.width * model.dtype.itemsize
     table = (model.boards + rests) * row + 4 * len(model.kinds) * int(model.counts[:-1].sum())
-    working = table + 16 * model.boards * model.rules.stacks + (2 * MEMORY + 8) * rests * row
+    working = table + 16 * model.boards * model.rules.stacks + (2 * HISTORY + 8) * rests * row
     check_fits(
         f"solving these rules ({model.states:,} states at precision {model.precision})",
         max(working, 4 * table),  # saving a table takes copies of it
@@ -139,8 +139,3 @@ def _check_fits(model: Model) -> None:
 
 def _identity(model: Model) -> dict[str, Any]:
     return {"version": VERSION, "rules": asdict(model.rules), "precision": model.precision}
-
-
-def _cores() -> int:
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1

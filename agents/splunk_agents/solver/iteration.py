@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+import loky
 import numpy as np
 
 from splunk_agents.solver.mixing import Mixer
@@ -24,8 +25,9 @@ _TOLERANCE = 1e-6
 _MOST_SWEEPS = 20_000  # a preset takes under a hundred
 
 
-def iterate(model: Model, threads: int, report: Callable[[int], None]) -> Solution:
+def iterate(model: Model, threads: int | None, report: Callable[[int], None]) -> Solution:
     """Solve `model`, telling `report` how many per cent are done. Threads change no result."""
+    threads = threads or loky.cpu_count()
     tolerance = _EXACT_TOLERANCE if model.exact else _TOLERANCE
     sweep, residuals = Sweep(model, threads), [0.5]
 
@@ -57,8 +59,8 @@ def _without_stalemates(won: Values, settle: Settle) -> Values:
     """The fixed point in which endless play is worth a half.
 
     Where both players can go round in a circle, the equations hold for a whole range of values,
-    and iteration keeps whichever it came upon. A lead that can be cashed grows back after it is
-    cut, and one that rests on circling does not. So leads are cut by less and less.
+    and iteration keeps whichever it finds first. So values are moved towards 0, by less each time,
+    and iterated again: a real advantage grows back, and one that only circling supports does not.
     """
 
     def cut(values: Values, by: float) -> Values:

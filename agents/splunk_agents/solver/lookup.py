@@ -11,12 +11,16 @@ from splunk_agents.solver.model import Chances, Values
 from splunk_env.support.compiling import inlined, kernel
 from splunk_env.view import PLACING, Ints
 
+# When a stock is this small, sharing out spare cards could change who wins. So the turn after a
+# pass is then played out on the real stacks too.
 _LAST_CARDS = 2
-"""With so few, spare cards would change who wins, so the turn after a pass is played out too."""
 
 
-class Table(NamedTuple):
-    """A `Solution` and its `Model`, as compiled code takes them."""
+class Lookup(NamedTuple):
+    """A `Solution` and its `Model`, as compiled code takes them.
+
+    `starts` `[S]` is the row of `joined` at which the sets of n stacks start.
+    """
 
     pack: int
     placer_calls: bool
@@ -49,7 +53,7 @@ class Rest(NamedTuple):
 
 @kernel
 def look_up(
-    table: Table, totals: Ints, heights: Ints, stock: Ints, other: Ints, pending: Ints, out: Values
+    table: Lookup, totals: Ints, heights: Ints, stock: Ints, other: Ints, pending: Ints, out: Values
 ) -> None:
     """Write the value of each legal action to `out`, `[B, S + 2]`."""
     stacks = totals.shape[1]
@@ -77,7 +81,7 @@ def look_up(
 
 @inlined
 def _placing(
-    table: Table, totals: Ints, heights: Ints, stack: int, mine: int, theirs: int
+    table: Lookup, totals: Ints, heights: Ints, stack: int, mine: int, theirs: int
 ) -> float:
     """The value of placing on a real `stack`."""
     if mine == 0 or theirs == 0 or (mine == 1 and table.placer_calls):
@@ -87,7 +91,7 @@ def _placing(
 
 
 @inlined
-def _placed(table: Table, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
+def _placed(table: Lookup, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
     """The placer's value, on average over the card that brings a stack to `height`."""
     won, lost = _after_call(table, rest, height, mine, theirs)
     shows = table.cards if height > 1 else table.bases
@@ -103,14 +107,14 @@ def _placed(table: Table, rest: Rest, total: int, height: int, mine: int, theirs
 
 
 @inlined
-def _called(table: Table, total: int, won: float, lost: float) -> float:
+def _called(table: Lookup, total: int, won: float, lost: float) -> float:
     over: float = table.over[min(total, len(table.over) - 1)]
     good = over if table.placer_calls else 1 - over
     return good * won + (1 - good) * lost
 
 
 @inlined
-def _passed(table: Table, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
+def _passed(table: Lookup, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
     if mine == 0:
         return 1.0
     kind, kept, owed = _cut(table, total, height)
@@ -120,7 +124,7 @@ def _passed(table: Table, rest: Rest, total: int, height: int, mine: int, theirs
 
 @inlined
 def _after_call(
-    table: Table, rest: Rest, height: int, mine: int, theirs: int
+    table: Lookup, rest: Rest, height: int, mine: int, theirs: int
 ) -> tuple[float, float]:
     """The placer's value if the opponent picks the stack up, and if the placer does."""
     won = _won(table, rest, mine, theirs + height)
@@ -130,14 +134,14 @@ def _after_call(
 
 
 @inlined
-def _won(table: Table, rest: Rest, mine: int, theirs: int) -> float:
+def _won(table: Lookup, rest: Rest, mine: int, theirs: int) -> float:
     if mine <= table.new_base:
         return 1.0
     return _read(table.won, rest.number, mine + rest.owed, theirs, rest.stocks)
 
 
 @inlined
-def _rest(table: Table, totals: Ints, heights: Ints, without: int) -> Rest:
+def _rest(table: Lookup, totals: Ints, heights: Ints, without: int) -> Rest:
     number, stocks, most_owed = 0, table.pack, 0.0
     for size in range(len(totals) - 1):
         stack = size + (size >= without)
@@ -148,7 +152,7 @@ def _rest(table: Table, totals: Ints, heights: Ints, without: int) -> Rest:
 
 
 @inlined
-def _cut(table: Table, total: int, height: int) -> tuple[int, int, float]:
+def _cut(table: Lookup, total: int, height: int) -> tuple[int, int, float]:
     """A stack's kind, its height in the model, and the spare cards that it owes."""
     total = min(total, len(table.over) - 1)
     kept = min(height, table.tallest[total])

@@ -1,7 +1,6 @@
 """A solved game, and the win chances that it gives for real positions."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -33,11 +32,12 @@ class Solution:
 
     def win_chances(self, view: View) -> Chances:
         """The win chance of whoever acts after each action, `[B, S + 2]`. Illegal ones are NaN."""
-        from splunk_agents.solver.lookup import Table, look_up
+        from splunk_agents.solver.lookup import Lookup, look_up
 
         self._check(view)
         model, rules = self.model, self.model.rules
-        table = Table(
+        sets = model.counts[:-1].sum(axis=1)
+        table = Lookup(
             len(rules.pack),
             rules.caller == "placer",
             rules.after_call == "new_base",
@@ -47,7 +47,7 @@ class Solution:
             model.owed,
             model.tallest,
             model.kind_of,
-            self._starts,
+            np.array(sets.cumsum() - sets, np.int32),
             self.joined,
             self.waiting,
             self.won,
@@ -58,12 +58,6 @@ class Solution:
         look_up(table, totals, heights, stock, other, pending, values)
         chances: Chances = ((1 + values) / 2).clip(0, 1)
         return chances
-
-    @cached_property
-    def _starts(self) -> Ints:
-        """The row of `joined` at which the sets of n stacks start, `[S]`."""
-        sizes = self.model.counts[:-1].sum(axis=1)
-        return np.array(sizes.cumsum() - sizes, np.int32)
 
     def _check(self, view: View) -> None:
         """Refuse a view that would lead the compiled code out of its arrays."""

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.networks.policy import best_legal, check_same_table
-from splunk_env.bots.protocol import Actions, Bot
+from splunk_env.bots.protocol import Actions, Bot, view_for
 from splunk_env.observation import Floats, observation_size, observe
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, shown
-from splunk_env.view import View, as_table, check_view, recall_of
+from splunk_env.view import View, check_view
 
 Policy = Callable[[Floats, NDArray[np.bool_]], Any]
 
@@ -48,10 +48,7 @@ class PolicyBot:
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         check_same_table(self.name, self.rules, view.rules)
-        if self.view == "recall":
-            recall_of(view, self.name)
-        else:
-            view = as_table(view)
+        view = view_for(self, view)
         answer = self.policy(observe(view), view.action_mask)
         if hasattr(answer, "detach"):  # a torch tensor
             answer = answer.detach().cpu()

@@ -23,7 +23,7 @@ class Case:
     """
 
     name: str
-    make: Callable[[], Work]
+    work: Work
     beside: str | None = PGX
     unit: str = "steps"
     cores: int = 1
@@ -33,87 +33,61 @@ class Case:
 
 def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict[str, list[Case]]:
     """Every case, for batches of `games` games and matches of `match_games`."""
-    pgx = Case(PGX, partial(peers.pgx_leduc, games, seed), None, needs=("pgx",))
-
-    def engine(size: int, **options: object) -> Callable[[], Work]:
-        return partial(ours.engine, rules, size, seed, **{"copy": False} | options)
+    engine = partial(ours.engine, rules, seed=seed, copy=False)
 
     def played(name: str, make: Callable[..., Work], beside: str, rounds: int, size: int) -> Case:
-        return Case(name, partial(make, rules, size, seed), beside, "decisions", rounds=rounds)
+        return Case(name, make(rules, size, seed), beside, "decisions", rounds=rounds)
 
     def tournament(name: str, workers: int, beside: str | None) -> Case:
-        make = partial(whole.long_tournament, rules, 2 * match_games, seed, workers)
-        return Case(name, make, beside, "games", cores=workers, rounds=1)
+        work = whole.long_tournament(rules, 2 * match_games, seed, workers)
+        return Case(name, work, beside, "games", cores=workers, rounds=1)
 
+    pgx = Case(PGX, peers.pgx_leduc(games, seed), None, needs=("pgx",))
     numba = Case("BatchEngine, Numba", engine(games))
     one_thread = Case(f"Numba, {16 * games:,} games", engine(16 * games), numba.name)
-    cartpole = Case("vector CartPole-v1", partial(peers.cartpole, games, seed), None)
-    blackjack = Case("Blackjack-v1", partial(peers.blackjack, seed), None)
+    cartpole = Case("vector CartPole-v1", peers.cartpole(games, seed), None)
+    blackjack = Case("Blackjack-v1", peers.blackjack(seed), None)
     short = played("match between baselines", whole.baseline_match, PGX, 3, match_games)
     one_worker = tournament("tournament, one worker", 1, None)
-    stock = Case("stock MaskablePPO", partial(training.stock_training, rules, seed), None, rounds=5)
-    million = max(games * 10**6 // 4096, 1)
+    stock = Case("stock MaskablePPO", training.rollouts(rules, seed, stock=True), None, rounds=5)
+    million, tenfold = max(games * 10**6 // 4096, 1), 10 * match_games
+    pettingzoo = ("pettingzoo", "rlcard", "pygame")
     return {
         "engine": [
             numba,
             Case("BatchEngine, Numba, copy=True", engine(games, copy=True)),
             Case("BatchEngine, NumPy", engine(games, backend="numpy")),
             Case("BatchEngine, NumPy, copy=True", engine(games, backend="numpy", copy=True)),
-            Case("merely writing the outputs", partial(ours.outputs, rules, games), numba.name),
+            Case("merely writing the outputs", ours.outputs(rules, games), numba.name),
             one_thread,
             Case("the same, two threads", engine(16 * games, threads=2), one_thread.name, cores=2),
             Case(f"Numba, {million:,} games", engine(million), numba.name),
             pgx,
-            Case(
-                "OpenSpiel leduc_poker",
-                partial(peers.open_spiel_leduc, seed),
-                needs=("open_spiel",),
-            ),
-            Case("RLCard leduc-holdem", partial(peers.rlcard_leduc, seed), needs=("rlcard",)),
-            Case(
-                "PettingZoo leduc_holdem",
-                partial(peers.pettingzoo_leduc, seed),
-                needs=("pettingzoo", "rlcard", "pygame"),
-            ),
+            Case("OpenSpiel leduc_poker", peers.open_spiel_leduc(seed), needs=("open_spiel",)),
+            Case("RLCard leduc-holdem", peers.rlcard_leduc(seed), needs=("rlcard",)),
+            Case("PettingZoo leduc_holdem", peers.pettingzoo_leduc(seed), needs=pettingzoo),
         ],
         "environments": [
             Case(
-                "Gymnasium vector environment",
-                partial(ours.vector_env, rules, games, seed),
-                cartpole.name,
+                "Gymnasium vector environment", ours.vector_env(rules, games, seed), cartpole.name
             ),
-            Case("SB3 VecEnv", partial(ours.sb3_env, rules, games, seed), cartpole.name),
+            Case("SB3 VecEnv", ours.sb3_env(rules, games, seed), cartpole.name),
             cartpole,
-            Case(
-                "Gymnasium single environment",
-                partial(ours.single_env, rules, seed),
-                blackjack.name,
-            ),
+            Case("Gymnasium single environment", ours.single_env(rules, seed), blackjack.name),
             blackjack,
         ],
         "matches": [pgx, short],
         "tournaments": [
             pgx,
             short,
-            played(
-                "the same, ten times the games",
-                whole.baseline_match,
-                short.name,
-                1,
-                10 * match_games,
-            ),
+            played("the same, ten times the games", whole.baseline_match, short.name, 1, tenfold),
             played("match between plain file bots", whole.file_bot_match, PGX, 1, match_games),
             one_worker,
             tournament("tournament, two workers", 2, one_worker.name),
         ],
         "training": [
-            Case("splunk train", partial(training.our_training, rules, seed), stock.name, rounds=5),
-            Case(
-                "a whole default run",
-                partial(training.whole_run, rules, seed),
-                stock.name,
-                rounds=1,
-            ),
+            Case("splunk train", training.rollouts(rules, seed, stock=False), stock.name, rounds=5),
+            Case("a whole default run", training.whole_run(rules, seed), stock.name, rounds=1),
             stock,
         ],
     }
@@ -121,9 +95,8 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
 
 def cases_by_size(rules: Rules, size: int, seed: int) -> list[Case]:
     """The curves of the plot, at one batch size."""
-    engine = partial(ours.engine, rules, size, seed, copy=False)
     return [
-        Case("Numba", engine),
-        Case("NumPy", partial(engine, backend="numpy")),
-        Case(PGX, partial(peers.pgx_leduc, size, seed), needs=("pgx",)),
+        Case("Numba", ours.engine(rules, size, seed, copy=False)),
+        Case("NumPy", ours.engine(rules, size, seed, copy=False, backend="numpy")),
+        Case(PGX, peers.pgx_leduc(size, seed), needs=("pgx",)),
     ]

@@ -21,21 +21,20 @@ def call(view):
 def baseline_match(rules: Rules, games: int, seed: int) -> Work:
     """`threshold:at=19` against `honest`, in the decisions of both."""
     match("honest", "honest", rules, 2, progress=False)
-    return lambda: _decisions(
-        match("threshold:at=19", "honest", rules, games, seed, progress=False)
-    )
+    yield 0
+    while True:
+        yield _decisions(match("threshold:at=19", "honest", rules, games, seed, progress=False))
 
 
 def file_bot_match(rules: Rules, games: int, seed: int) -> Work:
     """The same threshold as two plain functions in a file, against itself, start-up included."""
-
-    def work() -> int:
+    yield 0
+    while True:
         with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
             file = Path(folder, "bot.py")
             file.write_text(_PLAIN_BOT, encoding="utf-8")
-            return _decisions(match(file, file, rules, games, seed, progress=False))
-
-    return work
+            result = match(file, file, rules, games, seed, progress=False)
+        yield _decisions(result)
 
 
 def long_tournament(rules: Rules, games: int, seed: int, workers: int) -> Work:
@@ -43,12 +42,10 @@ def long_tournament(rules: Rules, games: int, seed: int, workers: int) -> Work:
     from splunk_experiments.tournaments.run import tournament
 
     bots = [f"threshold:at={at}" for at in range(17, 23)]
-
-    def work() -> int:
+    yield 0
+    while True:
         result = tournament(bots, rules, games, seed, workers=workers, progress=False)
-        return int(result.standings["games"].sum()) // 2
-
-    return work
+        yield int(result.standings["games"].sum()) // 2
 
 
 def _decisions(result: MatchResult) -> int:

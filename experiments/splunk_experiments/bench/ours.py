@@ -40,25 +40,18 @@ def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
     step = batch.step(
         choose(step.action_mask), where=np.random.default_rng(seed).random(games) < 0.5
     )
-
-    def work() -> int:
-        nonlocal step
+    while True:
         step = batch.step(choose(step.action_mask))
-        return games
-
-    return work
+        yield games
 
 
 def outputs(rules: Rules, games: int) -> Work:
     """The limit of any engine that fills its outputs afresh: writing that many bytes."""
     step = BatchEngine(rules, 1, backend="numpy").reset()
-    memory = np.empty(games * sum(array.nbytes for array in vars(step).values()), np.uint8)
-
-    def work() -> int:
-        memory.fill(1)
-        return games
-
-    return work
+    written = np.empty(games * sum(array.nbytes for array in vars(step).values()), np.uint8)
+    while True:
+        written.fill(1)
+        yield games
 
 
 def single_env(rules: Rules, seed: int) -> Work:
@@ -66,17 +59,13 @@ def single_env(rules: Rules, seed: int) -> Work:
     env = gymnasium.make("Splunk-v0", rules=rules)
     draws = cycle(np.random.default_rng(seed).integers(rules.stacks, size=4096).tolist())
     _, info = env.reset(seed=seed)
-
-    def work() -> int:
-        nonlocal info
+    while True:
         draw = next(draws)
         action = draw if info["action_mask"][0] else rules.call_action + draw % 2
         _, _, terminated, truncated, info = env.step(action)
         if terminated or truncated:
             _, info = env.reset()
-        return 1
-
-    return work
+        yield 1
 
 
 def vector_env(rules: Rules, games: int, seed: int) -> Work:
@@ -84,13 +73,9 @@ def vector_env(rules: Rules, games: int, seed: int) -> Work:
     envs = gymnasium.make_vec("Splunk-v0", games, rules=rules)
     choose = random_play(rules, games, seed)
     _, info = envs.reset(seed=seed)
-
-    def work() -> int:
-        nonlocal info
+    while True:
         *_, info = envs.step(choose(info["action_mask"]))
-        return games
-
-    return work
+        yield games
 
 
 def sb3_env(rules: Rules, games: int, seed: int) -> Work:
@@ -99,9 +84,6 @@ def sb3_env(rules: Rules, games: int, seed: int) -> Work:
 
     envs, choose = SplunkVecEnv(rules, games, seed=seed), random_play(rules, games, seed)
     envs.reset()
-
-    def work() -> int:
+    while True:
         envs.step(choose(envs.action_masks()))
-        return games
-
-    return work
+        yield games

@@ -31,15 +31,11 @@ def pgx_leduc(games: int, seed: int) -> Work:
         chance = cycle(jax.device_put(list(zip(draws, keys, strict=True)), cpu))
         state = jax.device_put(jax.jit(jax.vmap(env.init))(keys[0]), cpu)
     compiled = jax.jit(play)
-
-    def work() -> int:
-        nonlocal state
+    while True:
         for _ in range(8):  # JAX may queue the next steps while one runs
             state = compiled(state, *next(chance))
         jax.block_until_ready(state)
-        return 8 * games
-
-    return work
+        yield 8 * games
 
 
 def cartpole(games: int, seed: int) -> Work:
@@ -48,25 +44,19 @@ def cartpole(games: int, seed: int) -> Work:
     envs.reset(seed=seed)
     rows = min(max(2**20 // games, 16), 4096)
     draws = cycle(np.random.default_rng(seed).integers(2, size=(rows, games), dtype=np.int8))
-
-    def work() -> int:
+    while True:
         envs.step(next(draws))
-        return games
-
-    return work
+        yield games
 
 
 def blackjack(seed: int) -> Work:
     """One `Blackjack-v1` from `gymnasium.make`."""
     env, draws = gymnasium.make("Blackjack-v1"), _draws(seed)
     env.reset(seed=seed)
-
-    def work() -> int:
+    while True:
         if env.step(next(draws) % 2)[2]:
             env.reset()
-        return 1
-
-    return work
+        yield 1
 
 
 def open_spiel_leduc(seed: int) -> Work:
@@ -75,18 +65,14 @@ def open_spiel_leduc(seed: int) -> Work:
 
     game, draws = pyspiel.load_game("leduc_poker"), _draws(seed)
     state = game.new_initial_state()
-
-    def work() -> int:
-        nonlocal state
+    while True:
         if state.is_terminal():
             state = game.new_initial_state()
         while state.is_chance_node():
             state.apply_action(_any_of(state.legal_actions(), draws))
         state.observation_tensor()
         state.apply_action(_any_of(state.legal_actions(), draws))
-        return 1
-
-    return work
+        yield 1
 
 
 def rlcard_leduc(seed: int) -> Work:
@@ -95,15 +81,11 @@ def rlcard_leduc(seed: int) -> Work:
 
     env, draws = rlcard.make("leduc-holdem", {"seed": seed}), _draws(seed)
     state, _ = env.reset()
-
-    def work() -> int:
-        nonlocal state
+    while True:
         state, _ = env.step(_any_of(list(state["legal_actions"]), draws))
         if env.is_over():
             state, _ = env.reset()
-        return 1
-
-    return work
+        yield 1
 
 
 def pettingzoo_leduc(seed: int) -> Work:
@@ -112,16 +94,13 @@ def pettingzoo_leduc(seed: int) -> Work:
 
     env, draws = leduc_holdem.env(), _draws(seed)
     env.reset(seed=seed)
-
-    def work() -> int:
+    while True:
         observation, _, ended, _, _ = env.last()
         if ended:
             env.reset()
-            return 0
-        env.step(_any_of(observation["action_mask"].nonzero()[0].tolist(), draws))
-        return 1
-
-    return work
+        else:
+            env.step(_any_of(observation["action_mask"].nonzero()[0].tolist(), draws))
+            yield 1
 
 
 def _draws(seed: int) -> Iterator[int]:

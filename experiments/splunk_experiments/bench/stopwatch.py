@@ -3,13 +3,16 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import psutil
 
-Work = Callable[[], int]
-"""Does a little work, and returns how many steps or decisions that was."""
+Work = Generator[int, None, None]
+"""Does a little work at each `next`, and yields how many steps or decisions that was.
+
+The first `next` sets it up and is never timed. Work that takes seconds yields 0 there.
+"""
 
 CAN_PIN = sys.platform in ("linux", "win32")
 
@@ -18,7 +21,7 @@ def rate(work: Work, seconds: float) -> float:
     """How much `work` gets done per second, when repeated for at least `seconds`."""
     done, start = 0, time.perf_counter()
     while True:
-        done += work()
+        done += next(work)
         if (elapsed := time.perf_counter() - start) >= seconds:
             return done / elapsed
 

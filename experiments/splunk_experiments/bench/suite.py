@@ -11,7 +11,7 @@ from splunk_env.support.errors import check_integer, check_names, check_number
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_experiments.bench.cases import SIZES, Case, cases_by_part, cases_by_size
-from splunk_experiments.bench.stopwatch import CAN_PIN, Work, pinned, rate
+from splunk_experiments.bench.stopwatch import CAN_PIN, pinned, rate
 from splunk_experiments.bench.training import Race, time_to_score
 from splunk_experiments.matches.match import check_games
 from splunk_experiments.report.plots import new_plot, save_plot
@@ -97,18 +97,18 @@ def _lacks(case: Case) -> list[str]:
 def _measure(
     cases: Sequence[Case], rounds: int, seconds: float, report: Callable[[int], None]
 ) -> dict[str, float]:
-    works: dict[str, Work] = {}
     best = dict.fromkeys((case.name for case in cases), 0.0)
     for done, case in enumerate([*cases] * (rounds + 1)):
         with pinned(case.cores):
             if done < len(cases):
-                works[case.name] = case.make()
-                if case.rounds is None:  # compile, and let the games drift out of step
-                    works[case.name]()
-                    rate(works[case.name], 2 * seconds)
+                next(case.work)
+                if case.rounds is None:  # let the games drift out of step
+                    rate(case.work, 2 * seconds)
             elif done // len(cases) <= (case.rounds or rounds):
-                best[case.name] = max(best[case.name], rate(works[case.name], seconds))
+                best[case.name] = max(best[case.name], rate(case.work, seconds))
         report(done + 1)
+    for case in cases:
+        case.work.close()  # which frees its games
     return best
 
 

@@ -36,7 +36,7 @@ STARTING_SETTINGS = Settings(
 )
 """Settings with which stock `MaskablePPO` is known to learn the game."""
 
-_ROLLOUTS = 6  # to a piece of work, so that setting the threads counts for little
+_ROLLOUTS = 6  # in each timing, so that setting the threads is a small part of it
 _FIRST_LOOK, _LOOK_GROWTH = 65_536, 1.15
 _GLANCE_GAMES, _GLANCE_MARGIN, _GAMES = 400, 0.04, 4000
 
@@ -54,24 +54,28 @@ class Race:
     ratio: float
 
 
-def our_training(rules: Rules, seed: int) -> Work:
-    """The rollouts and updates of `splunk train`, with the default settings."""
-    return _training(Settings(rules=rules, seed=seed), stock=False)
+def rollouts(rules: Rules, seed: int, stock: bool) -> Work:
+    """The rollouts and updates of a default run: ours, or the same by `stock` `MaskablePPO`."""
+    from splunk_experiments.training.ppo.learner import borrowed_globals
 
-
-def stock_training(rules: Rules, seed: int) -> Work:
-    """The same by stock `MaskablePPO`."""
-    return _training(Settings(rules=rules, seed=seed), stock=True)
+    with borrowed_globals():
+        learner = _learner(Settings(rules=rules, seed=seed), stock)
+    yield 0
+    while True:
+        before = learner.steps
+        with borrowed_globals():
+            for _ in range(_ROLLOUTS):
+                learner.learn_rollout()
+        yield learner.steps - before
 
 
 def whole_run(rules: Rules, seed: int) -> Work:
     """All of `train`, with its scoring against the baselines, its checkpoints and its plots."""
-
-    def work() -> int:
+    yield 0
+    while True:
         with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
-            return train(folder, rules, seed=seed, progress=False).steps
-
-    return work
+            result = train(folder, rules, seed=seed, progress=False)
+        yield result.steps
 
 
 def time_to_score(
@@ -95,21 +99,6 @@ def time_to_score(
             stock.append(_seconds_to(score, starting, stock=True))
             bar.update(len(ours) + len(stock))
     return Race(ours, stock, statistics.median(ours) / statistics.median(stock))
-
-
-def _training(settings: Settings, stock: bool) -> Work:
-    from splunk_experiments.training.ppo.learner import borrowed_globals
-
-    with borrowed_globals():
-        learner = _learner(settings, stock)
-
-    def work() -> int:
-        with borrowed_globals():
-            for _ in range(_ROLLOUTS):
-                learner.learn_rollout()
-        return _ROLLOUTS * settings.rollout_size
-
-    return work
 
 
 def _seconds_to(score: float, settings: Settings, stock: bool) -> float:

@@ -57,10 +57,13 @@ class RunSettings:
             values["rules"] = values.get("rules", self.rules).changed({"jokers": changes["jokers"]})
         return replace(self, **values)
 
-    def changed_by_file(self, path: PathLike, changes: Mapping[str, Any] | None = None) -> Self:
-        """These settings with the changes in a TOML file, and then with `changes`."""
-        base = Path(path).parent
-        settings = read_settings(path, lambda keys: self.changed(keys, base), self.FORMAT)
-        if changes and "jokers" in read_settings(path, dict):  # which holds under other rules too
+    def changed_by_file(self, path: PathLike) -> Self:
+        """These settings with the changes in a TOML file."""
+        return read_settings(path, lambda keys: self.changed(keys, Path(path).parent), self.FORMAT)
+
+    def overridden(self, config: PathLike | None, changes: Mapping[str, Any]) -> Self:
+        """These settings changed by the file `config`, if there is one, and then by `changes`."""
+        settings = self if config is None else self.changed_by_file(config)
+        if config is not None and "jokers" in read_settings(config, dict):  # under other rules too
             changes = {"jokers": settings.rules.jokers, **changes}
-        return settings.changed(changes or {})
+        return settings.changed(changes)

@@ -1,11 +1,10 @@
 """What a run was made with."""
 
-import json
 import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from splunk_env.support.atomic import write_text
+from splunk_env.support.atomic import write_json
 
 _LIBRARIES = (
     "splunk-env",
@@ -27,4 +26,4 @@ def versions() -> dict[str, str]:
 def note_versions(folder: Path) -> None:
     """Write `versions.json`, unless the run has one from its start."""
     if not (file := folder / "versions.json").exists():
-        write_text(file, json.dumps(versions(), indent=2) + "\n")
+        write_json(file, versions())

@@ -1,15 +1,17 @@
 """Where jobs run: in this process, in local worker processes, or on a Dask cluster."""
 
 import os
+import pickle
 import signal
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from splunk_env.support.errors import InputError, check_integer
+from splunk_env.support.processes import ONE_THREAD
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -17,12 +19,6 @@ R = TypeVar("R")
 _SAFE_PATH = "PYTHONSAFEPATH"
 _MOST_CRASHES = 5
 """How often in a row the pool may break before a job is taken to be the cause."""
-
-
-class _Pool(Protocol):
-    def size(self) -> int: ...
-    def submit(self, packed: bytes) -> Future[Any]: ...
-    def close(self) -> None: ...
 
 
 class Workers:
@@ -39,7 +35,7 @@ class Workers:
             )
         self.in_process = scheduler is None and workers == 1
         self.shares_disk = scheduler is None
-        self._pool: _Pool | None = None
+        self._pool: _Processes | _Cluster | None = None
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
@@ -111,14 +107,13 @@ class _Processes:
         from loky import ProcessPoolExecutor
 
         self._count = count
-        threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
         # Without this, a student's `random.py` in the working folder would replace the library.
         # loky's helper process takes it from our own environment.
-        safe = os.environ.get(_SAFE_PATH)
+        variables, safe = ONE_THREAD | {_SAFE_PATH: "1"}, os.environ.get(_SAFE_PATH)
         os.environ[_SAFE_PATH] = "1"
         try:
             self._executor = ProcessPoolExecutor(
-                count, initializer=_serve, initargs=(os.getpid(),), env=threads | {_SAFE_PATH: "1"}
+                count, initializer=_serve, initargs=(os.getpid(),), env=variables
             )
         finally:
             if safe is None:
@@ -197,9 +192,7 @@ def _packed(function: Callable[[J], R], job: J) -> bytes:
 
 
 def _run_packed(packed: bytes) -> Any:
-    import cloudpickle
-
-    function, job = cloudpickle.loads(packed)
+    function, job = pickle.loads(packed)
     return function(job)
 
 

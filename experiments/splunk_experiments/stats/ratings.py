@@ -70,14 +70,14 @@ def _fit(pairs: Indices, won: Numbers, lost: Numbers, start: Numbers) -> Numbers
     for _ in range(500):
         gaps = strengths[:, first] - strengths[:, second]
         wins, loses = 1 / (1 + np.exp(-gaps)), 1 / (1 + np.exp(gaps))
-        slope = (won * loses - lost * wins) @ signs
+        gradient = (won * loses - lost * wins) @ signs
         curvature = np.zeros((len(won), bots, bots))
         curvature[:, first, second] = curvature[:, second, first] = -(won + lost) * wins * loses
         curvature[:, diagonal, diagonal] = -curvature.sum(axis=2)
-        step = np.linalg.solve(curvature + 1, slope[..., None])[..., 0]  # the 1 fixes the mean
+        step = np.linalg.solve(curvature + 1, gradient[..., None])[..., 0]  # the 1 fixes the mean
         # Curvature changes by a factor of e at most when a gap does by 1, so this cannot overshoot.
-        reach = np.abs(step[:, first] - step[:, second]).max(axis=1, keepdims=True)
-        strengths += step / np.maximum(reach, 1)
-        if reach.max() < 1e-6:
+        largest = np.abs(step[:, first] - step[:, second]).max(axis=1, keepdims=True)
+        strengths += step / np.maximum(largest, 1)
+        if largest.max() < 1e-6:
             return strengths
     raise ArithmeticError("the ratings did not converge")

@@ -38,7 +38,7 @@ def wilson(mean: float, squares: float, deals: int, z: float = Z_95) -> Estimate
     tosses = deals * (deals * mean * (1 - mean) + 0.5) / (squares + 0.5)
     pull = z**2 / tosses
     centre = (mean + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+    margin = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
     return Estimate(
-        mean, (min(max(centre - reach, 0.0), mean), max(min(centre + reach, 1.0), mean))
+        mean, (min(max(centre - margin, 0.0), mean), max(min(centre + margin, 1.0), mean))
     )

@@ -112,10 +112,7 @@ def _settings(earlier: Plan | None, config: PathLike | None, changes: dict[str, 
     only = bots[0] if isinstance(bots, list | tuple) and len(bots) == 1 else bots
     if config is None and isinstance(only, str | os.PathLike) and str(only)[-5:].lower() == ".toml":
         config, _ = only, changes.pop("bots")
-    settings = earlier.settings if earlier else Settings()
-    settings = (
-        settings.changed(changes) if config is None else settings.changed_by_file(config, changes)
-    )
+    settings = (earlier.settings if earlier else Settings()).overridden(config, changes)
     for name in ("rules", "seed"):
         if earlier and (old := getattr(earlier.settings, name)) != getattr(settings, name):
             raise InputError(

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from splunk_agents.networks.tensors import load_tensors, save_tensors
-from splunk_env.support.atomic import write_text
+from splunk_env.support.atomic import write_json
 from splunk_env.support.errors import InputError, located
 from splunk_env.support.formats import check_format
 from splunk_env.support.text import open_text
@@ -71,8 +71,7 @@ class TournamentFolder:
         for key in ("bots", "gauntlet"):
             settings[key] = [self._stored(entry) for entry in settings[key]]
         field = [vars(bot) | {"entry": self._stored(bot.entry)} for bot in plan.field]
-        stored = {"format": FORMAT, "settings": settings, "field": field}
-        write_text(self.plan_file, json.dumps(stored, indent=2) + "\n")
+        write_json(self.plan_file, {"format": FORMAT, "settings": settings, "field": field})
         note_versions(self.path)
 
     def has(self, fixture: Fixture) -> bool:

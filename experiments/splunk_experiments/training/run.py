@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from splunk_agents.names import BotLike, is_built_in, load_bot
-from splunk_agents.networks.layouts import LAYOUTS
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
 from splunk_agents.networks.policy import Agent
 from splunk_env.bots.baselines import honest_threshold
 from splunk_env.bots.protocol import Bot, name_of
@@ -34,7 +34,7 @@ class TrainResult:
     """A finished run. Its `folder` is a bot's name.
 
     Attributes:
-        seconds: The time spent training and scoring, earlier sittings of a resumed run included.
+        seconds: The time spent training and scoring, including the time before a run was resumed.
         scores: The final agent's score against each baseline, on deals it has never seen.
         intervals: The 95% interval of each score.
     """
@@ -47,8 +47,8 @@ class TrainResult:
 
 
 @dataclass(frozen=True)
-class Order:
-    """A run that is ready to be carried out, here or by a worker."""
+class PreparedRun:
+    """A run whose settings are checked and whose opponents are loaded. A worker can take it."""
 
     folder: Path
     settings: Settings
@@ -60,8 +60,8 @@ class Order:
     def title(self) -> str:
         """What is trained, in a few words."""
         method = f"against {self.settings.opponent}" if self.opponent else "by self-play"
-        memory = ", with recall" * (self.settings.view == "recall")
-        return f"{self.settings.rules}{memory}, {method}"
+        recall = ", with recall" * (self.settings.view == "recall")
+        return f"{self.settings.rules}{recall}, {method}"
 
 
 def train(
@@ -79,21 +79,14 @@ def train(
     Any field of `Settings` may be a keyword. Keywords win over the TOML file `config`, which wins
     over the defaults. With `resume`, the run in `out` goes on from its last checkpoint to `steps`.
     """
-    order = order_of(Path(out), rules, config=config, opponent=opponent, resume=resume, **changes)
-    return carry_out(order, progress)
+    run = prepare_run(Path(out), rules, config=config, opponent=opponent, resume=resume, **changes)
+    return run_training(run, progress)
 
 
-def order_of(
-    out: Path,
-    rules: RulesLike | None,
-    *,
-    config: PathLike | None = None,
-    opponent: BotLike | None = None,
-    resume: bool,
-    **changes: Any,
-) -> Order:
+def prepare_run(out: Path, rules: RulesLike | None, *, resume: bool, **changes: Any) -> PreparedRun:
     """The arguments of `train`, checked, with the opponents loaded. Nothing is written yet."""
-    settings = RunFolder(out).read().settings if resume else Settings()
+    saved = RunFolder(out).read() if resume else Saved(Settings(), [], {})
+    config, opponent = changes.pop("config", None), changes.pop("opponent", None)
     if config is not None:
         changes = _bots_beside(Path(config)) | changes
     if rules is not None:
@@ -102,39 +95,37 @@ def order_of(
         changes["opponent"] = _name(opponent)
     if isinstance(pool := changes.get("pool_bots"), list | tuple):
         changes["pool_bots"] = [_name(bot) for bot in pool]
-    settings = (
-        settings.changed(changes) if config is None else settings.changed_by_file(config, changes)
-    )
+    settings = saved.settings.overridden(config, changes)
     if settings.opponent is not None and settings.pool_bots:
         raise InputError("an opponent takes the place of the pool; give it or pool_bots, not both")
-    _check_sizes(settings)
-    rival = settings.opponent if opponent is None else opponent
-    loaded = None if rival is None else load_bot(rival, settings.rules)
+    _check_sizes(settings, saved.layout or DEFAULT_LAYOUTS[settings.view])
+    opponent = settings.opponent if opponent is None else opponent
+    loaded = None if opponent is None else load_bot(opponent, settings.rules)
     bots = tuple(load_bot(bot, settings.rules) for bot in pool or settings.pool_bots)
-    return Order(out, settings, loaded, resume, bots)
+    return PreparedRun(out, settings, loaded, resume, bots)
 
 
-def carry_out(order: Order, progress: bool) -> TrainResult:
+def run_training(run: PreparedRun, progress: bool) -> TrainResult:
     """Train, and write the run's folder."""
-    folder, settings = RunFolder(order.folder), order.settings
-    with claimed(folder.path, new=not order.resume):
-        saved = folder.read() if order.resume else Saved(settings, [], {})
+    folder, settings = RunFolder(run.folder), run.settings
+    with claimed(folder.path, new=not run.resume):
+        saved = folder.read() if run.resume else Saved(settings, [], {})
         if change := first_change(saved.settings, settings):
             raise InputError(
                 f"cannot resume {folder.path}: {change}; leave that out, or start a new run"
             )
         folder.write_settings(settings)
         with Progress("train", settings.steps, "steps", progress) as bar:
-            last = _learn(order, saved, bar)
-
-    names = baselines(settings.rules)
+            last = _learn(run, saved, bar)
     return TrainResult(
-        folder.path,
-        last["steps"],
-        last["seconds"],
-        scores={name: last[f"score/{name}"] for name in names},
-        intervals={name: (last[f"low/{name}"], last[f"high/{name}"]) for name in names},
+        folder.path, last["steps"], last["seconds"], *scores_in(last, settings.rules)
     )
+
+
+def scores_in(row: Row, rules: Rules) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
+    """The score against each baseline in a row of a log, and the interval of each."""
+    scores = {name: row[f"score/{name}"] for name in baselines(rules)}
+    return scores, {name: (row[f"low/{name}"], row[f"high/{name}"]) for name in scores}
 
 
 def baselines(rules: Rules) -> list[str]:
@@ -159,11 +150,11 @@ def _name(bot: BotLike) -> str:
     return str(bot) if isinstance(bot, str | os.PathLike) else name_of(load_bot(bot))
 
 
-def _learn(order: Order, saved: Saved, bar: Progress) -> Row:
+def _learn(run: PreparedRun, saved: Saved, bar: Progress) -> Row:
     """Train on from `saved`, and return the last row of the log."""
-    folder, settings, log = RunFolder(order.folder), order.settings, saved.log
+    folder, settings, log = RunFolder(run.folder), run.settings, saved.log
     names = baselines(settings.rules)
-    bar.say(f"Training on {order.title}, for {settings.steps:,} steps.")
+    bar.say(f"Training on {run.title}, for {settings.steps:,} steps.")
     from splunk_experiments.training.ppo.learner import Learner, borrowed_globals  # loads torch
 
     drawn = -math.inf
@@ -172,13 +163,13 @@ def _learn(order: Order, saved: Saved, bar: Progress) -> Row:
         nonlocal drawn
         folder.save(Saved(settings, log, learner.tensors()), learner.agent())
         if learner.steps >= settings.steps or time.perf_counter() > drawn + _DRAW_EVERY:
-            draw_curve(folder.curve_file, log, names, order.title)
+            draw_curve(folder.curve_file, log, names, run.title)
             drawn = time.perf_counter()
 
     with borrowed_globals():
         last: Row = log[-1] if log else {"steps": 0, "seconds": 0.0}
         started = time.perf_counter() - last["seconds"]
-        learner = Learner(settings, order.opponent, last["steps"], order.pool_bots)
+        learner = Learner(settings, run.opponent, last["steps"], run.pool_bots, layout=saved.layout)
         if log:
             learner.restore(saved.tensors)
             save()
@@ -209,14 +200,11 @@ def _evaluate(agent: Agent, settings: Settings, steps: int) -> Row:
     return row
 
 
-def _check_sizes(settings: Settings) -> None:
+def _check_sizes(settings: Settings, layout: str) -> None:
     if settings.rollout_size == 1 or settings.rollout_size % settings.batch_size == 1:
         raise InputError("num_envs × rollout_steps leaves a batch of one step; change batch_size")
-    widths = [
-        LAYOUTS[settings.view].count(settings.rules),
-        *settings.layers,
-        settings.rules.num_actions,
-    ]
+    rules = settings.rules
+    widths = [LAYOUTS[layout].count(rules), *settings.layers, rules.num_actions]
     weights = sum(a * b for a, b in pairwise(widths))
     rows = min(settings.batch_size, settings.rollout_size) + settings.num_envs
     snapshots = min(settings.pool_size, settings.steps // settings.snapshot_every + 1)
@@ -225,5 +213,5 @@ def _check_sizes(settings: Settings) -> None:
         + 3 * weights * (8 + snapshots)  # two networks with Adam's moments, and copies to save
         + 6 * rows * sum(widths)  # activations and their gradients
     )
-    size = 4 * floats + settings.num_envs * bytes_per_game(settings.rules)
+    size = 4 * floats + settings.num_envs * bytes_per_game(rules)
     check_fits("this training run", size, "lower num_envs, rollout_steps or layers")

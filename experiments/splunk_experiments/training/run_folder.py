@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from splunk_agents.networks.checkpoints import checkpoint_path, checkpoint_steps
+from splunk_agents.networks.layouts import check_layout
 from splunk_agents.networks.policy import Agent, save_agent
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.support.atomic import write_text
-from splunk_env.support.errors import InputError
+from splunk_env.support.errors import InputError, located
 from splunk_experiments.runs.versions import note_versions
 from splunk_experiments.training.settings import Settings
 
@@ -27,11 +28,12 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Saved:
-    """A run as it was at its last checkpoint."""
+    """A run as it was at its last checkpoint. Before the first it has no `layout` of features."""
 
     settings: Settings
     log: list[Row]
     tensors: Tensors
+    layout: str | None = None
 
 
 class RunFolder:
@@ -59,7 +61,9 @@ class RunFolder:
         tensors, about = load_tensors(self._trainer_file, FORMAT, "restore it, or start a new run")
         if change := first_change(Settings().changed(about["settings"]), settings):
             raise InputError(f"{self.settings_file} has been altered: {change}; put it back")
-        return Saved(settings, about["log"], tensors)
+        with located(self._trainer_file):  # a file that names no layout has its view's first
+            layout = check_layout(about.get("layout", f"{settings.view}-1"))
+        return Saved(settings, about["log"], tensors, layout)
 
     def write_settings(self, settings: Settings) -> None:
         """Write what the run is, and what it started with."""
@@ -68,7 +72,7 @@ class RunFolder:
 
     def save(self, saved: Saved, agent: Agent) -> None:
         """Write a checkpoint at the log's last step."""
-        about = {"settings": asdict(saved.settings), "log": saved.log}
+        about = {"settings": asdict(saved.settings), "log": saved.log, "layout": agent.layout}
         save_tensors(self._trainer_file, saved.tensors, about, FORMAT)
         save_agent(checkpoint_path(self.path, saved.log[-1]["steps"]), agent)
         text = io.StringIO()

@@ -23,14 +23,21 @@ from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.locks import claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.training.charts import draw_curve
-from splunk_experiments.training.run import Order, TrainResult, baselines, carry_out, order_of
+from splunk_experiments.training.run import (
+    PreparedRun,
+    TrainResult,
+    baselines,
+    prepare_run,
+    run_training,
+    scores_in,
+)
 from splunk_experiments.training.run_folder import Row, RunFolder
 
 Files = dict[str, bytes]
 
 
 @dataclass(frozen=True)
-class SeedsResult:
+class SeedsResult(TrainResult):
     """Several finished runs.
 
     Attributes:
@@ -39,11 +46,6 @@ class SeedsResult:
         intervals: The 95% interval of each mean, over seeds (Student's t).
     """
 
-    folder: Path
-    steps: int
-    seconds: float
-    scores: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
     runs: list[TrainResult]
 
 
@@ -71,17 +73,17 @@ def train_seeds(
         raise InputError(
             f"{out} holds no run of these seeds; check --seeds, or choose another --out"
         )
-    model = order_of(begun[0] if begun else out, rules, resume=bool(begun), **changes)
-    orders = [
-        replace(model, folder=folder, settings=replace(model.settings, seed=seed))
+    first = prepare_run(begun[0] if begun else out, rules, resume=bool(begun), **changes)
+    prepared = [
+        replace(first, folder=folder, settings=replace(first.settings, seed=seed))
         for seed, folder in folders.items()
     ]
 
-    total = model.settings.steps
+    total = first.settings.steps
     with (
         pool,
         claimed(out, new=not resume),
-        Progress("train", total * len(orders), "steps", progress) as bar,
+        Progress("train", total * len(prepared), "steps", progress) as bar,
     ):
 
         def waiting() -> None:
@@ -90,36 +92,30 @@ def train_seeds(
 
         shown_here = progress and pool.in_process
         jobs = (
-            _Job(order, shown_here, None if pool.shares_disk else _packed(order.folder))
-            for order in orders
+            _Job(run, shown_here, None if pool.shares_disk else _packed(run.folder))
+            for run in prepared
         )
         results = {}
         for job, (result, files) in pool.run(_train, jobs, waiting=waiting):
-            _unpack(files, job.order.folder)
-            results[job.order.folder] = replace(result, folder=job.order.folder)
+            _unpack(files, job.run.folder)
+            results[job.run.folder] = replace(result, folder=job.run.folder)
             standing = "  ".join(f"{name} {score:.3f}" for name, score in result.scores.items())
-            bar.say(f"Seed {job.order.settings.seed} scores against {standing}")
+            bar.say(f"Seed {job.run.settings.seed} scores against {standing}")
         runs = [results[folder] for folder in folders.values()]
-        names = baselines(model.settings.rules)
+        names = baselines(first.settings.rules)
         logs = [RunFolder(run.folder).read().log for run in runs]
         log = _mean_log(logs, names)
         write_csv(out / "log.csv", pd.DataFrame(log))
-        draw_curve(out / "curve.png", log, names, f"{model.title}: mean of {len(runs)} seeds")
+        draw_curve(out / "curve.png", log, names, f"{first.title}: mean of {len(runs)} seeds")
 
     last = _mean_row([each[-1] for each in logs], names)
-    return SeedsResult(
-        out,
-        min(run.steps for run in runs),
-        round(time.perf_counter() - started, 2),
-        scores={name: last[f"score/{name}"] for name in names},
-        intervals={name: (last[f"low/{name}"], last[f"high/{name}"]) for name in names},
-        runs=runs,
-    )
+    steps, seconds = min(run.steps for run in runs), round(time.perf_counter() - started, 2)
+    return SeedsResult(out, steps, seconds, *scores_in(last, first.settings.rules), runs)
 
 
 @dataclass(frozen=True)
 class _Job:
-    order: Order
+    run: PreparedRun
     progress: bool
     files: Files | None  # the run so far, for a worker that shares no disk with us
 
@@ -127,10 +123,10 @@ class _Job:
 def _train(job: _Job) -> tuple[TrainResult, Files]:
     """Start a run or go on with it, so that a job that was lost can simply be given again."""
     with tempfile.TemporaryDirectory(prefix="splunk-run-") as scratch:
-        folder = job.order.folder if job.files is None else Path(scratch)
+        folder = job.run.folder if job.files is None else Path(scratch)
         _unpack(job.files or {}, folder)
-        order = replace(job.order, folder=folder, resume=not is_unused(folder))
-        return carry_out(order, job.progress), {} if job.files is None else _packed(folder)
+        run = replace(job.run, folder=folder, resume=not is_unused(folder))
+        return run_training(run, job.progress), {} if job.files is None else _packed(folder)
 
 
 def _packed(folder: Path) -> Files:
@@ -160,13 +156,13 @@ def _mean_log(logs: list[list[Row]], names: list[str]) -> list[Row]:
 
 
 def _mean_row(rows: list[Row], names: list[str]) -> Row:
-    """Student's interval, but where the seeds agree, no narrower than their games allow."""
+    """The mean scores with Student's interval, widened if need be to that of the games alone."""
     mean, root = {"steps": rows[0]["steps"]}, math.sqrt(len(rows))
     for name in names:
         keys = [f"{kind}/{name}" for kind in ("score", "low", "high")]
         scores, lows, highs = ([row[key] for row in rows] for key in keys)
-        score, reach = fmean(scores), float(stdtrit(len(rows) - 1, 0.975)) * stdev(scores)
-        low = score - max(reach, score - fmean(lows)) / root
-        high = score + max(reach, fmean(highs) - score) / root
+        score, margin = fmean(scores), float(stdtrit(len(rows) - 1, 0.975)) * stdev(scores)
+        low = score - max(margin, score - fmean(lows)) / root
+        high = score + max(margin, fmean(highs) - score) / root
         mean |= zip(keys, (score, max(low, 0.0), min(high, 1.0)), strict=True)
     return mean

@@ -22,18 +22,14 @@ from splunk_agents.user.faults import Fault
 from splunk_agents.user.file_bot import guard, host
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_env.support.arrays import Bytes
+from splunk_env.support.processes import ONE_THREAD
 
 LONGEST_OUTPUT = 32_000
 """How many bytes of a bot's printing are kept from one job."""
 
 _PROGRAM = f"import sys, {host.__name__} as host; host.main(sys.argv[1])"
 _TICK = 0.01
-_ENVIRONMENT = {
-    "PYTHONHASHSEED": "0",
-    "PYTHONBREAKPOINT": "0",
-    "PYTHONUTF8": "1",
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
-}
+_ENVIRONMENT = ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONBREAKPOINT": "0", "PYTHONUTF8": "1"}
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,10 @@ class Adam:
             self.state[parameter] = {"step": self._steps, "exp_avg": mean, "exp_avg_sq": square}
             start += parameter.numel()
 
-    def step(self, longest: float) -> None:
-        """Take a step, with the gradient cut down to a length of at most `longest`."""
+    def step(self, max_norm: float) -> None:
+        """Take a step, with the gradient clipped to a norm of at most `max_norm`."""
         length = float(np.linalg.norm(self._gradient))
-        gradient = self._gradient * min(longest / (length + 1e-6), 1)
+        gradient = self._gradient * min(max_norm / (length + 1e-6), 1)
         self._steps += 1
         self._mean += (1 - _DECAYS[0]) * (gradient - self._mean)
         self._square += (1 - _DECAYS[1]) * (gradient * gradient - self._square)

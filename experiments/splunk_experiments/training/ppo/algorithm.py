@@ -64,11 +64,11 @@ class LeanPPO(MaskablePPO):
         inputs, dones = cast(Any, self._last_obs), cast(Any, self._last_episode_starts)
         for step in range(n_rollout_steps):
             masks = cast(SplunkVecEnv, env).action_masks()
-            log_chances = self._log_chances(inputs, masks)
-            actions = _sample(np.exp(log_chances), self._rng)
+            log_probs = self._log_probs(inputs, masks)
+            actions = _sample(np.exp(log_probs), self._rng)
             buffer.observations[step], buffer.action_masks[step] = inputs, masks
             buffer.actions[step, :, 0] = actions
-            buffer.log_probs[step] = log_chances[actions, games]
+            buffer.log_probs[step] = log_probs[actions, games]
             buffer.values[step], buffer.episode_starts[step] = self._values(inputs), dones
 
             inputs, rewards, dones, infos = env.step(actions)
@@ -114,29 +114,29 @@ class LeanPPO(MaskablePPO):
         inputs: Floats,
         masks: Floats,
         actions: NDArray[np.intp],
-        old_log_chances: Floats,
+        old_log_probs: Floats,
         advantages: Floats,
         returns: Floats,
     ) -> tuple[float, float, float]:
         """Differentiate PPO's loss on one batch. Returns its entropy, value loss and KL."""
         size, taken = len(actions), (actions, np.arange(len(actions)))
-        log_chances = self._log_chances(inputs, masks)
-        chances, log_ratios = np.exp(log_chances), log_chances[taken] - old_log_chances
-        ratios, entropies = np.exp(log_ratios), -(chances * log_chances).sum(axis=0)
+        log_probs = self._log_probs(inputs, masks)
+        probs, log_ratios = np.exp(log_probs), log_probs[taken] - old_log_probs
+        ratios, entropies = np.exp(log_ratios), -(probs * log_probs).sum(axis=0)
         advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + 1e-8)
 
-        # A step stops pulling once its ratio has left the clip range in the direction of its pull.
-        reach = cast(Any, self.clip_range)(self._current_progress_remaining)
-        pulls = advantages * ratios * (np.sign(advantages) * (ratios - 1) <= reach)
-        slopes = chances * (pulls + self.ent_coef * (log_chances + entropies))
-        slopes[taken] -= pulls
-        self._actor.backward(slopes / size)
+        # A step has no gradient once its ratio has left the clip range on its advantage's side.
+        clip_range = cast(Any, self.clip_range)(self._current_progress_remaining)
+        surrogates = advantages * ratios * (np.sign(advantages) * (ratios - 1) <= clip_range)
+        gradients = probs * (surrogates + self.ent_coef * (log_probs + entropies))
+        gradients[taken] -= surrogates
+        self._actor.backward(gradients / size)
 
         errors = self._values(inputs) - returns
         self._critic.backward(errors[None] * np.float32(2 * self.vf_coef / size))
         return entropies.mean(), np.square(errors).mean(), (ratios - 1 - log_ratios).mean()
 
-    def _log_chances(self, inputs: Floats, masks: NDArray[Any]) -> Floats:
+    def _log_probs(self, inputs: Floats, masks: NDArray[Any]) -> Floats:
         """The policy `[A, B]`, for `inputs` `[B, F]` and `masks` `[B, A]`."""
         logits = self._actor.forward(inputs.T)
         logits += (masks.T == 0) * _ILLEGAL
@@ -148,8 +148,8 @@ class LeanPPO(MaskablePPO):
         return self._critic.forward(inputs.T).ravel()
 
 
-def _sample(chances: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
-    """One action from each column of `chances`, `[A, B]`, and never one whose chance is 0."""
-    below = chances.cumsum(axis=0)
+def _sample(probs: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
+    """One action from each column of `probs`, `[A, B]`, and never one whose chance is 0."""
+    below = probs.cumsum(axis=0)
     actions: NDArray[np.intp] = (below <= rng.random(below.shape[1]) * below[-1]).sum(axis=0)
     return actions

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from splunk_agents.networks.layouts import LAYOUTS
+from splunk_agents.networks.layouts import Layout
 from splunk_agents.networks.table_features import to_actions
 from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
@@ -21,9 +21,8 @@ class Arena(SplunkVecEnv):
         gained: The cards by which the learner's lead has grown so far, in all games together.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, layout: Layout) -> None:
         super().__init__(settings.rules, settings.num_envs, view=settings.view, on_illegal="raise")
-        layout = LAYOUTS[settings.view]
         self.observation_space = spaces.Box(-np.inf, np.inf, (layout.count(settings.rules),))
         self._features, self._shaping = layout.features, np.float32(settings.shaping)
         self.gained = 0

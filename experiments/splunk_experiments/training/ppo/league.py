@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from splunk_agents.networks.policy import Agent
 from splunk_env.bots.protocol import Bot
 
-_MEMORY = 0.5  # how much of an opponent's edge outlasts another rollout against it
+_DECAY = 0.5  # of the moving average of an opponent's edge
 
 
 class League:
     """Opponents, each drawn more often the more it beats the learner.
 
-    A game outlasts many rollouts, and so many opponents, and its result is nobody's own. What is
-    an opponent's own is its *edge*: the cards per step that it gains on the learner while it plays.
+    The opponent changes at every rollout, many times in a game, so wins cannot be credited to one.
+    Each is judged by its *edge*: the cards per step that it gains on the learner while it plays.
 
     Attributes:
         edges: One for each of `bots` and then of `snapshots`. A newcomer counts as level.
@@ -41,10 +41,10 @@ class League:
         return weights / float(weights.sum())
 
     def draw(self, rng: np.random.Generator) -> tuple[int, Bot]:
-        """An opponent for one rollout, after its place in `edges`."""
+        """The place in `edges` of an opponent for one rollout, and that opponent."""
         place = int(rng.choice(len(self.edges), p=self.chances()))
         return place, [*self.bots, *self.snapshots][place]
 
     def record(self, place: int, edge: float) -> None:
         """Note the edge that an opponent had in a rollout."""
-        self.edges[place] = _MEMORY * self.edges[place] + (1 - _MEMORY) * edge
+        self.edges[place] = _DECAY * self.edges[place] + (1 - _DECAY) * edge

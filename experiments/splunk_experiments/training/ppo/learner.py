@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from threadpoolctl import threadpool_limits
 
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
 from splunk_agents.networks.policy import Agent
 from splunk_agents.networks.tensors import Tensors
 from splunk_agents.user.seeding import seeded_globals
@@ -36,9 +37,11 @@ class Learner:
         steps: int = 0,
         bots: Sequence[Bot] = (),
         algorithm: Callable[[Arena, Settings, int], MaskablePPO] = LeanPPO,
+        layout: str | None = None,
     ) -> None:
         self.settings, self._opponent = settings, opponent
-        self._arena = Arena(settings)
+        self._layout = layout or DEFAULT_LAYOUTS[settings.view]
+        self._arena = Arena(settings, LAYOUTS[self._layout])
         # The step is part of every seed, so a resumed run meets new deals.
         seed = derive_seed(settings.seed, "model", steps) % 2**32
         self._model = algorithm(self._arena, settings, seed)
@@ -57,8 +60,8 @@ class Learner:
     def learn_rollout(self) -> dict[str, float]:
         """Play one rollout and learn from it. Returns PPO's measures of the update."""
         settings, model, before = self.settings, self._model, self.steps
-        place, rival = self.league.draw(self._rng)
-        self._arena.set_opponent(self._opponent or rival)
+        place, drawn = self.league.draw(self._rng)
+        self._arena.set_opponent(self._opponent or drawn)
         self._arena.gained = 0
         rates = [settings.learning_rate, settings.final_learning_rate]
         model.lr_schedule = ConstantSchedule(float(np.interp(before, [0, settings.steps], rates)))
@@ -85,7 +88,7 @@ class Learner:
         for index, layer in enumerate(m for m in modules if isinstance(m, torch.nn.Linear)):
             weights[f"{index}.weight"] = layer.weight.detach().numpy().T.copy()
             weights[f"{index}.bias"] = layer.bias.detach().numpy().copy()
-        return Agent(weights, self.settings.rules, view=self.settings.view)
+        return Agent(weights, self.settings.rules, layout=self._layout)
 
     def tensors(self) -> Tensors:
         """The weights, the optimiser and the pool."""

@@ -14,7 +14,7 @@ from splunk_env.observation import Floats
 
 
 class Network:
-    """The linear layers among `modules`, with a ReLU between each two. It shares their memory."""
+    """The linear layers among `modules`, with a ReLU between each two. It shares their arrays."""
 
     def __init__(self, modules: Iterable[torch.nn.Module]) -> None:
         layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
@@ -33,15 +33,17 @@ class Network:
             values += bias[:, None]
         return values
 
-    def backward(self, slopes: Floats) -> None:
-        """Set each parameter's `grad`, from the loss's `slopes` `[A, B]` in the last outputs."""
-        ones = np.ones(slopes.shape[1], np.float32)
+    def backward(self, gradients: Floats) -> None:
+        """Set each parameter's `grad`, from the loss's `gradients` at the outputs, `[A, B]`."""
+        ones = np.ones(gradients.shape[1], np.float32)
         for index in reversed(range(len(self._layers))):
             inputs, (by_weight, by_bias) = self._inputs[index], self._gradients[index]
-            by_weight[:], by_bias[:] = slopes @ inputs.T, slopes @ ones
+            by_weight[:], by_bias[:] = gradients @ inputs.T, gradients @ ones
             if index:
-                slopes = np.dot(self._layers[index][0].T, slopes)  # `@` is slow for one output
-                slopes *= inputs > 0
+                gradients = np.dot(
+                    self._layers[index][0].T, gradients
+                )  # `@` is slow for one output
+                gradients *= inputs > 0
 
 
 def _array(tensor: torch.Tensor | None) -> Floats:

@@ -15,7 +15,7 @@ from splunk_env.view import GameView
 from splunk_experiments import train
 from splunk_experiments.training.ppo.league import League
 from splunk_experiments.training.ppo.learner import Learner, borrowed_globals
-from splunk_experiments.training.run import order_of
+from splunk_experiments.training.run import prepare_run
 from splunk_experiments.training.run_folder import RunFolder
 from splunk_experiments.training.settings import Settings
 from support import CALL, PLACE, TINY, any_rules, random_actions, seeds, write_bot
@@ -119,7 +119,7 @@ def test_a_configs_bots_lie_beside_it_and_its_jokers_outlast_other_rules(tmp_pat
     (config := tmp_path / "train.toml").write_text(
         'jokers = true\npool_bots = ["bot.py", "honest"]'
     )
-    settings = order_of(tmp_path / "run", "hidden", config=config, resume=False).settings
+    settings = prepare_run(tmp_path / "run", "hidden", config=config, resume=False).settings
     assert (settings.pool_bots, str(settings.rules)) == (
         (str(file), "honest"),
         "hidden with jokers=True",

@@ -6,8 +6,10 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
 from splunk_env import Rules
-from splunk_experiments.bench.training import our_training, stock_training, time_to_score
+from splunk_experiments.bench import training as bench
+from splunk_experiments.bench.training import time_to_score
 from splunk_experiments.training.ppo import algorithm as ppo
 from splunk_experiments.training.ppo.arena import Arena
 from splunk_experiments.training.ppo.learner import borrowed_globals
@@ -34,7 +36,7 @@ def _one_thread():
 
 
 def started(algorithm, settings):
-    model = algorithm(Arena(settings), settings, 5)
+    model = algorithm(Arena(settings, LAYOUTS[DEFAULT_LAYOUTS[settings.view]]), settings, 5)
     model.set_logger(Logger(folder=None, output_formats=[]))
     _, callback = model._setup_learn(1)
     return model, lambda: model.collect_rollouts(
@@ -84,9 +86,21 @@ def test_actions_are_drawn_by_their_chances():
     assert np.array_equal(shares == 0, chances == 0)
 
 
-def test_the_benchmarks_do_equal_work():
-    rules = Rules(**TINY)
-    assert our_training(rules, 0)() == stock_training(rules, 0)() > 0
+@pytest.mark.parametrize("stock", [False, True])
+def test_the_benchmarks_do_equal_work(monkeypatch, stock):
+    made, make = [], bench._learner
+    monkeypatch.setattr(bench, "_learner", lambda *given: made.append(make(*given)) or made[-1])
+    work, defaults = bench.rollouts(Rules(**TINY), 0, stock), Settings()
+    assert next(work) == 0
+    (learner,) = made
+    before = learner.agent().weights
+
+    assert next(work) == learner.steps == bench._ROLLOUTS * defaults.rollout_size
+    updates = {float(count) for name, count in learner.tensors().items() if name.endswith("/step")}
+    assert updates == {defaults.epochs * learner.steps / defaults.batch_size}
+    assert not any(
+        np.array_equal(before[name], new) for name, new in learner.agent().weights.items()
+    )
 
 
 def test_a_race_times_both_sides(monkeypatch):
