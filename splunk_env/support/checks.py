@@ -22,6 +22,7 @@ def number(low: float, high: float = math.inf) -> Check:
     return partial(check_number, low=low, high=high)
 
 
+@cache
 def checks_of(kind: Any) -> dict[str, Check]:
     """Each field's check. A `bool` or a `Literal` is its own, and any other must be annotated."""
     return {field.name: _check_of(field.name, field.type) for field in fields(kind)}
@@ -33,7 +34,6 @@ def check_fields(instance: object, kind: type) -> None:
         object.__setattr__(instance, name, check(name, getattr(instance, name)))
 
 
-@cache
 def _check_of(name: str, annotation: Any) -> Check:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:

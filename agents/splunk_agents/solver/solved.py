@@ -37,21 +37,10 @@ class Solution:
         self._check(view)
         model, rules = self.model, self.model.rules
         sets = model.counts[:-1].sum(axis=1)
-        table = Lookup(
-            len(rules.pack),
-            rules.caller == "placer",
-            rules.after_call == "new_base",
-            model.cards,
-            model.bases,
-            model.over,
-            model.owed,
-            model.tallest,
-            model.kind_of,
-            np.array(sets.cumsum() - sets, np.int32),
-            self.joined,
-            self.waiting,
-            self.won,
-        )
+        options = len(rules.pack), rules.caller == "placer", rules.after_call == "new_base"
+        odds = model.cards, model.bases, model.over, model.owed
+        numbering = model.tallest, model.kind_of, np.array(sets.cumsum() - sets, np.int32)
+        table = Lookup(*options, *odds, *numbering, self.joined, self.waiting, self.won)
         fields = view.totals, view.heights, view.stock, view.opponent_stock, view.pending
         totals, heights, stock, other, pending = (np.array(f, np.int32, order="C") for f in fields)
         values = np.full((len(view), rules.num_actions), np.nan)

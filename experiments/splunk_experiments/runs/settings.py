@@ -46,7 +46,8 @@ class RunSettings:
 
     def changed(self, changes: Mapping[str, Any], base: Path = Path()) -> Self:
         """These settings with `changes`, checked, in which paths start from `base`."""
-        checks, values = checks_of(type(self)), {}
+        kind: type = type(self)
+        checks, values = checks_of(kind), {}
         check_names("setting", changes, ["jokers", *checks])
         for name, value in changes.items():
             if isinstance(check := checks.get(name), WithPaths):

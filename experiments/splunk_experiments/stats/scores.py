@@ -39,6 +39,5 @@ def wilson(mean: float, squares: float, deals: int, z: float = Z_95) -> Estimate
     pull = z**2 / tosses
     centre = (mean + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
-    return Estimate(
-        mean, (min(max(centre - margin, 0.0), mean), max(min(centre + margin, 1.0), mean))
-    )
+    low, high = max(centre - margin, 0.0), min(centre + margin, 1.0)
+    return Estimate(mean, (min(low, mean), max(high, mean)))

@@ -12,7 +12,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import IO, cast
 
 import numpy as np
@@ -50,22 +52,11 @@ class BotProcess:
         self._board = mmap.mmap(handle, 0)
         os.close(handle)
 
-        pipe = subprocess.PIPE
-        self._host = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, self._board_path],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=os.environ | _ENVIRONMENT,
-            start_new_session=True,
-        )
-        self._guard = subprocess.Popen(
-            [sys.executable, "-P", guard.__file__, str(self._host.pid)],
-            stdin=pipe,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        start = partial(subprocess.Popen, stdin=PIPE, start_new_session=True)
+        program = [sys.executable, "-P", "-c", _PROGRAM, self._board_path]
+        self._host = start(program, stdout=PIPE, stderr=PIPE, env=os.environ | _ENVIRONMENT)
+        program = [sys.executable, "-P", guard.__file__, str(self._host.pid)]
+        self._guard = start(program, stdout=DEVNULL, stderr=DEVNULL)
         self._requests = cast(IO[bytes], self._host.stdin)
         self._replies = cast(IO[bytes], self._host.stdout)
         self._family = [psutil.Process(self._host.pid)]
