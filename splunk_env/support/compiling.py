@@ -1,10 +1,7 @@
-"""How this project compiles a function with Numba.
-
-Numba's disk cache notices changes only in a function's own file, so compiled functions that
-call one another share a file.
-"""
+"""How this project compiles a function with Numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from splunk_env.support.errors import InputError
+from splunk_env.support.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,16 +20,21 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It is cached on disk if there is anywhere to write."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 def inlined(function: F) -> F:
     """Compile a helper into the kernels that call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(**options, **_OPTIONS)(function))
+
+
+def spliced(function: F) -> F:
+    """Compile a helper that calls its own kernel back. Numba cannot cache mutual recursion."""
+    return cast(F, numba.njit(inline="always")(function))
 
 
 class Direct:

@@ -1,1 +1,1 @@
-"""Expectiminimax on the recall view: `bot.py` is the player, and `tree.py` the search."""
+"""Looking ahead on the recall view: a compiled `position`, its `evaluation`, and the `tree`."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_agents.search.workspace import DEEPEST, workspaces
 from splunk_env.bots.baselines import Random
 from splunk_env.bots.names import bot_options
 from splunk_env.bots.protocol import Actions
@@ -16,6 +15,9 @@ from splunk_env.view import View, recall_of
 DEPTH = 4
 NODES = 600
 """The default depth, and the default budget up to that depth."""
+
+DEEPEST = 13
+"""In d turns a player turns at most d + 1 of a word's 16 cards, and the estimate reads two more."""
 
 _MOST_NODES = 10**6  # by default; this many take well under a tenth of a second
 _NODES_AT_ONCE = 10**7  # compiled code cannot be interrupted, so it is kept to a moment at a time
@@ -53,18 +55,17 @@ class Search:
         `value` is for whoever acts, from -1 to 1, and comes from the greatest `depth` searched in
         full. `rng` only breaks ties, which keeps two searches from going round in a circle.
         """
-        from splunk_agents.search.positions import positions  # these load Numba
-        from splunk_agents.search.tree import search
+        from splunk_agents.search import evaluation, roots, tree  # these load Numba
 
-        records = positions(view, recall_of(view, self.name))
+        records = roots.roots(view, recall_of(view, self.name))
         found = np.zeros(len(view), FOUND)
         found["action"] = Random().act(view, rng)
-        work = workspaces(view.rules).copy()
-        work["prunes"] = self.prunes
+        work = np.zeros(2, tree.WORKSPACE)
+        work["evaluation"], work["prunes"] = evaluation.evaluations(view.rules), self.prunes
         share = max(_NODES_AT_ONCE // self.nodes, 1)
         for first in range(0, len(view), share):
             games = slice(first, first + share)
-            search(work, records[games], self.depth, self.nodes, found[games])
+            tree.search(work, records[games], self.depth, self.nodes, found[games])
         return found
 
 

@@ -1,34 +1,19 @@
-"""From a recall view to the records that the compiled search starts from."""
+"""From a recall view to the positions that a search starts from."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_agents.search.workspace import UNKNOWN, WORD
+from splunk_agents.search.position import UNKNOWN, WORD, Record, blank_positions
 from splunk_env.cards import MOST_POINTS
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall
 from splunk_env.support.compiling import inlined, kernel
 from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, View
 
-POSITION = np.dtype(
-    [
-        ("stack_cards", "u8", (8,)),
-        ("heights", "i8", (8,)),
-        ("totals", "i8", (8,)),  # with a face-down base, if that is known
-        ("stock_cards", "u8", (2,)),  # the placer's, then the other's
-        ("stock_sizes", "i8", (2,)),
-        ("unseen", "i8", (VALUES,)),
-        ("pending", "i8"),
-        ("turns_left", "i8"),
-        ("blind", "?"),  # whether neither stock's top card is known
-    ],
-    align=True,
-)
 
-
-def positions(view: View, recall: Recall) -> NDArray[Any]:
+def roots(view: View, recall: Recall) -> NDArray[Any]:
     """One `POSITION` for each game, `[B]`. A view built by hand is checked on the way."""
     rules, games, size = view.rules, len(view), len(view.rules.pack)
     counts = [view.stock, view.opponent_stock, view.pending, view.turns_left]
@@ -42,9 +27,8 @@ def positions(view: View, recall: Recall) -> NDArray[Any]:
         )
     table = np.ascontiguousarray(np.column_stack(fields), np.int64)
     stacks, stock, opponent_stock = (np.ascontiguousarray(pile, np.int8) for pile in piles)
-    records = np.zeros(games, POSITION)
-    flags = rules.bases == "down", rules.caller == "opponent"
-    if (game := _fill(table, stacks, (stock, opponent_stock), flags, records)) >= 0:
+    records = blank_positions(rules, games)
+    if (game := _fill(table, stacks, (stock, opponent_stock), records)) >= 0:
         raise InputError(
             f"game {game}: the view has a size, a total, a card or a pending stack that its rules "
             "do not allow; compare it with one from Game.view"
@@ -53,29 +37,22 @@ def positions(view: View, recall: Recall) -> NDArray[Any]:
 
 
 @kernel
-def _fill(
-    table: NDArray[np.int64],
-    stacks: Cards,
-    stocks: tuple[Cards, Cards],
-    flags: tuple[bool, bool],
-    records: NDArray[Any],
-) -> int:
+def _fill(table: NDArray[Any], stacks: Cards, stocks: tuple[Cards, Cards], records: Record) -> int:
     """Fill `records`, and return the first game that cannot be searched, or -1."""
-    (games, count, size), (bases_down, opponent_calls) = stacks.shape, flags
+    games, count, size = stacks.shape
     for g in range(games):
         p, row, sound = records[g], table[g], True
         p.pending, p.turns_left = row[2], row[3]
         for side in range(2):
-            place = side ^ (opponent_calls and p.pending != PLACING)
+            place = side ^ (p.opponent_calls and p.pending != PLACING)
             word, fits = _word(stocks[side][g], row[side])
             p.stock_cards[place], p.stock_sizes[place], sound = word, row[side], sound and fits
-        p.blind = stocks[0][g, 0] == UNSEEN and stocks[1][g, 0] == UNSEEN
         for s in range(count):
             total, height = row[4 + s], row[4 + count + s]
             word, fits = _word(stacks[g, s], height)
             sound = sound and fits and 0 <= total <= size * MOST_POINTS
-            total += max(stacks[g, s, 0], 0) * (bases_down and height > 0)
-            p.stack_cards[s], p.heights[s], p.totals[s] = word, height, total
+            total += max(stacks[g, s, 0], 0) * (p.bases_down and height > 0)
+            p.cards[s], p.heights[s], p.totals[s] = word, height, total
         for points in range(VALUES):
             p.unseen[points] = row[4 + 2 * count + points]
             sound = sound and 0 <= p.unseen[points] <= size
