@@ -13,7 +13,7 @@ from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, View
 
 
-def roots(view: View, recall: Recall) -> NDArray[Any]:
+def roots(view: View, recall: Recall) -> Record:
     """One `POSITION` for each game, `[B]`. A view built by hand is checked on the way."""
     rules, games, size = view.rules, len(view), len(view.rules.pack)
     counts = [view.stock, view.opponent_stock, view.pending, view.turns_left]
