@@ -221,7 +221,8 @@ class Game:
         self._stacks[stack] = below + card
         if not below:
             self.base_places[stack] = place
-        self._unseen_on_top[seat] = max(self._unseen_on_top[seat] - 1, 0)
+        if self._unseen_on_top[seat]:
+            self._unseen_on_top[seat] -= 1
         return card if below or self.rules.bases == "up" else UNKNOWN
 
     def _next_place(self, seat: int) -> int | None:
