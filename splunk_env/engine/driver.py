@@ -7,7 +7,7 @@ import numpy as np
 
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.protocol import Bot, name_of, view_of_bot
-from splunk_env.cards import FACE_POINTS, to_faces, to_ranks
+from splunk_env.cards import to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
 from splunk_env.engine.numpy_arrays import Games
@@ -49,13 +49,9 @@ class Driver(BatchEngine):
         """How many cards have been placed in each game."""
         return self._state.turns
 
-    def over_limit(self, games: Indices) -> Flags:
-        """Whether a call would be right in each of these games, which all await one."""
-        state = self._state
-        stacks = state.piles.take(games * state.piles.shape[1] + state.pending[games])
-        hidden = self.rules.bases == "down"
-        bases = FACE_POINTS.take(state.cards["face"][games, stacks["first"]]) if hidden else 0
-        return np.asarray(stacks["total"] + bases > self.rules.limit)
+    def right_calls(self, games: Indices) -> int:
+        """In how many of these games, which all await a call, it would be right."""
+        return self._backend.right_calls(self._state, games)
 
     def illegal(self, actions: Bytes, *, refuse: bool) -> Flags:
         """Which of `actions`, `[B]`, cannot be played. With `refuse`, the first of those raises."""

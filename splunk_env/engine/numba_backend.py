@@ -23,6 +23,7 @@ _LEAST_SHARE = 4096
 """Waking a thread costs about as much as playing this many games."""
 
 _start, _threshold = Direct(kernels.start), Direct(queries.threshold)
+_right_calls = Direct(queries.right_calls)
 _step, _step_together = Direct(kernels.step), Direct(step_together)
 
 
@@ -72,6 +73,9 @@ class NumbaBackend:
 
         arguments = state, self._options, games, actions, np.zeros(shares + 1, np.int64)
         play_together(partial(_step_together.entry(kind, (*arguments, 0)), *arguments), shares)
+
+    def right_calls(self, state: State, games: Indices) -> int:
+        return int(_right_calls(len(self._options.stacks), state, self._options, _plain(games)))
 
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         columns = np.empty((3 * len(self._options.stacks) + 4, len(games)), np.int32)

@@ -60,10 +60,7 @@ def call(state: State, rules: Options, g: Number) -> bool:
     """Settle a call, and say whether that ends the game."""
     stacks, s = len(rules.stacks), np.uint8(state.pending[g])
     stack = state.piles[g, s]
-    total = stack.total
-    if rules.bases_down:
-        total += FACE_POINTS[state.cards[g, stack.first].face]
-    loser = np.uint8(state.player[g]) ^ (total > rules.limit)
+    loser = np.uint8(state.player[g]) ^ is_over(state, rules, g)
 
     stock = state.piles[g, stacks + loser]
     if stock.size == 0:
@@ -81,6 +78,16 @@ def call(state: State, rules: Options, g: Number) -> bool:
         _set_stack(state, rules, g, s, 0, NO_CARD, 0)
     next_placer = loser if rules.new_base else _other_than_placer(state, rules, g)
     return _end_turn(state, rules, g, next_placer)
+
+
+@inlined
+def is_over(state: State, rules: Options, g: Number) -> bool:
+    """Whether the pending stack, base included, is over the limit."""
+    stack = state.piles[g, np.uint8(state.pending[g])]
+    total = stack.total
+    if rules.bases_down:
+        total += FACE_POINTS[state.cards[g, stack.first].face]
+    return bool(total > rules.limit)
 
 
 @inlined

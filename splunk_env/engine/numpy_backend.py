@@ -67,6 +67,12 @@ class NumpyBackend:
     def threshold(self, state: State, games: Indices, at: int) -> None:
         return None
 
+    def right_calls(self, state: State, games: Indices) -> int:
+        stacks = state.piles[games, state.pending[games]]
+        bases = FACE_POINTS[state.cards["face"][games, stacks["first"]]]
+        totals = stacks["total"] + bases * (self._rules.bases == "down")
+        return int(np.count_nonzero(totals > self._rules.limit))
+
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         piles = state.piles.take(games, axis=0).T
         stacks, stocks = piles[:-2], piles[-2:]["size"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from splunk_env.cards import FACE_POINTS, MOST_POINTS
-from splunk_env.engine.numba_moves import Options
+from splunk_env.engine.numba_moves import Options, is_over
 from splunk_env.engine.state import PLAYING, Records, State
 from splunk_env.recall import Cards
 from splunk_env.support.arrays import Bytes, Indices
@@ -67,6 +67,15 @@ def threshold(state: State, rules: Options, games: Indices, at: int, actions: By
         total = state.piles[g, np.uint8(pending + (pending == PLACING))].total
         calls = (total >= at) | (state.piles[g, stacks + other].size == 0)
         actions[i] = place + (pending != PLACING) * (stacks + 1 - calls - place)
+
+
+@kernel
+def right_calls(state: State, rules: Options, games: Indices) -> int:
+    """In how many of `games` the pending stack is over the limit."""
+    count = 0
+    for g in games:
+        count += is_over(state, rules, np.uint64(g))
+    return count
 
 
 @kernel

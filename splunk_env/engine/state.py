@@ -81,6 +81,9 @@ class Backend(Protocol):
     def threshold(self, state: State, games: Indices, at: int) -> Bytes | None:
         """What `bots.Threshold` plays, if this back end has a faster way than asking it."""
 
+    def right_calls(self, state: State, games: Indices) -> int:
+        """In how many of `games` the pending stack is over the limit."""
+
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         """The columns of a `View` of `games` from `seats`."""
 

@@ -147,8 +147,7 @@ class _Games:
             return games
         if self._job.counts_calls and actions[0] >= engine.rules.call_action:
             called = games.compress(actions == engine.rules.call_action)
-            right = np.count_nonzero(engine.over_limit(called))
-            self._calls[seat] += len(games), len(called), right
+            self._calls[seat] += len(games), len(called), engine.right_calls(called)
         if self._job.luck_judge and self._luck is not None:
             self._luck[games] += advance_with_luck(engine, games, actions, self._job.luck_judge)
         else:

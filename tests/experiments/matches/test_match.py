@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from splunk_env import Game, Rules, read_records
+from splunk_env.bots.names import baseline
 from splunk_experiments import match, replay
 from splunk_experiments.matches import loop as playing
 from splunk_experiments.stats.scores import paired_score
@@ -146,3 +147,17 @@ def test_records_replace_only_records(splunk, tmp_path):
     (file := tmp_path / "rules.toml").write_text("limit = 15\n")
     assert "other than records" in splunk("match", "honest", "honest", "--records", file).error
     assert file.read_text() == "limit = 15\n"
+
+
+@pytest.mark.parametrize("backend", ["numba", "numpy"])
+@pytest.mark.parametrize("preset", ["open", "hidden"])
+def test_the_loop_counts_right_calls_as_game_reports_them(preset, backend):
+    rules, bots = Rules.preset(preset, max_turns=60), (baseline("random"), baseline("honest"))
+    job = playing.Job(rules, 0, range(20), bots, ("a", "b"), True, True, backend=backend)
+    leg, counts = playing.play_job(job), np.zeros((2, 2), int)
+    for record in leg.records:
+        for event in map(Game(rules, deal=record.deal).step, record.play().actions):
+            if event.call:
+                counts[event.seat] += 1, event.call.right
+    assert leg.calls[:, 1:].tolist() == counts.tolist()
+    assert 0 < counts[0, 1] < counts[0, 0]
