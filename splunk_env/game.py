@@ -160,11 +160,11 @@ class Game:
     def __repr__(self) -> str:
         return f"<Game of {self.rules}, after {self.turns} turns. {self.scene().caption}>"
 
-    def _repr_png_(self) -> bytes:
+    def _repr_png_(self) -> bytes | None:
         """How a notebook draws this game."""
-        from splunk_env.render.picture import draw_png
+        from splunk_env.render.picture import draw_picture
 
-        return draw_png(self.scene())
+        return draw_picture(self.scene())._repr_png_()
 
     @property
     def _placer(self) -> int:

@@ -30,7 +30,6 @@ class Fallible:
 
     @property
     def view(self) -> str:
-        """The view that `bot` plays from."""
         return view_of_bot(self.bot)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -63,28 +62,24 @@ def forgetting(view: View, share: float) -> View:
     state, so the lot is computed from known things that stay the same until the card moves: in a
     stock, the two cards beneath it; on the table, its stack and its height.
     """
-    recall = view.recall
-    if recall is None or not share:
+    if view.recall is None or not share:
         return view
     lost_in_stock = _stock_lots(view.rules) < share
-    stock, opponent_stock, stacks = map(
-        np.copy, (recall.stock, recall.opponent_stock, recall.stacks)
-    )
-    unseen = recall.unseen.copy()
+    recall = Recall(*(np.copy(array) for array in vars(view.recall).values()))
 
     def forget(cards: Cards, lost: NDArray[np.bool_]) -> None:
         places = np.nonzero(lost & (cards != UNSEEN))
-        np.add.at(unseen, (places[0], cards[places]), np.int32(1))
+        np.add.at(recall.unseen, (places[0], cards[places]), np.int32(1))
         cards[places] = UNSEEN
 
-    for cards in (stock, opponent_stock):
+    for cards in (recall.stock, recall.opponent_stock):
         padded = np.concatenate([cards, np.full((len(cards), 2), UNSEEN, np.int8)], axis=1)
         forget(cards, lost_in_stock[cards, padded[:, 1:-1], padded[:, 2:]])
-    laid = stacks[:, :, : view.heights.max(initial=0)]
+    laid = recall.stacks[:, :, : view.heights.max(initial=0)]
     places = np.arange(laid.shape[2])
     on_top = (places == view.heights[:, :, None] - 1) & (view.tops != NO_CARD)[:, :, None]
     forget(laid, (_table_lots(laid) < share) & ~on_top)
-    return replace(view, recall=Recall(stock, opponent_stock, stacks, unseen))
+    return replace(view, recall=recall)
 
 
 def _share(name: str, key: str, value: str) -> float:

@@ -127,9 +127,8 @@ class BatchEngine:
         """
         games = self._chosen(where)
         if numbers is not None:
-            numbers = self._one_each(
-                "numbers", bounded_array("numbers", numbers, LARGEST_NUMBER), games
-            )
+            numbers = bounded_array("numbers", numbers, LARGEST_NUMBER)
+            numbers = self._one_each("numbers", numbers, games)
         faces = [] if deals is None else self._read_deals(deals, games)
 
         starting = games if self._started else np.arange(self.num_games)
@@ -241,10 +240,8 @@ class BatchEngine:
     def _read_deals(self, deals: Sequence[str], games: Indices) -> list[NDArray[np.uint8]]:
         if isinstance(deals, str) or not hasattr(deals, "__len__"):
             raise InputError("deals must be a list of strings, one for each game")
-        faces = []
-        for game, place in zip(
-            games, self._one_each("deals", np.arange(len(deals)), games), strict=True
-        ):
+        faces, places = [], self._one_each("deals", np.arange(len(deals)), games)
+        for game, place in zip(games, places, strict=True):
             with located(f"game {game}"):
                 faces.append(to_faces(check_deal(deals[place], self.rules)))
         return faces

@@ -63,36 +63,26 @@ def step_together(
 
 def play_together(step_share: StepShare, shares: int) -> None:
     """Play share 0 here and offer the others to helpers. Returns when none of them is writing."""
-    helpers = _helpers(os.getpid())
-    helpers.hire(shares - 1)
     try:
         for share in range(1, shares):
-            helpers.jobs.put(partial(step_share, share))
+            _helper(os.getpid(), share).put(partial(step_share, share))
         _finish(step_share)
     except KeyboardInterrupt:
         _finish(step_share)
         raise
 
 
-class _Helpers:
-    def __init__(self) -> None:
-        self.jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
-        self._count = 0
-
-    def hire(self, count: int) -> None:
-        while self._count < count:
-            Thread(target=self._serve, name="splunk-engine", daemon=True).start()
-            self._count += 1
-
-    def _serve(self) -> None:
-        while True:
-            self.jobs.get()()
-
-
 @cache
-def _helpers(process: int) -> _Helpers:
-    """This process's own: those of its parent did not come along in a fork."""
-    return _Helpers()
+def _helper(process: int, share: int) -> SimpleQueue[Callable[[], object]]:
+    """A thread's jobs. Each process has its own, as threads do not come along in a fork."""
+    jobs = SimpleQueue[Callable[[], object]]()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    Thread(target=serve, name="splunk-engine", daemon=True).start()
+    return jobs
 
 
 def _finish(step_share: StepShare) -> None:

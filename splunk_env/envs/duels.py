@@ -1,6 +1,6 @@
 """Many games of a learner against a bot: what the Gymnasium and SB3 vector environments share."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +13,6 @@ from splunk_env.render.scene import Scene
 from splunk_env.support.arrays import Flags, Indices, bounded_array
 from splunk_env.support.errors import InputError, check_integer
 from splunk_env.view import View
-
-
-class Outcome(NamedTuple):
-    """What a step brought the learner in each game. All are `[B]`."""
-
-    rewards: Floats
-    terminated: Flags
-    truncated: Flags
-    illegal: Flags
 
 
 class Duels:
@@ -58,8 +49,11 @@ class Duels:
             self._let_opponent_play()
             games = games[~self._engine.playing(games)]
 
-    def step(self, actions: ArrayLike) -> Outcome:
-        """Play the learner's `actions`, `[B]`, and the replies. Finished games are left alone."""
+    def step(self, actions: ArrayLike) -> tuple[Floats, Flags, Flags, Flags]:
+        """Play the learner's `actions`, `[B]`, and the replies. Finished games are left alone.
+
+        Gives the rewards, and which games terminated, were truncated and had an illegal action.
+        """
         if not self.started:
             raise InputError("no game is in play; call reset()")
         rules, engine, on_illegal = self.options.rules, self._engine, self.options.on_illegal
@@ -76,7 +70,7 @@ class Duels:
         won, drawn = won & ended, drawn & ended
         self.finished |= ended
         decided = ended ^ drawn
-        return Outcome(np.subtract(won, decided ^ won, dtype=np.float32), decided, drawn, wrong)
+        return np.subtract(won, decided ^ won, dtype=np.float32), decided, drawn, wrong
 
     def view(self, games: Indices | None = None) -> View:
         """All games, or these, from the learner's side."""

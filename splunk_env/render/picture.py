@@ -1,6 +1,5 @@
 """The table as a picture."""
 
-import io
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
@@ -14,6 +13,7 @@ _FELT, _DARK, _PAPER, _INK = "#17603f", "#0e3f2a", "#fbfaf5", "#1c1c1c"
 _BACK, _PATTERN, _COVERED, _GOLD = "#27468c", "#8ea6dc", "#d5d3c8", "#ffd34d"
 _CARD_WIDTH, _CARD_HEIGHT, _FAN, _MOST_CARDS = 52, 72, 22, 9
 _SIDE, _FOOT = 120, 40
+_font = cache(ImageFont.load_default)
 
 
 def draw_picture(scene: Scene) -> Image.Image:
@@ -44,13 +44,6 @@ def draw_picture(scene: Scene) -> Image.Image:
     return image
 
 
-def draw_png(scene: Scene) -> bytes:
-    """`scene` as the contents of a PNG file."""
-    file = io.BytesIO()
-    draw_picture(scene).save(file, "PNG")
-    return file.getvalue()
-
-
 def _card(pen: ImageDraw.ImageDraw, x: int, top: int, label: str | None) -> None:
     """A card centred on `x` or, without a label, the place for one."""
     left, right, bottom = x - _CARD_WIDTH // 2, x + _CARD_WIDTH // 2, top + _CARD_HEIGHT
@@ -67,8 +60,3 @@ def _card(pen: ImageDraw.ImageDraw, x: int, top: int, label: str | None) -> None
 
 def _write(pen: ImageDraw.ImageDraw, x: int, y: int, text: str, size: int, colour: str) -> None:
     pen.text((x, y), text, colour, _font(size), anchor="mm")
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING, Self
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import rich.progress
@@ -11,10 +12,11 @@ _QUIET_START = 1.0  # seconds; work that ends sooner shows nothing
 _LINE_EVERY = 5.0
 
 
-class Progress:
+class Progress(ExitStack[None]):
     """Shows how many `unit` are done, of `total` if that is known. Use it in a `with` block."""
 
     def __init__(self, title: str, total: int | None, unit: str, shown: bool = True) -> None:
+        super().__init__()
         self._title, self._total, self._shown = title, total, shown
         self._out_of = unit if total is None else f"of {total:,} {unit}"
         self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
@@ -40,13 +42,6 @@ class Progress:
             print(line, file=sys.stderr, flush=True)
             self._due = max(self._due, time.monotonic() + _LINE_EVERY * (not self._on_terminal))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar:
-            self._bar.stop()
-
     def _start_bar(self, done: int) -> "rich.progress.Progress":
         from rich import console, progress
 
@@ -61,5 +56,4 @@ class Progress:
             redirect_stdout=False,
         )
         self._bar.add_task(self._title, total=self._total, completed=done)
-        self._bar.start()
-        return self._bar
+        return self.enter_context(self._bar)

@@ -38,7 +38,6 @@ class Agent:
 
     @property
     def view(self) -> str:
-        """The view that it plays from."""
         return LAYOUTS[self.layout].view
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -61,7 +60,6 @@ class Agent:
 
 
 def save_agent(path: Path, agent: Agent) -> None:
-    """Write an agent with its layout, view and rules."""
     about = {"layout": agent.layout, "view": agent.view, "rules": asdict(agent.rules)}
     save_tensors(path, agent.weights, about, FORMAT)
 

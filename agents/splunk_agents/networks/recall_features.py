@@ -44,7 +44,6 @@ _MOST_UNKNOWN = 4
 
 
 def recall_feature_count(rules: Rules) -> int:
-    """How many features there are."""
     return _PER_STACK * rules.stacks + 4 * _AHEAD + 2 * len(_ENDGAME) + 4
 
 

@@ -23,7 +23,6 @@ _ENDGAME = np.arange(4)
 
 
 def feature_count(rules: Rules) -> int:
-    """How many features there are."""
     return _PER_STACK * rules.stacks + len(_CALL_STEPS) + 2 * len(_ENDGAME) + 4
 
 
@@ -32,7 +31,7 @@ def features(view: View) -> tuple[Floats, Ints]:
     rules, games = view.rules, len(view)
     stacks = np.arange(rules.stacks, dtype=np.int32)
     # One integer holds all that is known of a stack, so that one sort orders the lot.
-    totals = np.minimum(view.totals, _highest_total(rules))
+    totals = np.minimum(view.totals, rules.limit + MOST_POINTS)  # higher totals look alike
     kinds = totals * (_TALLEST + 1) + np.minimum(view.heights, _TALLEST)
     keys = np.ascontiguousarray(kinds << 3 | stacks)
     keys -= (view.pending[:, None] == stacks).astype(np.int32) << 20
@@ -58,18 +57,11 @@ def to_actions(choices: Actions, order: Ints) -> Actions:
     return np.where(choices < stacks, placed, choices)
 
 
-def _highest_total(rules: Rules) -> int:
-    """Totals beyond this look alike."""
-    return rules.limit + MOST_POINTS
-
-
 @cache
 def _tables(rules: Rules) -> tuple[Floats, Floats, Floats]:
     """The features of each kind of stack, of each pending total plus 1, and of each stock size."""
-    card = pack_chances(rules)
-    totals, heights = np.divmod(
-        np.arange((_highest_total(rules) + 1) * (_TALLEST + 1)), _TALLEST + 1
-    )
+    card, highest = pack_chances(rules), rules.limit + MOST_POINTS
+    totals, heights = np.divmod(np.arange((highest + 1) * (_TALLEST + 1)), _TALLEST + 1)
 
     def chance_over(unseen: NDArray[np.float64]) -> NDArray[np.float64]:
         return (totals[:, None] + np.arange(len(unseen)) > rules.limit) @ unseen
@@ -86,7 +78,7 @@ def _tables(rules: Rules) -> tuple[Floats, Floats, Floats]:
         over_now * heights / 4,
     ]
 
-    pending_totals = np.arange(-1, _highest_total(rules) + 1)[:, None]
+    pending_totals = np.arange(-1, highest + 1)[:, None]
     calling = pending_totals >= 0
     by_call = [calling, calling & (pending_totals > rules.limit + _CALL_STEPS)]
 

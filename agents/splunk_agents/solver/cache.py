@@ -51,14 +51,12 @@ def solution(
 
 
 def table_path(model: Model) -> Path:
-    """Where the solution of `model` is kept."""
     folder = os.environ.get("SPLUNK_CACHE") or user_cache_path("splunk-env", appauthor=False)
     key = hashlib.sha256(json.dumps(_identity(model)).encode()).hexdigest()[:20]
     return Path(folder).expanduser() / f"solver-{VERSION}-{key}.safetensors"
 
 
 def is_stored(model: Model) -> bool:
-    """Whether `model` has been solved before."""
     return os.path.isfile(table_path(model))  # noqa: PTH113 - `Path` raises without permission
 
 

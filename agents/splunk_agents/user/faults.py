@@ -21,7 +21,11 @@ class Fault:
 
 
 class BadAnswer(Exception):
-    """A bot's function returned what is no move."""
+    """A bot's function returned what is no move. In a batch, `row` is the game at fault."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
 
 
 class BotError(InputError):

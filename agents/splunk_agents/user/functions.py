@@ -31,8 +31,6 @@ def bot_from_functions(
 
 @dataclass(frozen=True)
 class FunctionBot:
-    """See `bot_from_functions`."""
-
     place: Function
     call: Function
     name: str

@@ -39,8 +39,6 @@ def bot_from_policy(
 
 @dataclass(frozen=True)
 class PolicyBot:
-    """See `bot_from_policy`."""
-
     policy: Policy
     rules: Rules
     name: str

@@ -25,6 +25,5 @@ def seeded_globals(seed: int) -> Iterator[None]:
 
 
 def seed_globals(seed: int) -> None:
-    """Seed `random` and `numpy.random`."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002

@@ -86,7 +86,6 @@ def judge_record(record: Record, judge: Judge) -> tuple[Actions, Judgement]:
 
 
 def action_name(action: int, rules: Rules) -> str:
-    """An action in words."""
     if action < rules.stacks:
         return f"place on stack {action}"
     return "call" if action == rules.call_action else "pass"

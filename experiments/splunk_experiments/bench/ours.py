@@ -37,9 +37,8 @@ def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
     batch, choose = BatchEngine(rules, games, seed, **options), random_play(rules, games, seed)
     step = batch.reset()
     # Otherwise all the games would place at once and call at once, until many had ended.
-    step = batch.step(
-        choose(step.action_mask), where=np.random.default_rng(seed).random(games) < 0.5
-    )
+    half = np.random.default_rng(seed).random(games) < 0.5
+    step = batch.step(choose(step.action_mask), where=half)
     while True:
         step = batch.step(choose(step.action_mask))
         yield games

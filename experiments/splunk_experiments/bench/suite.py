@@ -67,11 +67,8 @@ def benchmark(
     check_names("part", parts, [*known, "learning", "all"])
     wanted = {c.name: c for part in known if {part, "all"} & set(parts) for c in known[part]}
     cases = [case for case in wanted.values() if not _lacks(case)]
-    notes = [
-        f"{case.name} is left out: pip install {' '.join(_lacks(case))}"
-        for case in wanted.values()
-        if _lacks(case)
-    ]
+    lacking = {name: " ".join(_lacks(case)) for name, case in wanted.items()}
+    notes = [f"{name} is left out: pip install {lacks}" for name, lacks in lacking.items() if lacks]
     if not CAN_PIN:
         notes.append("This system cannot pin a process, so a peer may use several cores.")
 

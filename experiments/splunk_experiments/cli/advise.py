@@ -1,5 +1,3 @@
-"""`splunk advise`."""
-
 from dataclasses import asdict
 from typing import Annotated
 

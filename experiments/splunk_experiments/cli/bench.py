@@ -1,5 +1,3 @@
-"""`splunk bench`."""
-
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -46,15 +44,10 @@ def command(
         print_json(result)
         return
     print(f"{result.games:,} games on {result.rules}, one core unless stated, best of {rounds}")
-    rows = [
-        (
-            s.name,
-            f"{s.per_second:,.0f} {s.unit}",
-            "" if s.ratio is None else f"{s.ratio:.2f}x",
-            s.beside or "",
-        )
-        for s in result.speeds
-    ]
+    rows = []
+    for s in result.speeds:
+        ratio = "" if s.ratio is None else f"{s.ratio:.2f}x"
+        rows.append((s.name, f"{s.per_second:,.0f} {s.unit}", ratio, s.beside or ""))
     print_table(["what", ">per second", ">ratio", "beside"], rows)
     if race := result.race:
         ours, stock = (f"{median(times):.1f} s" for times in (race.ours, race.stock))

@@ -1,5 +1,3 @@
-"""`splunk check`."""
-
 import sys
 import threading
 from contextlib import redirect_stdout

@@ -1,5 +1,3 @@
-"""`splunk export`."""
-
 from pathlib import Path
 
 import splunk_experiments

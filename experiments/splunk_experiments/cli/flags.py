@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from splunk_env.rules import Rules, as_rules
 
 Json = Annotated[bool, Parameter(help="Print one JSON document, and nothing else, on stdout.")]
+Jokers = Annotated[bool, Parameter(help="Add two jokers to the deck.")]
 
 
 @Parameter(name="*")
@@ -17,8 +18,7 @@ class GameFlags:
 
     rules: str = "open"
     """A preset (open or hidden), or a TOML file of options."""
-    jokers: bool = False
-    """Add two jokers to the deck."""
+    jokers: Jokers = False
     seed: int = 0
     """Fixes the deals and all other chance."""
 

@@ -1,5 +1,3 @@
-"""`splunk match`."""
-
 from pathlib import Path
 
 from splunk_env.support.errors import InputError
@@ -12,7 +10,7 @@ from splunk_experiments.cli.flags import (
     typed_flags,
 )
 from splunk_experiments.cli.output import print_json, with_interval
-from splunk_experiments.matches.match import MatchResult, match
+from splunk_experiments.matches.match import match
 from splunk_experiments.stats.sprt import Sprt, SprtResult
 
 
@@ -68,11 +66,7 @@ def command(
     )
     if json:
         print_json(result)
-    else:
-        _print(result)
-
-
-def _print(result: MatchResult) -> None:
+        return
     a, b = result.bots
     print(f"{a} scores {with_interval(result.score, result.interval)} against {b}")
     print(

@@ -27,7 +27,6 @@ def json_rows(table: Any) -> list[dict[str, Any]]:
 
 
 def with_interval(value: float, interval: tuple[float, float]) -> str:
-    """A score as every command shows it."""
     return f"{value:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
 
 

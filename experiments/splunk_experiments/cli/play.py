@@ -1,10 +1,8 @@
-"""`splunk play`."""
-
 import json as json_text
 import sys
 from pathlib import Path
 
-from splunk_experiments.cli.flags import GameFlags, Json
+from splunk_experiments.cli.flags import GameFlags, Jokers, Json
 from splunk_experiments.cli.output import print_json
 from splunk_experiments.terminal.play import RECORDS, play
 
@@ -15,7 +13,7 @@ def command(
     *,
     level: str | None = None,
     rules: str = "open",
-    jokers: bool = False,
+    jokers: Jokers = False,
     seed: int | None = None,
     seat: int | None = None,
     records: Path = RECORDS,
@@ -28,7 +26,6 @@ def command(
         bot: Any bot: a built-in, a run's folder or a .py file.
         level: In place of a bot: easy (the default), medium, hard or expert.
         rules: A preset (open or hidden), or a TOML file of options.
-        jokers: Add two jokers to the deck.
         seed: Fixes the deal and all other chance. Without one, every game is new.
         seat: 0 to place first, or 1. Without one, it is drawn by lot.
         records: The file that the game is added to.

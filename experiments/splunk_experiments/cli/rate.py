@@ -1,9 +1,7 @@
-"""`splunk rate`."""
-
 from pathlib import Path
 
 import splunk_experiments
-from splunk_experiments.cli.flags import Json, Scale
+from splunk_experiments.cli.flags import Jokers, Json, Scale
 from splunk_experiments.cli.output import json_rows, print_json, print_table
 
 
@@ -13,7 +11,7 @@ def command(
     *,
     games: int = 1000,
     rules: str | None = None,
-    jokers: bool = False,
+    jokers: Jokers = False,
     seed: int = 0,
     out: Path | None = None,
     scale: Scale | None = None,
@@ -25,7 +23,6 @@ def command(
         run: A folder that splunk train wrote.
         games: How many games each checkpoint plays against each baseline.
         rules: A preset or a TOML file of options. By default, the run's own.
-        jokers: Add two jokers to the deck.
         seed: Fixes the deals and all other chance.
         out: The folder for the results. By default, ratings in the run's.
     """

@@ -1,5 +1,3 @@
-"""`splunk replay`."""
-
 import sys
 from pathlib import Path
 

@@ -1,9 +1,7 @@
-"""`splunk review`."""
-
 from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
-from splunk_experiments.analysis.reviews import Mistake, PlayerReview, Review, review
+from splunk_experiments.analysis.reviews import Mistake, PlayerReview, review
 from splunk_experiments.cli.flags import GameFlags, Json
 from splunk_experiments.cli.output import print_json, print_table
 
@@ -38,12 +36,7 @@ def command(
     )
     if json:
         print_json(result)
-    else:
-        print_review(result)
-
-
-def print_review(result: Review) -> None:
-    """Print each player's losses, and then their worst mistakes."""
+        return
     print("Win chance lost per game, and gained by luck:")
     parts = [">placing", ">early calls", ">late calls"]
     headings = ["player", ">games", ">loss", ">95% interval", *parts, ">luck"]

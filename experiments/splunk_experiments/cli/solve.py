@@ -1,5 +1,3 @@
-"""`splunk solve`."""
-
 from splunk_agents.solver.model import check_precision
 from splunk_experiments.analysis.solving import solve
 from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
@@ -45,18 +43,8 @@ def command(
         print(result.approximation)
     if result.convergence:
         print(f"\nEach precision plays the last for {games:,} games, and is judged by it.")
-        print_table(
-            [">precision", ">states", ">first player", ">same decision", ">loss per game"],
-            [
-                (
-                    str(step.precision),
-                    f"{step.states:,}",
-                    f"{step.first_player_value:.5f}",
-                    f"{step.agreement:.2%}",
-                    f"{step.loss_per_game:.4f}",
-                )
-                for step in result.convergence
-            ],
-        )
+        headings = [">precision", ">states", ">first player", ">same decision", ">loss per game"]
+        row = "{precision} {states:,} {first_player_value:.5f} {agreement:.2%} {loss_per_game:.4f}"
+        print_table(headings, [row.format_map(vars(step)).split() for step in result.convergence])
     elif not result.exact:
         print("Add --convergence to see how the value and the play change with the precision.")

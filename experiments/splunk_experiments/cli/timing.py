@@ -1,5 +1,3 @@
-"""`splunk timing`."""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,16 +1,11 @@
-"""`splunk tournament`."""
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import splunk_experiments
-from splunk_experiments.cli.flags import BotLimits, Json, Scale
+from splunk_experiments.cli.flags import BotLimits, Jokers, Json, Scale
 from splunk_experiments.cli.output import json_rows, print_json, print_table
-
-if TYPE_CHECKING:
-    from splunk_experiments.tournaments.results import TournamentResult
 
 
 def command(
@@ -18,7 +13,7 @@ def command(
     out: Path,
     games: int | None = None,
     rules: str | None = None,
-    jokers: bool = False,
+    jokers: Jokers = False,
     seed: int | None = None,
     gauntlet: Annotated[list[str] | None, Parameter(negative_iterable=())] = None,
     anchor: str | None = None,
@@ -36,7 +31,6 @@ def command(
         out: A new folder for the results and the report.
         games: How many games each pairing plays, two for each deal (1,000).
         rules: A preset (open, the default, or hidden), or a TOML file of options.
-        jokers: Add two jokers to the deck.
         seed: Fixes the deals and all other chance (0).
         gauntlet: A bot that meets all the others, who then do not meet each other. Repeatable.
         anchor: The bot that is rated 0. Without one, the mean is.
@@ -64,20 +58,12 @@ def command(
         interrupt.add_note("Finished jobs are kept. Give the same command with --resume to go on.")
         raise
     if json:
-        print_json(_document(result))
-    else:
-        _print(result)
-
-
-def _document(result: "TournamentResult") -> dict[str, Any]:
-    about = {key: getattr(result, key) for key in ("folder", "rules", "seed", "games", "anchor")}
-    tables = {key: json_rows(vars(result)[key]) for key in ("standings", "pairings", "forfeits")}
-    return about | tables | {"cycles": result.cycles, "caveat": result.caveat}
-
-
-def _print(result: "TournamentResult") -> None:
+        about = {key: vars(result)[key] for key in ("folder", "rules", "seed", "games", "anchor")}
+        rows = {key: json_rows(vars(result)[key]) for key in ("standings", "pairings", "forfeits")}
+        print_json(about | rows | {"cycles": result.cycles, "caveat": result.caveat})
+        return
     print(f"{result.games:,} games to a pairing on {result.rules}")
-    rows = [
+    standings = [
         (
             str(rank),
             bot["bot"],
@@ -89,7 +75,7 @@ def _print(result: "TournamentResult") -> None:
         )
         for rank, bot in enumerate(result.standings.to_dict("records"), start=1)
     ]
-    print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], rows)
+    print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], standings)
     if result.caveat:
         print(result.caveat)
     for cycle in result.cycles[:10]:

@@ -1,5 +1,3 @@
-"""`splunk train`."""
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,7 +6,7 @@ from cyclopts import Parameter
 
 import splunk_experiments
 from splunk_env.support.errors import InputError
-from splunk_experiments.cli.flags import Json, Scale
+from splunk_experiments.cli.flags import Jokers, Json, Scale
 from splunk_experiments.cli.output import print_json, with_interval
 from splunk_experiments.training.settings import Settings
 
@@ -20,8 +18,7 @@ class Flags(Settings):
 
     rules: str = "open"  # type: ignore[assignment]
     """A preset (open or hidden), or a TOML file of options."""
-    jokers: bool = False
-    """Add two jokers to the deck."""
+    jokers: Jokers = False
     layers: Annotated[tuple[int, ...], Parameter(consume_multiple=True)] = Settings.layers
     """The widths of the hidden layers, of the policy and of the value network."""
     pool_bots: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = ()

@@ -24,7 +24,6 @@ from splunk_agents.user.seeding import draw_seed, seeded_globals
 from splunk_env.bots.names import baseline
 from splunk_env.bots.protocol import Actions, Bot, name_of
 from splunk_env.deals import check_seed, derive_seed
-from splunk_env.render.text import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.view import View
 from splunk_experiments.matches.loop import Job, play_job
@@ -130,8 +129,7 @@ class _Guarded:
                 raise KeyboardInterrupt from None
             raise
         except BaseException as error:
-            fault = self.watchdog.explained(error, "act()")
-            raise BotError(self.name, replace(fault, position=render_text(table)), table) from None
+            raise BotError(self.name, self.watchdog.explained(error, "act()"), table) from None
 
 
 class _Watchdog:

@@ -91,7 +91,10 @@ def match(
             `start_time` seconds to be imported.
     """
     rules, seed, deals = as_rules(rules), check_seed(seed), check_games(games) // 2
-    limits, tally = limits_of(move_time, memory, start_time), Tally(_check_test(sprt))
+    if not isinstance(sprt, Sprt | bool):
+        raise InputError(f"sprt must be True or a test such as Sprt(elo1=20), not {shown(sprt)}")
+    limits = limits_of(move_time, memory, start_time)
+    tally = Tally(Sprt() if sprt is True else sprt or None)
     if records is not None:
         check_replaceable(records)
     bots = load_bot(a, rules), load_bot(b, rules)
@@ -146,18 +149,9 @@ def play_all(
 
 
 def check_games(games: int, name: str = "games") -> int:
-    """`games`, which must be even."""
     if (games := check_integer(name, games, 2, LARGEST_NUMBER)) % 2:
         raise InputError(f"{name} must be even, as each deal is played twice; try {games + 1}")
     return games
-
-
-def _check_test(sprt: object) -> Sprt | None:
-    if isinstance(sprt, Sprt):
-        return sprt
-    if isinstance(sprt, bool):
-        return Sprt() if sprt else None
-    raise InputError(f"sprt must be True or a test such as Sprt(elo1=20), not {shown(sprt)}")
 
 
 @dataclass
@@ -190,7 +184,6 @@ class Tally:
         return used
 
     def result(self, bots: tuple[str, str], rules: Rules, seed: int) -> MatchResult:
-        """The match so far."""
         losses, draws, wins = self.by_game.tolist()
         games, score = losses + draws + wins, paired_score(self.by_deal)
         score, luck = self.luck.adjusted(score) if self.luck else (score, None)

@@ -20,7 +20,6 @@ class Transcript:
         self._lengths = np.zeros(engine.num_games, np.intp)
 
     def add(self, games: Indices, actions: Bytes) -> None:
-        """Note one action in each of `games`."""
         lengths, room = self._lengths[games], self._written.shape[1]
         if lengths.max() == room:
             check_fits(

@@ -13,7 +13,9 @@ _LOCK = ".lock"
 
 def is_unused(folder: Path) -> bool:
     """Whether there is nothing to lose at this path."""
-    return not folder.exists() or (folder.is_dir() and all(map(_is_scratch, folder.iterdir())))
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(path.name == _LOCK or path.match(".*.part") for path in folder.iterdir())
 
 
 def check_unused(folder: Path) -> None:
@@ -45,7 +47,3 @@ def claimed(folder: Path, *, new: bool) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _is_scratch(path: Path) -> bool:
-    return path.name == _LOCK or path.match(".*.part")

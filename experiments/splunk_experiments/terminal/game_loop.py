@@ -77,7 +77,8 @@ class GameLoop:
             if key == "q":
                 return "quit"
             if key == "h":
-                self._ask(self._hint())
+                self._screen.say("Working out a hint. The first can take twenty seconds.")
+                self._ask(hint(game, quick_judge(game.rules)))
             elif key == "?":
                 self._ask(with_rules=True)
             elif key.isprintable() and not key.isspace():
@@ -86,10 +87,6 @@ class GameLoop:
 
     def _step(self, action: int) -> None:
         self._news.append(narrated_step(self._game, action, self._names))
-
-    def _hint(self) -> str:
-        self._screen.say("Working out a hint. The first can take twenty seconds.")
-        return hint(self._game, quick_judge(self._game.rules))
 
     def _ask(self, *notes: str, with_rules: bool = False) -> None:
         game, rules = self._game, self._game.rules

@@ -22,7 +22,6 @@ def rules_in_brief(rules: Rules) -> list[str]:
 
 
 def question(view: GameView) -> str:
-    """What the person is to decide."""
     rules = view.rules
     if view.pending == PLACING:
         return "Which stack gets your next card?"

@@ -53,16 +53,13 @@ def rate_checkpoints(
     curve = standings.loc[list(steps), ["elo", "low", "high", "score"]].reset_index(drop=True)
     curve.insert(0, "steps", list(steps.values()))
     write_csv(out / "elo.csv", curve)
-    _draw(out / "elo.png", curve, standings["elo"].drop(list(steps)), f"{run.name} on {rules}")
-    return curve
 
-
-def _draw(path: Path, curve: pd.DataFrame, others: "pd.Series[float]", title: str) -> None:
-    axes = new_plot(title, "training steps", "Elo, with 95% interval")
+    axes = new_plot(f"{run.name} on {rules}", "training steps", "Elo, with 95% interval")
     show_steps(axes)
     errors = [curve["elo"] - curve["low"], curve["high"] - curve["elo"]]
     axes.errorbar(curve["steps"], curve["elo"], errors, marker=".", capsize=2, label="checkpoints")
-    for colour, (name, elo) in enumerate(others.items(), start=1):
+    for colour, (name, elo) in enumerate(standings["elo"].drop(list(steps)).items(), start=1):
         axes.axhline(elo, color=f"C{colour}", linewidth=1, linestyle="--", label=str(name))
     axes.legend(loc="center right")
-    save_plot(path, axes)
+    save_plot(out / "elo.png", axes)
+    return curve

@@ -112,7 +112,6 @@ def load_field(
 
 
 def load_entrant(entry: Entry, rules: Rules, limits: Limits) -> tuple[Entrant, Bot]:
-    """One bot, ready to play."""
     bot = _load(entry.location(), rules) if entry.bot is None else entry.bot
     view, barred = view_of_bot(bot), None if isinstance(bot, FileBot) else False
     entrant = Entrant(entry, view, "", barred=barred)

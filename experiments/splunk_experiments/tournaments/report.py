@@ -18,7 +18,6 @@ _REASONS_SHOWN = 5  # for each bot; the CSV file has them all
 
 
 def write_report(folder: Path, result: TournamentResult) -> None:
-    """Write everything that is derived from the results."""
     for name in ("standings", "pairings", "forfeits", "lengths"):
         write_csv(folder / f"{name}.csv", getattr(result, name))
     write_csv(folder / "cross_table.csv", result.cross_table.reset_index(allow_duplicates=True))

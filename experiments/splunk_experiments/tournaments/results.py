@@ -67,7 +67,6 @@ class Scoreboard:
         self._forfeits: dict[str, list[ForfeitGroup]] = {name: [] for name in self._index}
 
     def add(self, fixture: Fixture, leg: Leg) -> None:
-        """Count one job."""
         seats = [self._index[name] for name in fixture.names]
         points = leg.half_points if seats[0] < seats[1] else 2 - leg.half_points
         row = self._rows[min(seats), max(seats)]

@@ -19,7 +19,6 @@ class Fixture:
 
     @property
     def names(self) -> tuple[str, str]:
-        """The bots' names, by seat."""
         return self.seats[0].name, self.seats[1].name
 
     @property

@@ -12,8 +12,6 @@ from splunk_experiments.tournaments.entrants import Entry, entries_of
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(RunSettings):
-    """See `tournament`."""
-
     bots: Annotated[tuple[Entry, ...], WithPaths(entries_of)] = ()
     gauntlet: Annotated[tuple[Entry, ...], WithPaths(entries_of)] = ()
     games: Annotated[int, lambda _, games: check_games(games)] = 1000
@@ -26,5 +24,4 @@ class Settings(RunSettings):
 
     @property
     def limits(self) -> Limits:
-        """What a file bot may use."""
         return Limits(self.move_time, self.memory, self.start_time)

@@ -44,13 +44,10 @@ class Plan:
 
 
 class TournamentFolder:
-    """Reads and writes the raw files of one tournament."""
-
     def __init__(self, path: Path) -> None:
         self.path, self.plan_file = path, path / "tournament.json"
 
     def read_plan(self) -> Plan:
-        """The inverse of `write_plan`."""
         if not self.plan_file.exists():
             raise InputError(f"{self.path} holds no tournament; check the path, or start a new one")
         with open_text(self.plan_file) as file, located(self.plan_file):
@@ -84,17 +81,11 @@ class TournamentFolder:
         if leg.records:
             text = "\n".join(record.actions for record in leg.records)
             tensors["actions"] = np.frombuffer(zlib.compress(text.encode(), 1), np.uint8)
-        about = {
-            "bots": fixture.names,
-            "first_deal": fixture.deals.start,
-            "failures": [
-                {key: vars(case)[key] for key in _CASE_KEYS} for case in leg.forfeit_cases
-            ],
-        }
+        cases = [{key: vars(case)[key] for key in _CASE_KEYS} for case in leg.forfeit_cases]
+        about = {"bots": fixture.names, "first_deal": fixture.deals.start, "failures": cases}
         save_tensors(self._job_file(fixture), tensors, about, FORMAT)
 
     def load(self, fixture: Fixture) -> Leg:
-        """A job's results."""
         (tensors, about), names = self._load(fixture), fixture.names
         cases = [
             ForfeitGroup(names[case["seat"]], games=1, opponent=names[1 - case["seat"]], **case)
@@ -113,11 +104,8 @@ class TournamentFolder:
         if not output:
             return
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]
-        file = (
-            self.path
-            / "logs"
-            / f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[-60:].strip('-')}-{digest}.log"
-        )
+        stem = re.sub(r"[^A-Za-z0-9]+", "-", name)[-60:].strip("-")
+        file = self.path / "logs" / f"{stem}-{digest}.log"
         file.parent.mkdir(exist_ok=True)
         text = f"--- {name}, {heading} ---\n{output.rstrip()}\n".encode(errors="replace")
         with file.open("ab") as log:

@@ -13,9 +13,8 @@ def draw_curve(path: Path, log: list[Row], baselines: list[str], title: str) -> 
     show_steps(axes)
     steps = [row["steps"] for row in log]
     for name in baselines:
-        score, low, high = (
-            [row[f"{kind}/{name}"] for row in log] for kind in ("score", "low", "high")
-        )
+        keys = (f"{kind}/{name}" for kind in ("score", "low", "high"))
+        score, low, high = ([row[key] for row in log] for key in keys)
         (line,) = axes.plot(steps, score, marker=".", label=name)
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")

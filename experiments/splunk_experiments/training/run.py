@@ -23,7 +23,7 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.matches.match import match
 from splunk_experiments.runs.locks import claimed
 from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
-from splunk_experiments.training.run_folder import Row, RunFolder, Saved, first_change
+from splunk_experiments.training.run_folder import Row, RunFolder, Saved, first_change, scores_in
 from splunk_experiments.training.settings import Settings
 
 _DRAW_EVERY = 10.0  # seconds; a picture takes as long as 50,000 steps
@@ -106,7 +106,6 @@ def prepare_run(out: Path, rules: RulesLike | None, *, resume: bool, **changes: 
 
 
 def run_training(run: PreparedRun, progress: bool) -> TrainResult:
-    """Train, and write the run's folder."""
     folder, settings = RunFolder(run.folder), run.settings
     with claimed(folder.path, new=not run.resume):
         saved = folder.read() if run.resume else Saved(settings, [], {})
@@ -117,15 +116,7 @@ def run_training(run: PreparedRun, progress: bool) -> TrainResult:
         folder.write_settings(settings)
         with Progress("train", settings.steps, "steps", progress) as bar:
             last = _learn(run, saved, bar)
-    return TrainResult(
-        folder.path, last["steps"], last["seconds"], *scores_in(last, settings.rules)
-    )
-
-
-def scores_in(row: Row, rules: Rules) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
-    """The score against each baseline in a row of a log, and the interval of each."""
-    scores = {name: row[f"score/{name}"] for name in baselines(rules)}
-    return scores, {name: (row[f"low/{name}"], row[f"high/{name}"]) for name in scores}
+    return TrainResult(folder.path, last["steps"], last["seconds"], *scores_in(last))
 
 
 def baselines(rules: Rules) -> list[str]:
@@ -153,7 +144,6 @@ def _name(bot: BotLike) -> str:
 def _learn(run: PreparedRun, saved: Saved, bar: Progress) -> Row:
     """Train on from `saved`, and return the last row of the log."""
     folder, settings, log = RunFolder(run.folder), run.settings, saved.log
-    names = baselines(settings.rules)
     bar.say(f"Training on {run.title}, for {settings.steps:,} steps.")
     from splunk_experiments.training.ppo.learner import Learner, borrowed_globals  # loads torch
 
@@ -163,7 +153,7 @@ def _learn(run: PreparedRun, saved: Saved, bar: Progress) -> Row:
         nonlocal drawn
         folder.save(Saved(settings, log, learner.tensors()), learner.agent())
         if learner.steps >= settings.steps or time.perf_counter() > drawn + _DRAW_EVERY:
-            draw_curve(folder.curve_file, log, names, run.title)
+            draw_curve(folder.curve_file, log, baselines(settings.rules), run.title)
             drawn = time.perf_counter()
 
     with borrowed_globals():
@@ -184,7 +174,7 @@ def _learn(run: PreparedRun, saved: Saved, bar: Progress) -> Row:
                 log.append(last)
                 save()
                 add_to_tensorboard(folder.path / "tensorboard", last)
-                standing = "  ".join(f"{name} {last[f'score/{name}']:.3f}" for name in names)
+                standing = "  ".join(f"{bot} {s:.3f}" for bot, s in scores_in(last)[0].items())
                 bar.say(f"{learner.steps:>11,} steps {seconds:>5.0f} s   against {standing}")
     return last
 

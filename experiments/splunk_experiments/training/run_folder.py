@@ -21,6 +21,7 @@ from splunk_experiments.runs.versions import note_versions
 from splunk_experiments.training.settings import Settings
 
 FORMAT = 1
+FREE_TO_CHANGE = ("steps", "checkpoint_every", "eval_games")
 
 Row = dict[str, Any]
 """A line of the log, by column."""
@@ -37,8 +38,6 @@ class Saved:
 
 
 class RunFolder:
-    """Reads and writes the files of one run."""
-
     def __init__(self, path: Path) -> None:
         self.path = path
         self.settings_file = path / "settings.toml"
@@ -46,7 +45,6 @@ class RunFolder:
         self._trainer_file = path / "trainer.safetensors"
 
     def read_settings(self) -> Settings:
-        """What the run is."""
         return Settings().changed_by_file(self.settings_file)
 
     def read(self) -> Saved:
@@ -82,7 +80,10 @@ class RunFolder:
         write_text(self.path / "log.csv", text.getvalue())
 
 
-FREE_TO_CHANGE = ("steps", "checkpoint_every", "eval_games")
+def scores_in(row: Row) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
+    """The score against each baseline in a row of a log, and the interval of each."""
+    scores = {key.removeprefix("score/"): row[key] for key in row if key.startswith("score/")}
+    return scores, {name: (row[f"low/{name}"], row[f"high/{name}"]) for name in scores}
 
 
 def first_change(old: Settings, new: Settings) -> str | None:

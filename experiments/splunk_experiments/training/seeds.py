@@ -23,15 +23,8 @@ from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.locks import claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.training.charts import draw_curve
-from splunk_experiments.training.run import (
-    PreparedRun,
-    TrainResult,
-    baselines,
-    prepare_run,
-    run_training,
-    scores_in,
-)
-from splunk_experiments.training.run_folder import Row, RunFolder
+from splunk_experiments.training.run import PreparedRun, TrainResult, prepare_run, run_training
+from splunk_experiments.training.run_folder import Row, RunFolder, scores_in
 
 Files = dict[str, bytes]
 
@@ -102,15 +95,15 @@ def train_seeds(
             standing = "  ".join(f"{name} {score:.3f}" for name, score in result.scores.items())
             bar.say(f"Seed {job.run.settings.seed} scores against {standing}")
         runs = [results[folder] for folder in folders.values()]
-        names = baselines(first.settings.rules)
         logs = [RunFolder(run.folder).read().log for run in runs]
-        log = _mean_log(logs, names)
+        log = _mean_log(logs)
         write_csv(out / "log.csv", pd.DataFrame(log))
-        draw_curve(out / "curve.png", log, names, f"{first.title}: mean of {len(runs)} seeds")
+        title = f"{first.title}: mean of {len(runs)} seeds"
+        draw_curve(out / "curve.png", log, list(runs[0].scores), title)
 
-    last = _mean_row([each[-1] for each in logs], names)
+    last = _mean_row([each[-1] for each in logs])
     steps, seconds = min(run.steps for run in runs), round(time.perf_counter() - started, 2)
-    return SeedsResult(out, steps, seconds, *scores_in(last, first.settings.rules), runs)
+    return SeedsResult(out, steps, seconds, *scores_in(last), runs)
 
 
 @dataclass(frozen=True)
@@ -148,17 +141,17 @@ def _check_seeds(seeds: Iterable[int]) -> list[int]:
     return checked
 
 
-def _mean_log(logs: list[list[Row]], names: list[str]) -> list[Row]:
+def _mean_log(logs: list[list[Row]]) -> list[Row]:
     """The mean scores at the steps where every run has a checkpoint."""
     by_step = [{row["steps"]: row for row in log} for log in logs]
     shared = sorted(set.intersection(*map(set, by_step)))
-    return [_mean_row([log[steps] for log in by_step], names) for steps in shared]
+    return [_mean_row([log[steps] for log in by_step]) for steps in shared]
 
 
-def _mean_row(rows: list[Row], names: list[str]) -> Row:
+def _mean_row(rows: list[Row]) -> Row:
     """The mean scores with Student's interval, widened if need be to that of the games alone."""
     mean, root = {"steps": rows[0]["steps"]}, math.sqrt(len(rows))
-    for name in names:
+    for name in scores_in(rows[0])[0]:
         keys = [f"{kind}/{name}" for kind in ("score", "low", "high")]
         scores, lows, highs = ([row[key] for row in rows] for key in keys)
         score, margin = fmean(scores), float(stdtrit(len(rows) - 1, 0.975)) * stdev(scores)

@@ -3,7 +3,6 @@
 import multiprocessing
 import threading
 from queue import SimpleQueue
-from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -33,8 +32,7 @@ def test_any_number_of_threads_plays_the_same(threads):
 
 def test_helpers_that_wake_after_the_step_are_not_waited_for_and_change_nothing(monkeypatch):
     jobs = SimpleQueue()
-    asleep = SimpleNamespace(jobs=jobs, hire=lambda count: None)
-    monkeypatch.setattr("splunk_env.engine.threads._helpers", lambda process: asleep)
+    monkeypatch.setattr("splunk_env.engine.threads._helper", lambda process, share: jobs)
     assert play(2, lambda: jobs.get_nowait()()) == play(1)
 
 

@@ -37,7 +37,6 @@ class FileBot:
 
     @property
     def view(self) -> str:
-        """The view that the file asks for."""
         return self.source.view
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -95,7 +94,6 @@ class Contestant:
         return actions, faults
 
     def close(self) -> None:
-        """End its process."""
         if self._process:
             self._process.close()
         self._process, self._imported = None, False

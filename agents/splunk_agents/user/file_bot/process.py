@@ -11,11 +11,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 import numpy as np
 import psutil
@@ -34,8 +33,7 @@ _TICK = 0.01
 _ENVIRONMENT = ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONBREAKPOINT": "0", "PYTHONUTF8": "1"}
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(NamedTuple):
     """The end of a process, while it was deciding the game in `row` of a batch."""
 
     row: int
@@ -147,17 +145,14 @@ class BotProcess:
                 host.BATCHED: (limits.batch_time(len(self._rows)), "over one batch"),
             }.get(doing[1], (limits.start_time, "to start"))
             if ticks % 25 == 0:
-                self._find_family()
+                with suppress(psutil.Error):
+                    self._family = [self._family[0], *self._family[0].children(recursive=True)]
             if self._host.poll() is not None and not doing[0]:
                 self._end(_how_it_ended(self._host.returncode))
             elif self._holds_more_than(limits.memory * 1e9):
                 self._end(f"it used more than {limits.memory:g} GB of memory")
             elif doing[0] and spent > allowed:
                 self._end(f"it took more than {allowed:g} s {task}", at=doing)
-
-    def _find_family(self) -> None:
-        with suppress(psutil.Error):
-            self._family = [self._family[0], *self._family[0].children(recursive=True)]
 
     def _holds_more_than(self, most: float) -> bool:
         def total(measure: Callable[[psutil.Process], int]) -> int:

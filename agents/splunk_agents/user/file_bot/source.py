@@ -85,16 +85,8 @@ def checked_actions(act: Act, view: View, rng: np.random.Generator) -> Actions:
         raise bad_answer(answer, "an integer array with one action for each game") from None
     if len(wrong := illegal_rows(actions, pending, rules.stacks)):
         why = why_illegal(int(actions[wrong[0]]), int(pending[wrong[0]]), rules)
-        raise IllegalAction(f"chose badly: {why}", int(wrong[0]))
+        raise BadAnswer(f"chose badly: {why}", int(wrong[0]))
     return actions
-
-
-class IllegalAction(BadAnswer):
-    """A batched `act` chose an action that the game in `row` cannot play."""
-
-    def __init__(self, message: str, row: int) -> None:
-        super().__init__(message)
-        self.row = row
 
 
 def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Actions:

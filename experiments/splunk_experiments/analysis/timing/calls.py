@@ -93,10 +93,8 @@ def _other_stacks(solved: Solution, rules: Rules, seed: int) -> tuple[Ints, Ints
     def keep(view: View, actions: Actions) -> None:
         view = view[view.pending != PLACING]
         others = np.arange(rules.stacks) != view.pending[:, None]
-        fields = (
-            field[others].reshape(-1, rules.stacks - 1) for field in (view.totals, view.heights)
-        )
-        seen.append(np.stack(list(fields), axis=1))
+        fields = view.totals[others], view.heights[others]
+        seen.append(np.stack([field.reshape(-1, rules.stacks - 1) for field in fields], axis=1))
 
     solver = Solver(precision=solved.model.precision)
     played = replace(rules, draws="independent", max_turns=min(rules.max_turns, 1000))

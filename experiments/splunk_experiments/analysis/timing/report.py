@@ -30,9 +30,7 @@ _WIDEST = 15  # totals in the picture; the CSV file has them all
 
 def summary(result: TimingResult) -> dict[str, Any]:
     """The result without its tables, for JSON."""
-    plain = {
-        key: value for key, value in vars(result).items() if not isinstance(value, pd.DataFrame)
-    }
+    plain = {key: each for key, each in vars(result).items() if not isinstance(each, pd.DataFrame)}
     return plain | {
         "folder": result.folder and str(result.folder),
         "rules": asdict(result.rules),
@@ -41,7 +39,6 @@ def summary(result: TimingResult) -> dict[str, Any]:
 
 
 def write_report(folder: Path, result: TimingResult) -> None:
-    """Write the settings, the tables, the pictures and the page."""
     stored = {"format": FORMAT, **summary(result), "versions": versions()}
     write_text(folder / "timing.json", json.dumps(stored, indent=1) + "\n")
     tables, plots = {"thresholds": result.thresholds}, {"thresholds": _plot_thresholds(result)}
@@ -156,10 +153,8 @@ def _plot_thresholds(result: TimingResult) -> Axes:
     rule, scores = result.rule_of_thumb, result.thresholds
     axes = new_plot("Thresholds on the real deck", "calls from", "score, with 95% interval", 3.6)
     best = threshold_name(rule.at)
-    itself = pd.DataFrame(
-        [{"at": rule.at, "opponent": best, "score": 0.5, "low": 0.5, "high": 0.5}]
-    )
-    scores = pd.concat([scores, itself]).sort_values("at")
+    itself = {"at": rule.at, "opponent": best, "score": 0.5, "low": 0.5, "high": 0.5}
+    scores = pd.concat([scores, pd.DataFrame([itself])]).sort_values("at")
     for opponent, colour in ((best, _ORANGE), (rule.opponent, _BLUE)):
         rows = scores[scores["opponent"] == opponent]
         if len(rows):

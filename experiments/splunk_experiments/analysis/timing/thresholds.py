@@ -17,7 +17,6 @@ _PAST_HONEST = 3
 
 
 def threshold_name(at: int) -> str:
-    """The name of the bot that calls from `at`."""
     return f"threshold:at={at}"
 
 

@@ -46,5 +46,4 @@ class League:
         return place, [*self.bots, *self.snapshots][place]
 
     def record(self, place: int, edge: float) -> None:
-        """Note the edge that an opponent had in a rollout."""
         self.edges[place] = _DECAY * self.edges[place] + (1 - _DECAY) * edge

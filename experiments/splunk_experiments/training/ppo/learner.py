@@ -102,7 +102,7 @@ class Learner:
         for name, array in self._model_tensors().items():
             array[...] = tensors[name]
         self.league = league = League(self.league.bots, self.settings.pool_size)
-        while weights := _under(f"pool/{len(league.snapshots)}", tensors):
+        while weights := _under(f"pool/{len(league.snapshots)}/", tensors):
             league.add(replace(self.agent(), weights=weights))
         league.edges[:] = tensors.get("pool/edges", 0)
 
@@ -130,7 +130,5 @@ def borrowed_globals() -> Iterator[None]:
 
 
 def _under(prefix: str, tensors: Tensors) -> Tensors:
-    start = f"{prefix}/"
-    return {
-        key.removeprefix(start): array for key, array in tensors.items() if key.startswith(start)
-    }
+    keys = (key for key in tensors if key.startswith(prefix))
+    return {key.removeprefix(prefix): tensors[key] for key in keys}

@@ -40,9 +40,8 @@ class Network:
             inputs, (by_weight, by_bias) = self._inputs[index], self._gradients[index]
             by_weight[:], by_bias[:] = gradients @ inputs.T, gradients @ ones
             if index:
-                gradients = np.dot(
-                    self._layers[index][0].T, gradients
-                )  # `@` is slow for one output
+                weight, _ = self._layers[index]
+                gradients = np.dot(weight.T, gradients)  # `@` is slow for one output
                 gradients *= inputs > 0
 
 
