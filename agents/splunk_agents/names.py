@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from splunk_agents.fallible import Fallible, split_handicaps
-from splunk_agents.networks.checkpoints import find_checkpoint
+from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint
 from splunk_agents.networks.policy import load_agent
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot
 from splunk_agents.search.bot import search_bot
@@ -30,22 +31,29 @@ BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
 }
 """What makes each kind of bot from its name and the rules. It reads its own options."""
 
+RESERVED = ("random", "honest", "threshold", "solver", "search", "ppo", "ppo-recall")
+"""The first release's built-ins. Any later one gives way to a user's folder of the same name."""
+
 
 def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
 
     A name is a built-in (`random`, `honest`, `threshold:at=19`, `solver`, `search:depth=4`, `ppo`,
     `ppo-recall`), a training run's folder, one of its checkpoints (`RUN@STEP`), or a `.py` file.
-    A built-in wins over a folder; write `./honest` for that. Every built-in takes the options
-    `forget` and `noise`, from 0 to 1.
+    These built-ins win over a folder; write `./honest` for that. Any other built-in gives way to a
+    run of its name. Every built-in takes the options `forget` and `noise`, from 0 to 1.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):
         return as_bot(name)
     if isinstance(name, str) and is_built_in(name):
-        plain, handicaps = split_handicaps(name)
-        bot = BUILT_INS[bot_kind(name)](plain, rules)
-        return Fallible(bot, name, **handicaps) if handicaps else bot
+        return built_in(name, rules)
+    if isinstance(name, str) and bot_kind(name) in BUILT_INS:
+        warnings.warn(
+            f'"{name}" is taken to be your run of that name; write "./{name}" to say so, '
+            "or rename its folder to play the built-in bot",
+            stacklevel=2,
+        )
 
     name = os.fspath(name)
     if _is_folder(name):
@@ -60,9 +68,25 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     )
 
 
-def is_built_in(name: str) -> bool:
-    """Whether `name` is a built-in bot's, with or without options, rather than a path."""
-    return bot_kind(name) in BUILT_INS
+def built_in(name: str, rules: Rules) -> Bot:
+    """The built-in bot `name`, whatever the working folder holds."""
+    plain, handicaps = split_handicaps(name)
+    bot = BUILT_INS[bot_kind(name)](plain, rules)
+    return Fallible(bot, name, **handicaps) if handicaps else bot
+
+
+def is_built_in(name: str, base: Path = Path()) -> bool:
+    """Whether `name` is a built-in bot's, with or without options, and not a path from `base`."""
+    if (kind := bot_kind(name)) not in BUILT_INS:
+        return False
+    return kind in RESERVED or not checkpoint_steps(base / name.partition(":")[0])
+
+
+def as_spelled(name: str, known: Collection[str]) -> str:
+    """`name`, or the one of `known` that is the same built-in in another letter case."""
+    if name in known or bot_kind(name) not in BUILT_INS:
+        return name
+    return next((other for other in known if other.lower() == name.lower()), name)
 
 
 def _solver_bot(name: str, rules: Rules) -> Bot:
