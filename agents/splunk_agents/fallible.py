@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from splunk_env.bots.baselines import Random
 from splunk_env.bots.names import bot_kind, bot_options
-from splunk_env.bots.protocol import Actions, Bot, view_of_bot
+from splunk_env.bots.protocol import Actions, Bot, digest, fingerprint_of, view_of_bot
 from splunk_env.deals import derive_seed
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall, pack_chances
 from splunk_env.rules import Rules
@@ -31,6 +31,11 @@ class Fallible:
     @property
     def view(self) -> str:
         return view_of_bot(self.bot)
+
+    @property
+    def fingerprint(self) -> str | None:
+        own = fingerprint_of(self.bot)
+        return own and digest(own, float(self.forget), float(self.noise))
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         actions = self.bot.act(forgetting(view, self.forget), rng)

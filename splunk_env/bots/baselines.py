@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from splunk_env.bots.protocol import Actions
+from splunk_env.bots.protocol import Actions, digest
 from splunk_env.cards import MOST_POINTS, POINTS
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, GameView, View
@@ -16,6 +16,10 @@ class Random:
     """Uniform over the legal actions."""
 
     name: str = "random"
+
+    @property
+    def fingerprint(self) -> str:
+        return digest("random")
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         # The number of stacks is even, so the lowest bit of a random stack is a fair coin.
@@ -29,6 +33,10 @@ class Threshold:
 
     at: int | None
     name: str
+
+    @property
+    def fingerprint(self) -> str:
+        return digest("threshold", self.at)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         placing = view.pending == PLACING

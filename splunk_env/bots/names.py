@@ -30,11 +30,12 @@ def bot_kind(name: str) -> str:
 
 
 def bot_options(name: str, known: Collection[str]) -> dict[str, str]:
-    """The options in a name of the form `kind:key=value,key=value`."""
+    """The options in a name of the form `kind:key=value,key=value`. Values keep their case."""
     options: dict[str, str] = {}
     with located(f'bot "{name}"'):
-        for option in filter(str.strip, name.partition(":")[2].lower().split(",")):
+        for option in filter(str.strip, name.partition(":")[2].split(",")):
             key, equals, value = (part.strip() for part in option.partition("="))
+            key = key.lower()
             if not equals or key in options:
                 raise InputError('write each option once, as key=value, as in "threshold:at=19"')
             check_names("option", [key], known)

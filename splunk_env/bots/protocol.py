@@ -1,10 +1,14 @@
 """What a bot is."""
 
+import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from splunk_env.rules import Rules
 from splunk_env.support.arrays import integer_array
 from splunk_env.support.errors import located
 from splunk_env.view import GameView, View, as_table, check_view, recall_of
@@ -13,10 +17,14 @@ Actions = NDArray[np.integer[Any]]
 
 
 class Bot(Protocol):
-    """A player of many games at once. It keeps no state from one decision to the next.
+    """A player of many games at once. It keeps nothing about a game in itself.
 
-    A bot may also have a `name`, which results and records then use. It is shown the table
-    alone, unless it has the attribute `view = "recall"`.
+    It may also have these attributes:
+        name: What results and records call it.
+        view: `"recall"`, if it is to be shown more than the table.
+        fingerprint: Text that changes with anything that decides its moves, apart from its name
+            and the rules. A tournament uses its stored games again while this stays the same.
+        new_notes: A method that gives it notes on each game: see `splunk_env.bots.notes`.
     """
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -39,6 +47,39 @@ def view_for(bot: Bot, view: View) -> View:
 def name_of(bot: Bot) -> str:
     """The name that results and records give `bot`."""
     return str(getattr(bot, "name", type(bot).__name__))
+
+
+def fingerprint_of(bot: Bot) -> str | None:
+    """The fingerprint that `bot` states. Without one, nothing vouches that it is unchanged."""
+    stated = getattr(bot, "fingerprint", None)
+    return None if stated is None else str(stated)
+
+
+def digest(*parts: object) -> str:
+    """A fingerprint of text, bytes, numbers, `None`, rules, arrays, and collections of those."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(hashlib.sha256(_as_bytes(part)).digest())
+    return hashed.hexdigest()[:32]
+
+
+def _as_bytes(part: object) -> bytes:
+    match part:
+        case np.generic():
+            return _as_bytes(part.item())
+        case None | str() | int() | float():
+            return ascii(part).encode()
+        case bytes():
+            return b"bytes " + part
+        case np.ndarray() if not part.dtype.hasobject:
+            return f"{part.dtype.descr} {part.shape} ".encode() + part.tobytes()
+        case Rules():
+            return _as_bytes(asdict(part))
+        case Mapping():
+            return _as_bytes(sorted(part.items()))
+        case list() | tuple():
+            return f"[{digest(*part)}]".encode()
+    raise TypeError(f"a {type(part).__name__} has no bytes that stay the same from run to run")
 
 
 def act_in_one(bot: Bot, view: GameView, rng: np.random.Generator) -> int:
