@@ -1,12 +1,39 @@
-"""Where a training run's folder keeps its agents."""
+"""Where a training run's folder keeps its networks, and the names that lead to them."""
 
+import os
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from splunk_env.support.errors import InputError
 
 
+@dataclass(frozen=True)
+class RunName:
+    """The parts of `RUN`, `RUN@STEP`, or either of those with `:key=value,key=value`."""
+
+    folder: str
+    step: int | None = None
+    options: str = ""
+
+    def checkpoint(self) -> Path:
+        return find_checkpoint(Path(self.folder), self.step)
+
+
+def run_name(name: str) -> RunName | None:
+    """The parts of `name`, if it leads to a folder. A folder's own name may hold `@` and `:`."""
+    head, _, tail = name.rpartition(":")
+    for plain, options in (name, ""), (head, tail):
+        # `Path` takes "" for ".", and raises on long names.
+        if os.path.isdir(plain):  # noqa: PTH112
+            return RunName(plain, None, options)
+        if (at := re.fullmatch(r"(.+)@(\d{1,18})", plain)) and os.path.isdir(at[1]):  # noqa: PTH112
+            return RunName(at[1], int(at[2]), options)
+    return None
+
+
 def checkpoint_path(run: Path, step: int) -> Path:
-    """The file for the agent as it was after `step` steps."""
+    """The file for the network as it was after `step` steps."""
     return run / "checkpoints" / f"{step}.safetensors"
 
 

@@ -50,6 +50,12 @@ def features(view: View) -> tuple[Floats, Ints]:
     return np.concatenate(blocks, axis=1, dtype=np.float32), keys & 7
 
 
+def to_legal(choices: Actions, pending: Ints, stacks: int) -> Actions:
+    """`choices` `[B]`, with each illegal one folded onto a legal one. For learners without masks."""
+    # The number of stacks is even, so a call and a pass keep their meaning.
+    return np.where(pending == PLACING, choices % stacks, stacks + choices % 2)
+
+
 def to_actions(choices: Actions, order: Ints) -> Actions:
     """The game's actions for the agent's `choices` `[B]`, given the `order` of the stacks."""
     stacks = order.shape[1]
