@@ -6,22 +6,28 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, fields
+from itertools import chain
+from pathlib import Path
 from typing import Any, Self, TextIO, TypeVar
 
 from splunk_env.deals import check_deal
 from splunk_env.game import Game
 from splunk_env.rules import Rules
-from splunk_env.support.atomic import replacing
+from splunk_env.support.atomic import replacing, taking_turns
 from splunk_env.support.errors import InputError, check_integer, check_names, located, shown
 from splunk_env.support.formats import check_format
+from splunk_env.support.outputs import OR_FORCE, check_output
 from splunk_env.support.text import BAD_BYTE, NOT_UNICODE, PathLike, open_text
 from splunk_env.support.toml import lower_keys
 
 T = TypeVar("T")
 
 FORMAT = 1
+PERSON = "you"
+"""The name in `players` of a person who played in the terminal."""
+
 _LONGEST_LINE = 10**7  # a million turns take at most four million characters
 _MOST_BLANK_LINES = 10**5
 
@@ -148,24 +154,87 @@ def numbered_records(path: PathLike) -> Iterator[tuple[int, Record]]:
                 yield last, record
 
 
-def check_replaceable(path: PathLike) -> None:
-    """Refuse to let records take the place of a file that holds something else."""
-    try:
-        if os.path.isfile(path):  # noqa: PTH113 - `Path` raises on long names
-            next(read_records(path), None)
-    except InputError:
-        raise InputError(f"{path} holds something other than records; choose another") from None
+def check_replaceable(path: PathLike, *, force: bool = False) -> None:
+    """Refuse to let new records take the place of anything but games between bots."""
+    check_output(path, "records", _holds_records, force=force)
+    if not force:
+        _check_keeps_people(path)
 
 
-def write_records(path: PathLike, records: Iterable[Record]) -> None:
-    """Write `records` to a file, which appears only when it is whole. A `.gz` file is gzipped."""
-    zipped = os.fspath(path).lower().endswith(".gz")
+def write_records(path: PathLike, records: Iterable[Record], *, force: bool = False) -> None:
+    """Write `records` to a file, which appears only when it is whole. A `.gz` file is gzipped.
+
+    Without `force`, a file is not replaced if it is read-only, holds something other than
+    records, or holds a person's game that is not among `records`.
+    """
+    check_output(path, "records", _holds_records, force=force)
+    with ExitStack() as until_replaced, replacing(path, force=force) as scratch:
+        _write(scratch, records, path)
+        until_replaced.enter_context(taking_turns(path))
+        if not force:  # a person may have saved a game here in the meantime
+            _check_keeps_people(path, scratch)
+
+
+def check_can_add(path: PathLike, *, force: bool = False) -> None:
+    """Refuse a file to which `add_record` could not add."""
+    check_output(path, "records", _holds_records, force=force)
+    for _ in _earlier(path):
+        pass
+
+
+def add_record(path: PathLike, record: Record, *, force: bool = False) -> int:
+    """Add `record` to a file that others may be adding to, and give its line."""
+    check_output(path, "records", _holds_records, force=force)
+    with ExitStack() as until_replaced, replacing(path, force=force) as scratch:
+        until_replaced.enter_context(taking_turns(path))
+        return _write(scratch, chain(_earlier(path), [record]), path)
+
+
+def _write(scratch: Path, records: Iterable[Record], name: PathLike) -> int:
+    """Write `records` in the way that the file's `name` asks for, and count them."""
+    zipped, count = os.fspath(name).lower().endswith(".gz"), 0
     with (
-        replacing(path) as scratch,
         scratch.open("wb") as raw,
         gzip.GzipFile("", "wb", 6, raw, mtime=0) if zipped else nullcontext(raw) as file,
     ):
-        file.writelines(f"{record.to_json()}\n".encode() for record in records)
+        for record in records:
+            file.write(f"{record.to_json()}\n".encode())
+            count += 1
+    return count
+
+
+def _holds_records(path: PathLike) -> bool:
+    try:
+        next(read_records(path), None)
+    except InputError:
+        return False
+    return True
+
+
+def _earlier(path: PathLike) -> Iterable[Record]:
+    return read_records(path) if _holds_records(path) else ()
+
+
+def _check_keeps_people(path: PathLike, new: Path | None = None) -> None:
+    """Refuse to lose a person's game by replacing `path` with the file `new`, or with bots'."""
+    if Path(path).exists() and (games := _games_of_people(path)):
+        kept = _games_of_people(new) if new else {}
+        if lost := [line for game, line in games.items() if game not in kept]:
+            raise InputError(f"{path}, line {lost[0]}: a person played this game; {OR_FORCE}")
+
+
+def _games_of_people(path: PathLike) -> dict[object, int]:
+    """Each with its line. Only lines that name a person are parsed, which makes this quick."""
+    games: dict[object, int] = {}
+    with open_text(path) as file:
+        for number, line in enumerate(_lines(file), start=1):
+            if line and f'"{PERSON}"' in line:
+                try:
+                    if PERSON in (record := _read_line(line)).players:
+                        games[record.deal, record.actions] = number
+                except InputError:  # it is damaged, and its owner may yet repair it
+                    games[line] = number
+    return games
 
 
 def _lines(file: TextIO) -> Iterator[str | None]:

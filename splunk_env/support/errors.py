@@ -1,9 +1,11 @@
 """The error that bad input raises, and the small checks that raise it."""
 
 import difflib
+import errno
 import math
 import numbers
 import operator
+import re
 import reprlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,13 +13,17 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+# Control codes, line breaks, marks that reverse the text, and a path's bytes that are not UTF-8.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the fix, and nothing has been changed."""
 
     def __str__(self) -> str:
-        # One line, even if it quotes a name or a path that has several.
-        return "\\n".join(super().__str__().splitlines())
+        return escaped(super().__str__())  # it may quote any name or path
 
 
 @contextmanager
@@ -27,6 +33,23 @@ def located(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def escaped(text: object, keep: str = "") -> str:
+    """A user's `text` with whatever a terminal would obey spelled out, except what is in `keep`."""
+    return _UNSAFE.sub(lambda c: c[0] if c[0] in keep else repr(c[0])[1:-1], str(text))
+
+
+def explained(error: OSError) -> str:
+    """The system's complaint about a file, with the likely fix."""
+    if error.errno in DISK_FULL:
+        fix = "free some space, or write to another disk"
+    elif isinstance(error, PermissionError):
+        fix = "check its permissions, and close any program that has it open"
+    else:
+        fix = "check the path and the disk"
+    place = f"{error.filename}: " if error.filename else ""
+    return escaped(f"{place}{error.strerror or error}; {fix}")
 
 
 def shown(value: object) -> str:

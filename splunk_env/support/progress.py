@@ -5,6 +5,8 @@ import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from splunk_env.support.errors import escaped
+
 if TYPE_CHECKING:
     import rich.progress
 
@@ -17,7 +19,7 @@ class Progress(ExitStack[None]):
 
     def __init__(self, title: str, total: int | None, unit: str, shown: bool = True) -> None:
         super().__init__()
-        self._title, self._total, self._shown = title, total, shown
+        self._title, self._total, self._shown = escaped(title), total, shown
         self._out_of = unit if total is None else f"of {total:,} {unit}"
         self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
         self._due = time.monotonic() + (_QUIET_START if self._on_terminal else _LINE_EVERY)
@@ -36,6 +38,7 @@ class Progress(ExitStack[None]):
 
     def say(self, line: str) -> None:
         """Print a line that stays."""
+        line = escaped(line, keep="\n")
         if self._bar:
             self._bar.console.print(line, markup=False, highlight=False)
         elif self._shown:

@@ -85,6 +85,12 @@ def judge_record(record: Record, judge: Judge) -> tuple[Actions, Judgement]:
     return np.array(seats, int), Judgement.of(View.of(views)[:-1], np.array(actions, int), judge)
 
 
+def chance_of_seat(game: Game, seat: int, judge: Judge) -> float:
+    """The win chance of `seat` in a game that is not over, if the best is played from here."""
+    best = float(np.nanmax(judge.win_chances(View.of([game.view(view=judge.view)]))))
+    return best if game.player == seat else 1 - best
+
+
 def action_name(action: int, rules: Rules) -> str:
     if action < rules.stacks:
         return f"place on stack {action}"

@@ -11,11 +11,13 @@ from splunk_env.game import Game
 from splunk_env.narration import narrated_step
 from splunk_env.records import Record, numbered_records
 from splunk_env.render.scene import fanned
+from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, check_integer, located, shortened
+from splunk_env.support.outputs import check_output, starts_like
 from splunk_env.support.text import PathLike
 from splunk_env.view import View
 from splunk_experiments.analysis.judging import action_name, judge_record
-from splunk_experiments.report.pages import write_page
+from splunk_experiments.report.pages import filled
 
 Frame = dict[str, Any]
 
@@ -30,22 +32,29 @@ def replay_page(
     *,
     line: int | None = None,
     judge: Judge | None = None,
+    force: bool = False,
 ) -> Path:
     """Write one self-contained page for a record, or for the one on a `line` of a file.
 
     Without a `line` it is the file's first game. The graph is the win chance by `judge` or the
-    solver. If that would take long to solve, it is each player's share of the cards.
+    solver. If that would take long to solve, it is each player's share of the cards. Only with
+    `force` does it replace a file that is read-only or is no such page.
     """
+    check_page(page, None if isinstance(records, Record) else records, force=force)
     if isinstance(records, Record):
         values = _contents(records, judge)
-    elif Path(records).resolve() == Path(page).resolve():
-        raise InputError(f"{page} holds the records; write the page to another file")
     else:
         line, record = _find(records, None if line is None else check_integer("line", line, 1))
         with located(f"{records}, line {line}"):
             values = _contents(record, judge)
-    write_page(Path(page), Path(__file__).with_suffix(".html"), **values)
+    write_text(page, filled(Path(__file__).with_suffix(".html"), **values), force=force)
     return Path(page)
+
+
+def check_page(page: PathLike, records: PathLike | None, *, force: bool = False) -> None:
+    """Refuse to let a game's page take the place of anything but such a page."""
+    is_page = starts_like(rb'<!doctype html>.*<div id="stocks">')
+    check_output(page, "a game's page", is_page, force=force, source=records)
 
 
 def _find(path: PathLike, line: int | None) -> tuple[int, Record]:

@@ -14,6 +14,8 @@ from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from splunk_experiments.runs.signals import Terminated, interrupted_by_signals
+
 # A command's module is imported only when it runs, so that `splunk --help` is quick.
 _COMMANDS = {
     "play": "Play a game in the terminal against a bot.",
@@ -34,17 +36,18 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command and exit: with 2 for bad input, and 130 if interrupted."""
+    """Run a command and exit: with 2 for bad input, and 128 plus its number after a signal."""
     if arguments is None:
         # Imports make many objects that all live to the end. Searching those for garbage, on the
         # way in and on the way out, would take a quarter of a short command's time.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        os.environ.pop("MPLBACKEND", None)  # plots only go to files
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold letters that it cannot encode
         with suppress(OSError):
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), interrupted_by_signals():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
             app, words = _app(), sys.argv[1:] if arguments is None else arguments
             _, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
@@ -53,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         _tell(" ".join(["interrupted.", *getattr(interrupt, "__notes__", [])]))
-        status = 130
+        status = 128 + interrupt.args[0] if isinstance(interrupt, Terminated) else 130
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
@@ -103,17 +106,23 @@ def _explained(error: Exception) -> str:
         return f"{error} See --help."
     if isinstance(error, MemoryError):
         return "out of memory; use smaller sizes, or close other programs"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'a file'}: {error.strerror}; check the path and the disk"
-    from splunk_env.support.errors import InputError
+    from splunk_env.support.errors import InputError, explained
 
+    if isinstance(error, OSError) and error.strerror:
+        return explained(error)
+    if isinstance(error, UnicodeEncodeError):
+        near = error.object[max(error.start - 30, 0) : error.end + 30]
+        return f'"{near}" cannot be written as {error.encoding}; rename that file or folder'
     if isinstance(error, InputError):
         return str(error)
     raise error
 
 
 def _tell(message: str) -> None:
-    print("splunk:", *message.splitlines(), file=sys.stderr)
+    from splunk_env.support.errors import escaped
+
+    with suppress(OSError):  # the terminal may be gone
+        print("splunk:", *map(escaped, message.splitlines()), file=sys.stderr)
 
 
 def _version() -> str:

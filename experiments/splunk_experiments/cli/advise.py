@@ -7,7 +7,7 @@ from splunk_agents.solver.model import check_precision
 from splunk_env.render.text import render_text
 from splunk_experiments.analysis.advice import advise
 from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
-from splunk_experiments.cli.output import print_json, print_table
+from splunk_experiments.cli.output import print_json, print_table, say
 
 
 def command(
@@ -33,10 +33,10 @@ def command(
     if json:
         print_json(asdict(advice))
         return
-    print(render_text(advice.view), end="\n\n")
+    say(render_text(advice.view), end="\n\n")
     best = advice.actions[0].value
     print_table(
         ["action", ">win chance", ">loss"],
         [(c.name, f"{c.value:.4f}", f"{best - c.value:.4f}") for c in advice.actions],
     )
-    print(f"\n{advice.note}")
+    say(f"\n{advice.note}")

@@ -8,6 +8,10 @@ from cyclopts import Parameter
 from splunk_env.rules import Rules, as_rules
 
 Json = Annotated[bool, Parameter(help="Print one JSON document, and nothing else, on stdout.")]
+Force = Annotated[
+    bool,
+    Parameter(help="Replace an output that is read-only, of another kind, or a person's games."),
+]
 Jokers = Annotated[bool, Parameter(help="Add two jokers to the deck.")]
 
 

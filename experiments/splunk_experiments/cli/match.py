@@ -9,7 +9,7 @@ from splunk_experiments.cli.flags import (
     Scale,
     typed_flags,
 )
-from splunk_experiments.cli.output import print_json, with_interval
+from splunk_experiments.cli.output import print_json, say, with_interval
 from splunk_experiments.matches.match import match
 from splunk_experiments.stats.sprt import Sprt, SprtResult
 
@@ -68,25 +68,25 @@ def command(
         print_json(result)
         return
     a, b = result.bots
-    print(f"{a} scores {with_interval(result.score, result.interval)} against {b}")
-    print(
+    say(f"{a} scores {with_interval(result.score, result.interval)} against {b}")
+    say(
         f"{result.games:,} games on {result.rules}: "
         f"{result.wins:,} won, {result.losses:,} lost, {result.draws:,} drawn"
     )
-    print(
+    say(
         f"The first player scores {result.first_player_score:.3f}; "
         f"a game takes {result.mean_turns:.0f} turns on average"
     )
     if luck := result.luck:
         plain = with_interval(luck.plain_score, luck.plain_interval)
-        print(f"With its luck of {luck.luck_per_game:+.4f} a game left in, it scores {plain}")
-        print(f"Taking luck out needs {luck.share_of_games:.0%} of the games for that precision")
+        say(f"With its luck of {luck.luck_per_game:+.4f} a game left in, it scores {plain}")
+        say(f"Taking luck out needs {luck.share_of_games:.0%} of the games for that precision")
     for case in result.forfeits[:10]:
-        print(f"{case.bot} forfeited {case.games:,}: {case.reason}")
+        say(f"{case.bot} forfeited {case.games:,}: {case.reason}")
     if result.forfeits:
-        print("`splunk check` explains a forfeit")
+        say("`splunk check` explains a forfeit")
     if result.sprt:
-        print(_verdict(result.sprt))
+        say(_verdict(result.sprt))
 
 
 def _verdict(sprt: SprtResult) -> str:

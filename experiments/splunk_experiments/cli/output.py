@@ -4,18 +4,30 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, TextIO
+
+from splunk_env.support.errors import escaped
+
+
+def say(*words: object, end: str = "\n", file: TextIO | None = None, flush: bool = False) -> None:
+    """`print`, except that the control codes in a name are shown, and do not reach the terminal."""
+    print(*(escaped(word, keep="\n\t") for word in words), end=end, file=file, flush=flush)
 
 
 def print_json(document: Any) -> None:
-    """Print `document`, in which a dataclass is an object and a path is a string."""
+    """Print `document` as one line of JSON."""
+    print(as_json(document))
+
+
+def as_json(document: Any) -> str:
+    """`document` as JSON, in which a dataclass is an object and a path is a string."""
 
     def plain(value: Any) -> Any:
         if is_dataclass(value):
             return {field.name: getattr(value, field.name) for field in fields(value)}
         return str(value)
 
-    print(json.dumps(document, default=plain))
+    return json.dumps(document, default=plain)
 
 
 def json_rows(table: Any) -> list[dict[str, Any]]:
@@ -37,8 +49,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         right = heading.startswith(">")
-        title = text.Text(heading.removeprefix(">"))
+        title = text.Text(escaped(heading.removeprefix(">")))
         grid.add_column(title, justify="right" if right else "left", overflow="fold")
     for row in rows:
-        grid.add_row(*map(text.Text, row))
+        grid.add_row(*(text.Text(escaped(cell)) for cell in row))
     console.Console(width=None if sys.stdout.isatty() else 200).print(grid)

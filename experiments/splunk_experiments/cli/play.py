@@ -2,7 +2,7 @@ import json as json_text
 import sys
 from pathlib import Path
 
-from splunk_experiments.cli.flags import GameFlags, Jokers, Json
+from splunk_experiments.cli.flags import Force, GameFlags, Jokers, Json
 from splunk_experiments.cli.output import print_json
 from splunk_experiments.terminal.play import RECORDS, play
 
@@ -18,6 +18,7 @@ def command(
     seat: int | None = None,
     records: Path = RECORDS,
     no_review: bool = False,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """Play one game against a bot. It is saved, and your mistakes are reviewed.
@@ -40,6 +41,7 @@ def command(
         records=records,
         review=not no_review,
         out=sys.stderr if json else sys.stdout,
+        force=force,
     )
     if json:
         print_json(vars(played) | {"record": json_text.loads(played.record.to_json())})

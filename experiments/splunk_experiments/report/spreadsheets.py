@@ -1,9 +1,13 @@
 """CSV files that pandas reads, and in which a spreadsheet finds no formula."""
 
+import csv
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from splunk_env.support.atomic import write_text
+from splunk_env.support.atomic import replacing, write_derived
+from splunk_env.support.text import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,13 +16,26 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r", "\n")
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
-    """Write `table` without its index. Text that starts like a formula gains a leading `'`."""
-    safe = table.map(_as_text).rename(columns=_as_text)
+    """Write `table` without its index. If the file cannot be replaced, this only warns."""
+    safe = table.map(as_text).rename(columns=as_text)
     # Only a line terminator makes pandas quote a cell, so both of its characters must be one.
-    write_text(path, safe.to_csv(index=False, lineterminator="\r\n"))
+    write_derived(path, safe.to_csv(index=False, lineterminator="\r\n"))
 
 
-def _as_text(cell: Any) -> Any:
+@contextmanager
+def writing_csv(
+    path: PathLike, *, force: bool = False
+) -> Iterator[Callable[[Iterable[Iterable[object]]], None]]:
+    """Yield a function that adds rows to a file of any size. Pass users' text through `as_text`."""
+    with (
+        replacing(path, force=force) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield csv.writer(file).writerows
+
+
+def as_text(cell: Any) -> Any:
+    """`cell`, with a leading `'` if it is text that starts like a formula."""
     if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
         return f"'{cell}"
     return cell

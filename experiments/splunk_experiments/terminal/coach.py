@@ -7,8 +7,8 @@ from splunk_agents.judges import Judge, best_actions
 from splunk_env.game import Game
 from splunk_env.records import action_letters
 from splunk_env.view import View
+from splunk_experiments.analysis.accounts import Mistake, PlayerReview
 from splunk_experiments.analysis.judging import action_name
-from splunk_experiments.analysis.reviews import Mistake, PlayerReview
 
 
 def hint(game: Game, judge: Judge | None) -> str:

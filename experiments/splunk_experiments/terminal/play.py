@@ -1,12 +1,9 @@
 """`play`: one game against a bot, from choosing the opponent to the record and the review."""
 
 import secrets
-import signal
 import sys
-import tempfile
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -18,11 +15,13 @@ from splunk_agents.names import BotLike, load_bot
 from splunk_env.bots.protocol import name_of
 from splunk_env.deals import check_seed, derive_seed
 from splunk_env.game import Game
-from splunk_env.records import Record, read_records, write_records
+from splunk_env.records import PERSON, Record, add_record, check_can_add
 from splunk_env.rules import RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_choice, check_integer, shortened
 from splunk_env.support.text import PathLike
 from splunk_experiments.analysis import reviews
+from splunk_experiments.analysis.accounts import PlayerReview
+from splunk_experiments.runs.signals import interrupted_by_signals
 from splunk_experiments.terminal.coach import review_in_words
 from splunk_experiments.terminal.game_loop import GameLoop
 from splunk_experiments.terminal.keys import keyboard
@@ -36,15 +35,13 @@ LEVELS = {
 }
 RECORDS = Path("my-games.jsonl")
 
-_PERSON = "you"
-
 
 @dataclass(frozen=True)
 class Played:
     """A game that a person played from `seat`, finished or not.
 
     Attributes:
-        saved: The file whose last line is `record`; `None` if the person made no move.
+        saved: The file that `record` was added to; `None` if the person made no move.
         review: The person's mistakes; `None` if input ended, or the rules are too large to solve.
     """
 
@@ -52,7 +49,7 @@ class Played:
     seat: int
     record: Record
     saved: Path | None
-    review: reviews.PlayerReview | None
+    review: PlayerReview | None
 
 
 def play(
@@ -66,6 +63,7 @@ def play(
     review: bool = True,
     keys: Iterable[str] | None = None,
     out: TextIO | None = None,
+    force: bool = False,
 ) -> Played:
     """Let a person play one game against `bot`, or against a `level` (by default, `"easy"`).
 
@@ -76,24 +74,25 @@ def play(
         seat: The person's seat. Without one, it is drawn by lot.
         keys: Keys to press, in place of standard input.
         out: Where to draw, in place of standard output.
+        force: Save the game even if `records` is read-only, or holds something else.
     """
     if bot is not None and level is not None:
         raise InputError("a level is a choice of bot; give one or the other")
     level = check_choice("level", "easy" if level is None else str(level).lower(), LEVELS)
     seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
     seat = derive_seed(seed, "seat") % 2 if seat is None else check_integer("seat", seat, 0, 1)
-    rules, path = as_rules(rules), Path(records)
+    rules, path, out = as_rules(rules), Path(records), out or sys.stdout
     opponent = load_bot(LEVELS[level] if bot is None else bot, rules)
-    _check_can_save(path)
+    _check_can_save(path, force)
 
-    game, screen = Game(rules, seed), Screen(out or sys.stdout)
+    game, screen = Game(rules, seed), Screen(out)
     against = f"the {level} level" if bot is None else shortened(name_of(opponent))
     rng = np.random.default_rng(derive_seed(seed, "bot"))
     loop = GameLoop(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
-    players = (name_of(opponent), _PERSON) if seat else (_PERSON, name_of(opponent))
+    players = (name_of(opponent), PERSON) if seat else (PERSON, name_of(opponent))
     try:
         with (
-            _hang_ups_interrupt(),
+            interrupted_by_signals(),
             keyboard() if keys is None else nullcontext(iter(keys)) as pressed,
         ):
             ending = loop.run(pressed)
@@ -102,7 +101,7 @@ def play(
         raise
     finally:
         record = Record.of(game, players, loop.forfeit)
-        line = _add(path, record) if loop.moves else None
+        line = _save(path, record, force, out) if loop.moves else None
     if line is None:
         screen.say("", "You made no move, so nothing is saved.")
         return Played(seed, seat, record, None, None)
@@ -113,47 +112,30 @@ def play(
     return Played(seed, seat, record, path, found)
 
 
-@contextmanager
-def _hang_ups_interrupt() -> Iterator[None]:
-    """Take a closed terminal, or a request to end, as Ctrl-C, so that the game is still saved."""
-    with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            for number in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
-                before = signal.signal(number, signal.default_int_handler)
-                undo.callback(signal.signal, number, before)
-        yield
-
-
-def _check_can_save(path: Path) -> None:
+def _check_can_save(path: Path, force: bool) -> None:
     """Refuse before the game what would lose it afterwards."""
     try:
-        _stored(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except (InputError, OSError) as error:
-        cause = f"{path}: {error.strerror}" if isinstance(error, OSError) else error
-        raise InputError(f"{cause}. The game could not be saved there; change --records") from None
+        check_can_add(path, force=force)
+    except InputError as error:
+        raise InputError(f"the game could not be saved: {error}") from None
 
 
-def _stored(path: Path) -> list[Record]:
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a file")
-    return list(read_records(path)) if path.exists() else []
+def _save(path: Path, record: Record, force: bool, out: TextIO) -> int:
+    """Add `record` to a file, and give its line. If that fails, the record is printed."""
+    try:
+        return add_record(path, record, force=force)
+    except (InputError, OSError):
+        print("\nThe game could not be saved. To keep it, put this line in a file:", file=out)
+        print(record.to_json(), file=out, flush=True)
+        raise
 
 
-def _add(path: Path, record: Record) -> int:
-    """Add `record` to a file, and give its line."""
-    records = [*_stored(path), record]
-    write_records(path, records)
-    return len(records)
-
-
-def _review(record: Record, screen: Screen) -> reviews.PlayerReview | None:
+def _review(record: Record, screen: Screen) -> PlayerReview | None:
     if (judge := quick_judge(record.rules)) is None:
         screen.say("", "There is no review: these rules are too large to solve while you wait.")
         return None
     if not judge.has_solved(record.rules):
         screen.say("Solving these rules for the review. It can take twenty seconds, once.")
-    found = reviews.review([record], worst=3, judge=judge).players[_PERSON]
+    found = reviews.review([record], worst=3, judge=judge).players[PERSON]
     screen.say("", *review_in_words(found, judge))
     return found

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from splunk_env.render.scene import Scene
 from splunk_env.render.text import printable, render_cards
+from splunk_env.support.errors import escaped
 
 _STYLES = {
     "░+": "blue",
@@ -51,7 +52,7 @@ class Screen:
 
     def _print(self, lines: Iterable[str]) -> None:
         for line in lines:
-            line = printable(line, getattr(self._out, "encoding", None))
+            line = printable(escaped(line), getattr(self._out, "encoding", None))
             if self._console:
                 text = Text(line)
                 for pattern, style in _STYLES.items():
