@@ -19,8 +19,7 @@ from splunk_env.engine.state import (
     read_piles,
 )
 from splunk_env.game import why_illegal
-from splunk_env.observation import observation_size, observe
-from splunk_env.recall import blank_recall
+from splunk_env.observation import observation_size
 from splunk_env.rules import RulesLike, as_rules
 from splunk_env.support.arrays import (
     Bytes,
@@ -190,9 +189,7 @@ class BatchEngine:
         return self.__dict__ | {"_shared_step": None}
 
     def _view(self, games: Indices, seats: Bytes, view: str) -> View:
-        recall = blank_recall(self.rules, len(games)) if view == "recall" else None
-        if recall is not None and self.rules.draws == "deck":
-            self._backend.fill_recall(self._state, games, seats, recall)
+        recall = self._backend.recall(self._state, games, seats) if view == "recall" else None
         return View.from_columns(self._backend.view(self._state, games, seats), self.rules, recall)
 
     def _legal(self, games: Indices | None, actions: NDArray[Any]) -> Bytes:
@@ -212,7 +209,8 @@ class BatchEngine:
 
     def _output(self) -> Step:
         if self._view_name == "recall":
-            self._observation[:] = observe(self.view())
+            state, games = self._state, np.arange(self.num_games)
+            self._backend.observe_recall(state, games, state.player, self._observation)
         if self._copy:
             return Step(*[array.copy() for array in self._outputs()])
         if self._shared_step is None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.protocol import Bot, name_of, view_of_bot
-from splunk_env.cards import to_faces, to_ranks
+from splunk_env.cards import FACE_POINTS, to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.batch import BatchEngine
 from splunk_env.engine.numpy_arrays import Games
-from splunk_env.engine.state import DRAWN, PLAYING, State, illegal, read_piles
+from splunk_env.engine.state import DRAWN, PLAYING, State, drawn_faces, illegal, read_piles
+from splunk_env.events import NONE, Events
 from splunk_env.observation import Floats
 from splunk_env.records import Result
 from splunk_env.rules import Rules
@@ -64,12 +65,22 @@ class Driver(BatchEngine):
         """A new array of the legal actions, `[B, S + 2]`."""
         return self._state.action_mask.copy()
 
-    def table_observations(self, seats: Bytes) -> Floats:
-        """A new array of the table view's observations from `seats`, `[B, F]`."""
-        observations = self._state.observation.copy()
+    def observations(self, seats: Bytes, games: Indices | None = None) -> Floats:
+        """A new array of the observations of all games or of these, each from its seat."""
+        if self._view_name == "table":
+            return self.table_observations(seats, games)
+        out = np.empty((len(seats), self._observation.shape[1]), np.float32)
+        games = np.arange(self.num_games) if games is None else games
+        self._backend.observe_recall(self._state, games, seats, out)
+        return out
+
+    def table_observations(self, seats: Bytes, games: Indices | None = None) -> Floats:
+        """The same for the table view."""
+        shown, players = self._state.observation, self.players(_ALL if games is None else games)
+        observations = shown.copy() if games is None else shown.take(games, axis=0)
         # Seen from the seat that does not act, only the two stocks change places.
-        if len(games := (self._state.player != seats).nonzero()[0]):
-            observations[games, -2:] = observations[games, :-3:-1]
+        if len(rows := (players != seats).nonzero()[0]):
+            observations[rows, -2:] = observations[rows, :-3:-1]
         return observations
 
     def result(self, game: int) -> Result:
@@ -100,6 +111,27 @@ class Driver(BatchEngine):
     def advance(self, games: Indices | None, actions: Bytes) -> None:
         """Play actions that are known to be legal, in these games or in all."""
         self._backend.step(self._state, games, actions)
+
+    def events(self, games: Indices, actions: Bytes) -> Events:
+        """What legal `actions` will show in these unfinished games. Ask before `advance`."""
+        rules, state, actions = self.rules, self._state, actions.astype(np.int8)
+        seat, face_up = state.player[games], rules.bases == "up"
+        places, calls = actions < rules.stacks, actions == rules.call_action
+        stack = np.where(places, actions, state.pending[games])
+        pile = state.piles[games, stack]
+        base = FACE_POINTS[state.cards["face"][games, pile["first"] * calls]]
+        loser = seat ^ (pile["total"] + base * (not face_up) > rules.limit)
+
+        stock = state.piles[games, rules.stacks + np.where(places, seat, loser ^ 1)]
+        has_cards = stock["size"] > 0
+        if rules.draws == "deck":
+            turned = FACE_POINTS[state.cards["face"][games, stock["first"] * has_cards]]
+        else:
+            turned = FACE_POINTS[drawn_faces(state, rules, games, state.drawn[games])]
+        shows_card = places & ((pile["size"] > 0) | face_up)
+        shows_new_base = calls & has_cards & (face_up and rules.after_call == "new_base")
+        shown = np.where([shows_card, calls, calls, shows_new_base], [turned, base, loser, turned], NONE)
+        return Events(seat, actions, stack, *shown)
 
     def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
         """False where an action is sure to show no card for the first time."""

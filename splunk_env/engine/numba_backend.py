@@ -1,17 +1,18 @@
 """The Numba back end: hands the state to the kernels, on one thread or several."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.cards import to_faces
-from splunk_env.engine import kernels, queries
+from splunk_env.cards import FACE_POINTS, to_faces
+from splunk_env.engine import kernels, queries, recalling
 from splunk_env.engine.numba_moves import Options
 from splunk_env.engine.state import State
 from splunk_env.engine.threads import play_together, step_together
-from splunk_env.recall import Recall
+from splunk_env.observation import Floats
+from splunk_env.recall import UNSEEN, VALUES, Recall
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.support.compiling import Direct
@@ -23,7 +24,8 @@ _LEAST_SHARE = 4096
 """Waking a thread costs about as much as playing this many games."""
 
 _start, _threshold = Direct(kernels.start), Direct(queries.threshold)
-_right_calls = Direct(queries.right_calls)
+_right_calls, _line_up = Direct(queries.right_calls), Direct(recalling.line_up)
+_observe, _fill = Direct(recalling.observe), Direct(recalling.fill)
 _step, _step_together = Direct(kernels.step), Direct(step_together)
 
 
@@ -83,10 +85,31 @@ class NumbaBackend:
         queries.view(state.piles, state.pending, state.turns, max_turns, games, seats, columns)
         return columns
 
-    def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
-        fields = recall.stock, recall.opponent_stock, recall.stacks, recall.unseen
-        bases_down = self._options.bases_down
-        queries.fill_recall(state.cards, state.piles, bases_down, games, seats, fields)
+    def recall(self, state: State, games: Indices, seats: Bytes) -> Recall:
+        stacks, size = len(self._options.stacks), len(self._options.pack)
+        *lined_up, unseen = self._line_up(state, games, seats)
+        stock, opponent_stock = np.empty((2, len(games), size), np.int8)
+        laid = np.empty((len(games), stacks, size), np.int8)
+        _fill(stacks, *lined_up, (stock.ravel(), opponent_stock.ravel(), laid.ravel()))
+        return Recall(stock, opponent_stock, laid, unseen)
+
+    def observe_recall(self, state: State, games: Indices, seats: Bytes, out: Floats) -> None:
+        _observe(len(self._options.stacks), *self._line_up(state, games, seats), out.ravel())
+
+    def for_games(self, games: int) -> Self:
+        return self
+
+    def _line_up(self, state: State, games: Indices, seats: Bytes) -> tuple[Any, ...]:
+        """The arguments of `recalling.line_up`, once it has run."""
+        options = self._options
+        lines = np.empty(len(games) * len(options.pack) + recalling.SLACK, np.int8)
+        unseen = np.zeros((len(games), VALUES), np.int32)
+        arguments = state, options, _plain(games), _plain(seats, np.int8), lines, unseen
+        if options.independent:
+            lines[:], unseen[:] = UNSEEN, np.bincount(FACE_POINTS[options.pack], minlength=VALUES)
+        else:
+            _line_up(len(options.stacks), *arguments)
+        return arguments
 
 
 def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """The NumPy back end: deals games, and has `Moves` play them, with no loop over games."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -8,10 +8,11 @@ from splunk_env.cards import FACE_POINTS, to_faces
 from splunk_env.deals import game_keys, shuffled
 from splunk_env.engine.numpy_moves import Moves
 from splunk_env.engine.state import PLAYING, State, clear_endings, illegal, new_state
-from splunk_env.recall import VALUES, Recall
+from splunk_env.observation import Floats, observe
+from splunk_env.recall import VALUES, Recall, blank_recall
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
-from splunk_env.view import Ints
+from splunk_env.view import Ints, View
 
 _MODELLED = "bases caller after_call jokers stacks limit deck draws max_turns"
 
@@ -81,7 +82,10 @@ class NumpyBackend:
         rows += [self._rules.max_turns - state.turns[None, games]]
         return np.concatenate(rows, out=np.empty((3 * len(stacks) + 4, len(games)), np.int32))
 
-    def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
+    def recall(self, state: State, games: Indices, seats: Bytes) -> Recall:
+        recall = blank_recall(self._rules, len(games))
+        if self._rules.draws == "independent":
+            return recall
         piles, stacks = state.piles[games], self._rules.stacks
         piles[:, stacks:] = np.where(seats[:, None], piles[:, :-3:-1], piles[:, stacks:])
         sizes, first_known = piles["size"], piles["size"].astype(np.int32) - piles["known"]
@@ -101,6 +105,14 @@ class NumpyBackend:
                 row[live[known], place] = points
                 unseen[live[known] * VALUES + points] -= 1
                 card = here["next"]
+        return recall
+
+    def observe_recall(self, state: State, games: Indices, seats: Bytes, out: Floats) -> None:
+        columns, recall = self.view(state, games, seats), self.recall(state, games, seats)
+        out[:] = observe(View.from_columns(columns, self._rules, recall))
+
+    def for_games(self, games: int) -> Self:
+        return type(self)(self._rules, self._seed, self._auto_reset, games)
 
     def _restart(self, state: State, games: Indices) -> None:
         spare, slots = self._spare, len(state.numbers)

@@ -7,10 +7,9 @@ needs is done for all of them at once, and placings and calls share what they ca
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.cards import FACE_POINTS, to_faces
-from splunk_env.deals import draw
+from splunk_env.cards import FACE_POINTS
 from splunk_env.engine.numpy_arrays import Arrays, Games, Numbers, rows
-from splunk_env.engine.state import DRAWN, PLAYING
+from splunk_env.engine.state import DRAWN, PLAYING, drawn_faces
 from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.view import NO_CARD, PLACING
 
@@ -27,7 +26,8 @@ class Moves(Arrays):
         laid = stacks // 2
         bases = np.array([*range(laid), *range(half, half + laid)])
         if self.rules.draws == "independent":
-            deals[:, bases] = np.stack([self._drawn_faces(games, s) for s in range(stacks)], axis=1)
+            for s, place in enumerate(bases):
+                deals[:, place] = drawn_faces(state, self.rules, games, s)
             state.drawn[games] = stacks
         elif state.given.size:
             deals = np.where(state.given_size[games, None], state.given[games], deals)
@@ -137,17 +137,10 @@ class Moves(Arrays):
         self.first[stock] = drawn["next"]
         self.size[stock] -= 1
         if self.rules.draws == "independent":
-            self.face[at] = drawn["face"] = self._drawn_faces(games, self.state.drawn[games])
-            self.state.drawn[games] += 1
+            counts = self.state.drawn[games]
+            self.face[at] = drawn["face"] = drawn_faces(self.state, self.rules, games, counts)
+            self.state.drawn[games] = counts + 1
         return card, FACE_POINTS.take(drawn["face"])
-
-    def _drawn_faces(self, games: Indices, count: Numbers | int) -> Numbers:
-        """The independent draw with number `count` in each game."""
-        state, counts = self.state, np.full(len(games), count, np.int64)
-        faces = to_faces(self.rules.pack)[draw(state.keys[games], counts, self.pack_size)]
-        given = np.flatnonzero(counts < state.given_size[games])
-        faces[given] = state.given[games[given], counts[given]]
-        return faces
 
     def _as_base(self, points: Numbers) -> tuple[Numbers, Numbers]:
         """The total and the top that a lone base shows."""

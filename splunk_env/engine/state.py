@@ -9,13 +9,14 @@ The recall view also needs each pile's `known`. For a stack it is 1 if the face-
 seen. For a stock, the bottom `min(known, size)` cards have been seen.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.cards import UNKNOWN, to_ranks
-from splunk_env.observation import observation_size
+from splunk_env.cards import UNKNOWN, to_faces, to_ranks
+from splunk_env.deals import draw
+from splunk_env.observation import Floats, observation_size
 from splunk_env.recall import Recall, blank_recall
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Flags, Indices
@@ -87,8 +88,14 @@ class Backend(Protocol):
     def view(self, state: State, games: Indices, seats: Bytes) -> Ints:
         """The columns of a `View` of `games` from `seats`."""
 
-    def fill_recall(self, state: State, games: Indices, seats: Bytes, recall: Recall) -> None:
-        """Write the known cards of `games`, which are dealt from a deck, into a blank `recall`."""
+    def recall(self, state: State, games: Indices, seats: Bytes) -> Recall:
+        """The `Recall` of `games` from `seats`."""
+
+    def observe_recall(self, state: State, games: Indices, seats: Bytes, out: Floats) -> None:
+        """Write the recall view's observations of `games` from `seats`, `[games, F]`."""
+
+    def for_games(self, games: int) -> Self:
+        """A back end with the same settings, for a batch of this size."""
 
 
 def new_state(rules: Rules, games: int) -> State:
@@ -135,6 +142,17 @@ def read_piles(state: State, rules: Rules, game: int) -> tuple[tuple[str, ...], 
     if rules.draws == "independent":
         stocks = [UNKNOWN * len(stock) for stock in stocks]
     return tuple(stocks), tuple(piles[: rules.stacks])
+
+
+def drawn_faces(
+    state: State, rules: Rules, games: Indices, count: NDArray[Any] | int
+) -> NDArray[np.uint8]:
+    """The independent draw with number `count` in each of `games`."""
+    counts, pack = np.full(len(games), count, np.int64), to_faces(rules.pack)
+    faces = pack[draw(state.keys[games], counts, len(pack))]
+    given = np.flatnonzero(counts < state.given_size[games])
+    faces[given] = state.given[games[given], counts[given]]
+    return faces
 
 
 def clear_endings(state: State, auto_reset: bool) -> None:
