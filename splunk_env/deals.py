@@ -7,6 +7,7 @@ arithmetic compiled. Stored seeds depend on it, so it never changes.
 
 import hashlib
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,10 +43,18 @@ def draw(keys: Words, counts: NDArray[np.int64], size: int | Words) -> NDArray[n
     return (((_word(keys, counts) >> 32) * size) >> 32).view(np.int64)
 
 
-def shuffled(pack: NDArray[np.uint8], keys: Words) -> NDArray[np.uint8]:
-    """The pack `[N]` shuffled once for each key, `[B, N]`: Fisher and Yates, inside out."""
+def shuffled(
+    pack: NDArray[np.uint8], keys: Words, sizes: NDArray[Any] | None = None
+) -> NDArray[np.uint8]:
+    """The pack `[N]` shuffled once for each key, `[B, N]`: Fisher and Yates, inside out.
+
+    Each key may have a pack of its own, `[N, B]`, of which only the first `sizes` are shuffled.
+    """
     counts = np.arange(len(pack))[:, None]
-    swaps = draw(keys, counts, counts.astype(np.uint64) + 1) * len(keys) + np.arange(len(keys))
+    swaps = draw(keys, counts, counts.astype(np.uint64) + 1)
+    if sizes is not None:
+        swaps = np.where(counts < sizes, swaps, counts)
+    swaps = swaps * len(keys) + np.arange(len(keys))
     deals = np.zeros((len(pack), len(keys)), np.uint8)
     flat = deals.reshape(-1)
     for place, (card, swap) in enumerate(zip(pack, swaps, strict=True)):

@@ -13,8 +13,9 @@ from splunk_env.events import Call, Event
 from splunk_env.recall import UNSEEN, GameRecall
 from splunk_env.render.scene import SEATS, SIDES, Scene
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.sampling import checked_batch, sample, sampling_seed
 from splunk_env.support.errors import InputError, check_integer
-from splunk_env.view import NO_CARD, PLACING, GameView, check_view
+from splunk_env.view import NO_CARD, PLACING, GameView, View, check_view
 
 _shared_event = cache(Event)  # placements and passes are few, and finding one beats making one
 
@@ -31,6 +32,8 @@ class Game:
         actions: The actions played so far.
         base_places: Where in the deal each stack's base is, or `None` if it had been seen before.
     """
+
+    _sampled = False
 
     def __init__(
         self, rules: RulesLike = "open", seed: int = 0, number: int = 0, deal: str | None = None
@@ -62,6 +65,29 @@ class Game:
         self.winner: int | None = None
         self.actions: list[int] = []
 
+    @classmethod
+    def from_view(cls, view: GameView, seed: int = 0) -> Self:
+        """A game that shows the recall view `view`, with the unseen cards dealt from `seed`.
+
+        Whoever acts is seat 0. With independent draws a table view will do.
+        """
+        if isinstance(view, View):
+            raise InputError("this view is a batch; give one game of it, as in view[0]")
+        batch = checked_batch(view)
+        game = cls(view.rules, sampling_seed(seed))
+        faces, (sizes,), (hidden,) = sample(batch, game._key)
+        piles = [to_ranks(pile) for pile in np.split(faces[0], sizes.cumsum()[:-1])]
+        game._stacks, game._stocks, game._sampled = piles[:-2], piles[-2:], True
+        if view.rules.draws == "independent":
+            game._stocks = [UNKNOWN * len(stock) for stock in game._stocks]
+        game._unseen_on_top = hidden[-2:].tolist()
+        game.base_places = [p if hidden[s] else None for s, p in enumerate(game.base_places)]
+        game.turns = view.rules.max_turns - int(view.turns_left)
+        game.pending = int(view.pending)
+        if game.pending == PLACING:
+            game._end_turn(next_placer=0)
+        return game
+
     @property
     def stocks(self) -> tuple[str, ...]:
         """Each seat's stock, top card first. With independent draws every card is `?`."""
@@ -75,6 +101,8 @@ class Game:
     @property
     def deal(self) -> str:
         """The shuffled pack or, with independent draws, the cards drawn so far."""
+        if self._sampled:
+            raise InputError("a game made from a view has no deal; read its stocks and stacks")
         return self._deal if self.rules.draws == "deck" else self._deal[: self._drawn]
 
     def view(self, seat: int | None = None, view: str = "table") -> GameView:

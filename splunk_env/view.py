@@ -111,6 +111,13 @@ class View:
         )
         return cls(totals, tops, heights, stock, opponent_stock, pending, turns_left, rules, recall)
 
+    def to_columns(self) -> Ints:
+        """The inverse of `from_columns`, as a new array."""
+        counts = [self.stock, self.opponent_stock, self.pending, self.turns_left]
+        rows = [self.totals.T, self.tops.T, self.heights.T, counts]
+        columns = np.empty((3 * self.rules.stacks + 4, len(self)), np.int32)
+        return np.concatenate(rows, out=columns)
+
     def __len__(self) -> int:
         return len(self.pending)
 
@@ -142,8 +149,12 @@ class View:
         )
 
     def _pile_sizes(self) -> list[list[int]]:
-        sizes = np.column_stack([self.heights, self.stock, self.opponent_stock])
-        return list(sizes.tolist())
+        return list(pile_sizes(self).tolist())
+
+
+def pile_sizes(view: View) -> Ints:
+    """How many cards the stacks, the own stock and the opponent's have, `[B, S + 2]`."""
+    return np.vstack([view.heights.T, view.stock, view.opponent_stock]).T
 
 
 @cache

@@ -1,26 +1,30 @@
 """`BatchEngine`: checks what it is given, and has a back end play it."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from splunk_env.cards import to_faces
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed
+from splunk_env.engine.loading import load
 from splunk_env.engine.numpy_backend import NumpyBackend
 from splunk_env.engine.state import (
     Backend,
+    State,
     bytes_per_game,
     clear_endings,
     illegal,
     new_state,
     read_piles,
 )
-from splunk_env.game import why_illegal
+from splunk_env.game import Game, why_illegal
 from splunk_env.observation import observation_size
-from splunk_env.rules import RulesLike, as_rules
+from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.sampling import checked_batch, sampling_seed
 from splunk_env.support.arrays import (
     Bytes,
     Flags,
@@ -31,7 +35,7 @@ from splunk_env.support.arrays import (
 )
 from splunk_env.support.errors import InputError, check_choice, check_integer, located
 from splunk_env.support.ram import check_fits
-from splunk_env.view import View, check_view
+from splunk_env.view import VIEWS, GameView, View, check_view
 
 BACKENDS = ("numba", "numpy")
 
@@ -104,14 +108,46 @@ class BatchEngine:
             self._backend = NumpyBackend(rules, seed, self._auto_reset, num_games)
         else:
             raise InputError('the NumPy back end has one thread; use backend="numba" for more')
-        self._state = new_state(rules, num_games)
+        self._hold(new_state(rules, num_games))
         self._state.numbers[:] = np.arange(-num_games, 0)
-        # The back ends keep the table's observation up to date. The recall's is made on demand.
-        self._observation = self._state.observation
-        if view == "recall":
-            self._observation = np.zeros((num_games, observation_size(rules, view)), np.float32)
         self._started = False
-        self._shared_step: Step | None = None
+
+    @classmethod
+    def from_view(
+        cls,
+        view: View | GameView,
+        copies: int = 1,
+        seed: int = 0,
+        *,
+        shows: str = "recall",
+        backend: str = "numba",
+        threads: int = 1,
+        copy: bool = True,
+    ) -> Self:
+        """Games that show the recall view `view`, with the unseen cards dealt from `seed`.
+
+        Slot `i * copies + k` is a sample of game i, in which whoever acts is seat 0. The engine is
+        ready to step, and does not auto-reset. `shows` is its own view: `"table"` steps faster.
+        With independent draws a table view will do.
+        """
+        view, copies = checked_batch(view), check_integer("copies", copies, 1)
+        seed, shows = sampling_seed(seed), check_choice("shows", shows, VIEWS)
+        engine = cls(view.rules, len(view) * copies, seed, shows, backend, threads, False, copy)
+        load(engine._state, engine._backend, view, seed)
+        engine._started = True
+        return engine
+
+    def copy(self, games: ArrayLike | None = None) -> Self:
+        """A new engine with exact copies of all games, or of those with the indices `games`.
+
+        An index may be given many times, which expands a node of a search tree.
+        """
+        self._check_started()
+        if not len(chosen := self._indices(games)):
+            raise InputError("games is empty; choose at least one")
+        size = bytes_per_game(self.rules, self._view_name) + self._state.given.shape[1]
+        check_fits(f"{len(chosen):,} games", len(chosen) * size, "use fewer at once")
+        return self._with_games(self._state, chosen)
 
     def reset(
         self,
@@ -164,10 +200,7 @@ class BatchEngine:
         `seat` is whose side to take, for all or for each. By default it is whoever acts next.
         """
         self._check_started()
-        if games is None or getattr(games, "dtype", None) == np.bool_:
-            chosen = self._chosen(games)
-        else:
-            chosen = bounded_array("games", games, self.num_games - 1)
+        chosen = self._indices(games)
         if seat is None:
             seats = self._state.player[chosen]
         elif np.ndim(seat) == 0:
@@ -187,6 +220,21 @@ class BatchEngine:
     def __getstate__(self) -> dict[str, Any]:
         # Copying turns NumPy views into separate arrays, so the copy must make its own views.
         return self.__dict__ | {"_shared_step": None}
+
+    def _hold(self, state: State) -> None:
+        self._state, self.num_games = state, len(state.numbers)
+        # The back ends keep the table's observation up to date. The recall's is made on demand.
+        self._observation = state.observation
+        if self._view_name == "recall":
+            shape = self.num_games, observation_size(self.rules, "recall")
+            self._observation = np.empty(shape, np.float32)
+        self._shared_step: Step | None = None
+
+    def _with_games(self, state: State, games: Indices) -> Self:
+        twin = copy.copy(self)
+        twin._hold(State._make(array.take(games, axis=0) for array in state))
+        twin._backend = self._backend.for_games(len(games))
+        return twin
 
     def _view(self, games: Indices, seats: Bytes, view: str) -> View:
         recall = self._backend.recall(self._state, games, seats) if view == "recall" else None
@@ -222,6 +270,11 @@ class BatchEngine:
 
     def _outputs(self) -> list[NDArray[Any]]:
         return [self._observation, *(getattr(self._state, name) for name in _OUTPUTS[1:])]
+
+    def _indices(self, games: ArrayLike | None) -> Indices:
+        if games is None or getattr(games, "dtype", None) == np.bool_:
+            return self._chosen(games)
+        return bounded_array("games", games, self.num_games - 1)
 
     def _chosen(self, where: ArrayLike | None) -> Indices:
         if where is None:
@@ -259,3 +312,11 @@ class BatchEngine:
     def _check_started(self) -> None:
         if not self._started:
             raise InputError("no game has been dealt; call reset() first")
+
+
+def warm_up(rules: Rules) -> None:
+    """Compile or load the kernels that a planning bot needs, before its decisions are timed."""
+    engine = BatchEngine.from_view(Game(rules).view(view="recall"))
+    engine.step([0])
+    engine.step([rules.pass_action], where=[True])
+    engine.view()

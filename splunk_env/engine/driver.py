@@ -1,6 +1,5 @@
 """The engine as this project's own loops drive it: by index, paying nothing for idle games."""
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -130,7 +129,9 @@ class Driver(BatchEngine):
             turned = FACE_POINTS[drawn_faces(state, rules, games, state.drawn[games])]
         shows_card = places & ((pile["size"] > 0) | face_up)
         shows_new_base = calls & has_cards & (face_up and rules.after_call == "new_base")
-        shown = np.where([shows_card, calls, calls, shows_new_base], [turned, base, loser, turned], NONE)
+        shown = np.where(
+            [shows_card, calls, calls, shows_new_base], [turned, base, loser, turned], NONE
+        )
         return Events(seat, actions, stack, *shown)
 
     def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
@@ -146,11 +147,10 @@ class Driver(BatchEngine):
 
         An action shows one new card at most, so every card that could be the one is changed.
         """
-        twin, count = copy.copy(self), len(games)
         without_deals = self._state._replace(given=np.zeros((self.num_games, 1), np.uint8))
-        state = State._make(np.take(array, games, axis=0) for array in without_deals)
-        twin._state, twin.num_games = state, count
-        stocks, base = self._unseen_next(state, np.arange(count))
+        twin = self._with_games(without_deals, games)
+        state = twin._state
+        stocks, base = self._unseen_next(state, np.arange(len(games)))
         firsts, (rows, seats) = state.piles["first"], stocks.nonzero()
         state.cards["face"][rows, firsts[rows, self.rules.stacks + seats]] = faces[rows]
         state.cards["face"][base, firsts[base, state.pending[base]]] = faces[base]

@@ -4,19 +4,20 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from splunk_env.cards import FACE_POINTS, to_faces
-from splunk_env.engine import kernels, queries, recalling
+from splunk_env.engine import kernels, numba_sampling, queries, recalling
 from splunk_env.engine.numba_moves import Options
 from splunk_env.engine.state import State
 from splunk_env.engine.threads import play_together, step_together
 from splunk_env.observation import Floats
-from splunk_env.recall import UNSEEN, VALUES, Recall
-from splunk_env.rules import Rules
+from splunk_env.recall import UNSEEN, VALUES, Recall, pack_counts
+from splunk_env.rules import LARGEST_PACK, Rules
+from splunk_env.sampling import tens_of
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.support.compiling import Direct
-from splunk_env.view import Ints
+from splunk_env.view import Ints, View
 
 _MODELLED = "bases caller after_call jokers stacks limit deck draws max_turns"
 
@@ -26,6 +27,7 @@ _LEAST_SHARE = 4096
 _start, _threshold = Direct(kernels.start), Direct(queries.threshold)
 _right_calls, _line_up = Direct(queries.right_calls), Direct(recalling.line_up)
 _observe, _fill = Direct(recalling.observe), Direct(recalling.fill)
+_sample = Direct(numba_sampling.sample)
 _step, _step_together = Direct(kernels.step), Direct(step_together)
 
 
@@ -96,6 +98,24 @@ class NumbaBackend:
     def observe_recall(self, state: State, games: Indices, seats: Bytes, out: Floats) -> None:
         _observe(len(self._options.stacks), *self._line_up(state, games, seats), out.ravel())
 
+    def sample(self, state: State, view: View) -> bool:
+        rules, recall = view.rules, view.recall
+        if recall is None or rules.draws == "independent":
+            return False
+        piles = [_plain(p, p.dtype) for p in (recall.stock, recall.opponent_stock, recall.stacks)]
+        if {pile.dtype for pile in piles} != {np.dtype(np.int8)} or recall.unseen.dtype != np.int32:
+            return False
+        pack = np.array(pack_counts(rules), np.int32), np.resize(tens_of(rules), LARGEST_PACK + 1)
+        listed, scratch = (
+            (*piles, _plain(recall.unseen, np.int32)),
+            np.empty((3, LARGEST_PACK), "i4"),
+        )
+        known = _sample(
+            rules.stacks, state, self._options, view.to_columns(), listed, pack, scratch
+        )
+        # The kernel does not look past a pile's last card, where nothing may be listed.
+        return bool(known == sum(np.count_nonzero(pile != UNSEEN) for pile in piles))
+
     def for_games(self, games: int) -> Self:
         return self
 
@@ -112,5 +132,5 @@ class NumbaBackend:
         return arguments
 
 
-def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:
+def _plain(array: NDArray[Any], dtype: DTypeLike = np.intp) -> NDArray[Any]:
     return np.ascontiguousarray(array, dtype)

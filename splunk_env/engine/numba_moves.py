@@ -45,13 +45,13 @@ def place(state: State, rules: Options, g: Number, s: Number) -> bool:
         state.cards[g, stack.last].next = card
         stack.last = card
         points = FACE_POINTS[state.cards[g, card].face]
-        _set_stack(state, rules, g, s, stack.total + points, points, stack.size + 1)
+        set_stack(state, rules, g, s, stack.total + points, points, stack.size + 1)
     state.turns[g] += 1
     state.pending[g] = s
     if stock.size == 0 and not rules.opponent_calls:
         return _end_turn(state, rules, g, placer ^ 1)
     state.observation[g, PENDING * stacks + s] = 1
-    _give_move(state, rules, g, placer ^ rules.opponent_calls, False)
+    give_move(state, rules, g, placer ^ rules.opponent_calls, False)
     return False
 
 
@@ -75,7 +75,7 @@ def call(state: State, rules: Options, g: Number) -> bool:
     if rules.new_base and winners_stock.size > 0:
         _lay_base(state, rules, g, s, winners_stock)
     else:
-        _set_stack(state, rules, g, s, 0, NO_CARD, 0)
+        set_stack(state, rules, g, s, 0, NO_CARD, 0)
     next_placer = loser if rules.new_base else _other_than_placer(state, rules, g)
     return _end_turn(state, rules, g, next_placer)
 
@@ -108,7 +108,7 @@ def _end_turn(state: State, rules: Options, g: Number, next_placer: Number) -> b
     own = state.piles[g, stacks + next_placer].size
     other = state.piles[g, stacks + (next_placer ^ 1)].size
     over = own * other == 0 or state.turns[g] == rules.max_turns
-    _give_move(state, rules, g, next_placer, True)
+    give_move(state, rules, g, next_placer, True)
     for s in range(stacks):
         state.observation[g, PENDING * stacks + s] = 0
     state.pending[g] = PLACING
@@ -145,7 +145,7 @@ def start(state: State, rules: Options, g: Number) -> None:
                 cards[at].face = state.given[g, at]
         else:
             for at in range(size):
-                swap = _below(key, at, at + 1)
+                swap = below(key, at, at + 1)
                 cards[at].face = cards[swap].face
                 cards[swap].face = rules.pack[at]
 
@@ -159,7 +159,7 @@ def start(state: State, rules: Options, g: Number) -> None:
     for s in range(stacks):
         _lay_base(state, rules, g, np.uint8(s), state.piles[g, stacks + 2 * s // stacks])
         state.observation[g, PENDING * stacks + s] = 0
-    _give_move(state, rules, g, 0, True)
+    give_move(state, rules, g, 0, True)
 
 
 @inlined
@@ -168,7 +168,7 @@ def _lay_base(state: State, rules: Options, g: Number, s: Number, stock: Any) ->
     stack.first = stack.last = card
     stack.known = stock.size < stock.known
     top = NO_CARD if rules.bases_down else FACE_POINTS[state.cards[g, card].face]
-    _set_stack(state, rules, g, s, max(top, 0), top, 1)
+    set_stack(state, rules, g, s, max(top, 0), top, 1)
 
 
 @inlined
@@ -182,12 +182,12 @@ def _draw(state: State, rules: Options, g: Number, stock: Any) -> Number:
         if count < state.given_size[g]:
             state.cards[g, card].face = state.given[g, count]
         else:
-            state.cards[g, card].face = rules.pack[_below(state.keys[g], count, len(rules.pack))]
+            state.cards[g, card].face = rules.pack[below(state.keys[g], count, len(rules.pack))]
     return card
 
 
 @inlined
-def _set_stack(
+def set_stack(
     state: State, rules: Options, g: Number, s: Number, total: Number, top: Number, height: Number
 ) -> None:
     """Change a stack, and the three entries of the observation that show it."""
@@ -199,7 +199,7 @@ def _set_stack(
 
 
 @inlined
-def _give_move(state: State, rules: Options, g: Number, seat: Number, placing: bool) -> None:
+def give_move(state: State, rules: Options, g: Number, seat: Number, placing: bool) -> None:
     """Set who acts, with their mask and the stocks as they see them."""
     stacks, size = len(rules.stacks), np.float32(len(rules.pack))
     own, other = state.piles[g, stacks + seat].size, state.piles[g, stacks + (seat ^ 1)].size
@@ -211,7 +211,7 @@ def _give_move(state: State, rules: Options, g: Number, seat: Number, placing: b
 
 
 @inlined
-def _below(key: Number, count: Number, size: Number) -> Number:
+def below(key: Number, count: Number, size: Number) -> Number:
     """`deals.draw`, for one number."""
     return ((_word(key, count) >> np.uint64(32)) * np.uint64(size)) >> np.uint64(32)
 

@@ -111,6 +111,9 @@ class NumpyBackend:
         columns, recall = self.view(state, games, seats), self.recall(state, games, seats)
         out[:] = observe(View.from_columns(columns, self._rules, recall))
 
+    def sample(self, state: State, view: View) -> bool:
+        return False
+
     def for_games(self, games: int) -> Self:
         return type(self)(self._rules, self._seed, self._auto_reset, games)
 

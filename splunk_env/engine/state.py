@@ -9,6 +9,7 @@ The recall view also needs each pile's `known`. For a stack it is 1 if the face-
 seen. For a stock, the bottom `min(known, size)` cards have been seen.
 """
 
+from functools import cache
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from splunk_env.observation import Floats, observation_size
 from splunk_env.recall import Recall, blank_recall
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Flags, Indices
-from splunk_env.view import PLACING, Ints
+from splunk_env.view import PLACING, Ints, View
 
 Records = Any  # a structured array, whose fields are attributes in Numba
 
@@ -94,6 +95,9 @@ class Backend(Protocol):
     def observe_recall(self, state: State, games: Indices, seats: Bytes, out: Floats) -> None:
         """Write the recall view's observations of `games` from `seats`, `[games, F]`."""
 
+    def sample(self, state: State, view: View) -> bool:
+        """Deal as `sampling.sample` does, if this back end has a faster way and `view` is sound."""
+
     def for_games(self, games: int) -> Self:
         """A back end with the same settings, for a batch of this size."""
 
@@ -120,6 +124,7 @@ def new_state(rules: Rules, games: int) -> State:
     )
 
 
+@cache
 def bytes_per_game(rules: Rules, view: str = "table") -> int:
     """The memory that a game takes, allowing as much again for copies and scratch."""
     size: int = sum(array.nbytes for array in new_state(rules, 1))

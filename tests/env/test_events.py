@@ -1,11 +1,14 @@
 import random
 
+import numpy as np
+import pytest
 from hypothesis import given, settings
 
 from splunk_env import Game, Rules
 from splunk_env.cards import POINTS, points
-from splunk_env.events import Call, Event
-from support import any_rules, seeds
+from splunk_env.engine.driver import Driver
+from splunk_env.events import Call, Event, Events
+from support import BACKENDS, any_rules, random_actions, seeds
 
 
 def test_a_step_says_what_happened():
@@ -37,3 +40,20 @@ def test_an_event_shows_what_the_table_shows_and_no_more(rules, seed):
             assert (call.cards, call.right) == (stacks[touched], points(call.cards) > rules.limit)
             assert len(game.stocks[call.loser]) == len(stocks[call.loser]) + len(call.cards)
             assert view.heights[touched] == bool(laid)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@settings(max_examples=40)
+@given(rules=any_rules(stacks=2) | any_rules(stacks=4), seed=seeds)
+def test_a_driver_foretells_the_events_of_game(backend, rules, seed):
+    driver, rng = Driver(rules, 3, seed, backend=backend), np.random.default_rng(seed)
+    games = [Game(rules, seed, number) for number in range(3)]
+    driver.reset()
+    for _ in range(50):
+        live = np.flatnonzero(driver.playing() & (rng.random(3) < 0.8))
+        actions = random_actions(driver.action_masks()[live], rng).astype(np.int8)
+        events = driver.events(live, actions)
+        driver.advance(live, actions)
+        true = [games[game].step(action) for game, action in zip(live, actions, strict=True)]
+        assert np.array_equal(events, Events.of(true, rules))
+        assert {field.dtype for field in events} == {np.dtype(np.int8)}

@@ -218,3 +218,17 @@ def test_learner_and_opponent_each_get_their_own_view(learner, opponent):
             assert np.array_equal(info["final_obs"][game], infos[game]["terminal_observation"])
     assert endings
     assert spy.shown == {opponent}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("view", ["table", "recall"])
+@pytest.mark.parametrize("deck", ["A2345678", "A23456789TJQK*59" * 8])
+def test_a_driver_observes_any_games_from_either_seat(backend, view, deck):
+    driver = Driver(Rules.preset("hidden", deck=deck), 9, 0, view=view, backend=backend)
+    step, rng = driver.reset(), np.random.default_rng(0)
+    for count in list(range(10)) * 3:
+        step = driver.step(random_actions(step.action_mask, rng))
+        games, seats = rng.permutation(9)[:count], rng.integers(2, size=9, dtype=np.int8)
+        whole = observe(driver.view(seat=seats))
+        assert np.array_equal(driver.observations(seats), whole)
+        assert np.array_equal(driver.observations(seats[games], games), whole[games])

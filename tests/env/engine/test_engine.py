@@ -257,6 +257,33 @@ def test_a_copy_plays_on_by_itself(backend, clone):
     assert_same(engine.step([0, 1]), twin.step([0, 1]))
 
 
+@pytest.mark.parametrize("view", ["table", "recall"])
+@pytest.mark.parametrize("draws", ["deck", "independent"])
+def test_copies_of_some_games_play_as_their_originals_and_leave_them_alone(backend, view, draws):
+    rules, chosen = SMALL.changed({"draws": draws}), [2, 0, 2, 2]
+    engine = BatchEngine(rules, 3, view=view, backend=backend, auto_reset=False, copy=False)
+    engine.reset()
+    step, rng = engine.step([0, 1, 0]), np.random.default_rng(0)
+    twin = engine.copy(chosen)
+    for _ in range(12):
+        actions, before = random_actions(step.action_mask, rng), list(engine.view())
+        copied = twin.step(actions[chosen])
+        assert list(engine.view()) == before
+        step = engine.step(actions)
+        assert all(np.array_equal(v, vars(step)[name][chosen]) for name, v in vars(copied).items())
+    with pytest.raises(InputError, match="games is empty"):
+        engine.copy([])
+
+
+def test_a_copy_with_auto_reset_deals_on_from_its_own_size(backend):
+    rules = SMALL.changed({"max_turns": 1})
+    engine = BatchEngine(rules, 2, backend=backend)
+    engine.reset()
+    twin = engine.copy([1, 0, 1])
+    twin.step([0, 0, 0])
+    assert_shows(twin, twin.step([3, 3, 3]), [Game(rules, 0, number) for number in (4, 3, 4)])
+
+
 def test_an_engine_pickled_by_the_first_release_plays_on(backend):
     stored = pickle.loads((DATA / "engines.pickle").read_bytes())[backend]
     fresh = BatchEngine(Rules(max_turns=2), 2, seed=1, backend=backend)
