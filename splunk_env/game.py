@@ -74,7 +74,8 @@ class Game:
         if isinstance(view, View):
             raise InputError("this view is a batch; give one game of it, as in view[0]")
         batch = checked_batch(view)
-        game = cls(view.rules, sampling_seed(seed))
+        unshuffled = view.rules.pack if view.rules.draws == "deck" else None
+        game = cls(view.rules, sampling_seed(seed), deal=unshuffled)
         faces, (sizes,), (hidden,) = sample(batch, game._key)
         piles = [to_ranks(pile) for pile in np.split(faces[0], sizes.cumsum()[:-1])]
         game._stacks, game._stocks, game._sampled = piles[:-2], piles[-2:], True

@@ -4,6 +4,7 @@ A game's *piles* are its stacks, the stock of whoever acts, and the other stock.
 another, they always hold the N cards of the pack.
 """
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -63,7 +64,12 @@ def checked_batch(view: View | GameView) -> View:
                 f"{size} cards; give the view the rules that it was made for"
             )
     _check_table(view)
-    return view
+    if recall is None:
+        return view
+    piles = (_narrowed(p, np.int8) for p in (recall.stock, recall.opponent_stock, recall.stacks))
+    stock, opponent_stock, laid = piles
+    recall = Recall(stock, opponent_stock, laid, _narrowed(recall.unseen, np.int32))
+    return replace(view, recall=recall)
 
 
 def sample(view: View, keys: Words) -> Samples:
@@ -77,20 +83,26 @@ def sample(view: View, keys: Words) -> Samples:
     return Samples(_deal(rules, cards, view.recall.unseen, keys), sizes, hidden)
 
 
-def tens_of(rules: Rules) -> Faces:
-    """The pack's T, J, Q and K. A view gives only points, so its known tens get the first ones."""
+@cache
+def faces_by_value(rules: Rules) -> Faces:
+    """Row v starts with the faces of the pack's cards that are worth v points, `[11, N]`.
+
+    A view gives only points, so its known cards take the first faces of their rows.
+    """
     pack = to_faces(rules.pack)
-    return pack[pack >= MOST_POINTS]
+    faces = np.zeros((VALUES, len(pack)), np.uint8)
+    for value, count in enumerate(pack_counts(rules)):
+        faces[value, :count] = pack[FACE_POINTS[pack] == value]
+    return faces
 
 
 def _deal(rules: Rules, cards: Cards, unseen: Ints, keys: Words) -> Faces:
     """Copies of `cards`, with the rest of the pack shuffled into the places of those not known."""
-    points, tens = np.sort(FACE_POINTS[to_faces(rules.pack)]), tens_of(rules)
-    pack = np.concatenate([points[points < MOST_POINTS].view(np.uint8), tens])
-    later = points.searchsorted(points, "right") - np.arange(1, len(pack) + 1)  # of the same value
-    remains = unseen[:, points] > later
-    faces, known_tens = cards.copy(), ~remains[:, points == MOST_POINTS]
-    faces[cards == MOST_POINTS] = np.broadcast_to(tens, known_tens.shape)[known_tens]
+    in_pack = np.array(pack_counts(rules))
+    points, nth = _first(len(rules.pack), in_pack).nonzero()
+    pack, remains = faces_by_value(rules)[points, nth], nth >= (in_pack - unseen)[:, points]
+    faces, known_tens = cards.copy(), ~remains & (points == MOST_POINTS)
+    faces[cards == MOST_POINTS] = np.broadcast_to(pack, remains.shape)[known_tens]
 
     counts, copies = unseen.sum(axis=1), len(keys) // len(cards)
     used = _first(counts.max(), counts)
@@ -179,7 +191,7 @@ def _listed(view: View, recall: Recall, sizes: Ints) -> tuple[Cards, Ints]:
     dealt = (size - rules.stacks) // 2
     _refuse(hidden[:, -2:] > dealt, f"a stock has more unseen cards than the {dealt} it began with")
 
-    cards = piles[inside].astype(np.int8, copy=False).reshape(games, size)
+    cards = piles[inside].reshape(games, size)
     bins = cards + np.arange(1, games * (VALUES + 1), VALUES + 1)[:, None]
     counts = np.bincount(bins.ravel(), minlength=games * (VALUES + 1)).reshape(games, -1)[:, 1:]
     _refuse(counts > pack_counts(rules), "it lists more cards of one value than the pack has")
@@ -203,6 +215,13 @@ def _refuse(wrong: Flags, reason: str) -> None:
         raise InputError(
             f"{game}no game could show this view: {reason}; compare it with one from Game.view"
         )
+
+
+def _narrowed(array: NDArray[Any], dtype: type[np.signedinteger[Any]]) -> NDArray[Any]:
+    """`array` in the layout that kernels take. A value that does not fit stays a wrong one."""
+    if array.dtype != dtype:
+        array = array.astype(np.int64).clip(UNSEEN - 1, np.iinfo(dtype).max)
+    return np.ascontiguousarray(array, dtype)
 
 
 def _first(width: int, counts: NDArray[Any]) -> Flags:

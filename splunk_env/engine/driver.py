@@ -97,6 +97,7 @@ class Driver(BatchEngine):
     def restart(self, games: Indices) -> None:
         """Start the next game in these slots."""
         self._state.numbers[games] += self.num_games
+        self._state.given_size[games] = 0
         self._backend.start(self._state, games)
 
     def view_of(self, games: Indices, view: str = "table") -> View:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from splunk_env.cards import FACE_POINTS, to_faces
 from splunk_env.engine import kernels, numba_sampling, queries, recalling
@@ -14,7 +14,7 @@ from splunk_env.engine.threads import play_together, step_together
 from splunk_env.observation import Floats
 from splunk_env.recall import UNSEEN, VALUES, Recall, pack_counts
 from splunk_env.rules import LARGEST_PACK, Rules
-from splunk_env.sampling import tens_of
+from splunk_env.sampling import faces_by_value
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.support.compiling import Direct
 from splunk_env.view import Ints, View
@@ -102,17 +102,13 @@ class NumbaBackend:
         rules, recall = view.rules, view.recall
         if recall is None or rules.draws == "independent":
             return False
-        piles = [_plain(p, p.dtype) for p in (recall.stock, recall.opponent_stock, recall.stacks)]
-        if {pile.dtype for pile in piles} != {np.dtype(np.int8)} or recall.unseen.dtype != np.int32:
-            return False
-        pack = np.array(pack_counts(rules), np.int32), np.resize(tens_of(rules), LARGEST_PACK + 1)
-        listed, scratch = (
-            (*piles, _plain(recall.unseen, np.int32)),
-            np.empty((3, LARGEST_PACK), "i4"),
+        piles = recall.stock, recall.opponent_stock, recall.stacks
+        listed, pack = (
+            (*piles, recall.unseen),
+            (np.array(pack_counts(rules)), faces_by_value(rules)),
         )
-        known = _sample(
-            rules.stacks, state, self._options, view.to_columns(), listed, pack, scratch
-        )
+        table, scratch = view.to_columns(), np.empty((3, LARGEST_PACK), np.int32)
+        known = _sample(rules.stacks, state, self._options, table, listed, pack, scratch)
         # The kernel does not look past a pile's last card, where nothing may be listed.
         return bool(known == sum(np.count_nonzero(pile != UNSEEN) for pile in piles))
 
@@ -132,5 +128,5 @@ class NumbaBackend:
         return arguments
 
 
-def _plain(array: NDArray[Any], dtype: DTypeLike = np.intp) -> NDArray[Any]:
+def _plain(array: NDArray[Any], dtype: type = np.intp) -> NDArray[Any]:
     return np.ascontiguousarray(array, dtype)

@@ -9,11 +9,12 @@ from splunk_env.engine.state import Records, State
 from splunk_env.observation import PENDING
 from splunk_env.recall import UNSEEN, VALUES, Cards
 from splunk_env.sampling import Faces
+from splunk_env.support.arrays import Indices
 from splunk_env.support.compiling import inlined, kernel
 from splunk_env.view import NO_CARD, PLACING, Ints
 
 Listed = tuple[Cards, Cards, Cards, Ints]  # the fields of a `Recall`
-Pack = tuple[Ints, Faces]  # `pack_counts`, and the faces of the cards that are worth ten
+Pack = tuple[Indices, Faces]  # `pack_counts` and `faces_by_value`
 
 
 @kernel
@@ -57,7 +58,7 @@ def _list(
 
     Gives how many of those there are, or -1 if its recall is impossible.
     """
-    stacks, (stock, opponent_stock, laid, unseen), (counts, tens) = len(rules.stacks), recall, pack
+    stacks, (stock, opponent_stock, laid, unseen), (counts, faces) = len(rules.stacks), recall, pack
     cards, holes, pool, listed = state.cards[g], scratch[0], scratch[1], scratch[2]
     listed[:VALUES] = 0
     at = hidden = 0
@@ -65,15 +66,14 @@ def _list(
         row = laid[i, p] if p < stacks else stock[i] if p == stacks else opponent_stock[i]
         pile, size, skipped, total = state.piles[g, p], table[2 * stacks + p], 0, 0
         while skipped < size and row[skipped] == UNSEEN:
-            holes[hidden + skipped] = at + skipped
+            holes[hidden + skipped], cards[at + skipped].next = at + skipped, at + skipped + 1
             skipped += 1
         for place in range(skipped, size):
             points = np.uint8(row[np.uint64(place)])
             if points > MOST_POINTS:
                 return -1
-            ten = tens[np.uint64(listed[MOST_POINTS])]
-            cards[np.uint64(at + place)].face = ten if points == MOST_POINTS else points
-            listed[points] += 1
+            card, count = cards[np.uint64(at + place)], np.uint64(listed[points])
+            listed[points], card.face, card.next = count + 1, faces[points, count], at + place + 1
             total += points
         pile.first, pile.last, pile.size = at, at + size - 1, size
         pile.known = size - skipped if p >= stacks else skipped == 0
@@ -91,10 +91,8 @@ def _list(
         if unseen[i, value] < 0 or unseen[i, value] != counts[value] - listed[value]:
             return -1
         for k in range(listed[value], counts[value]):
-            pool[at] = tens[k] if value == MOST_POINTS else value
+            pool[np.uint64(at)] = faces[value, np.uint64(k)]
             at += 1
-    for at in range(len(cards)):
-        cards[at].next = at + 1
     return hidden
 
 
