@@ -1,5 +1,6 @@
 """Where jobs run: in this process, in local worker processes, or on a Dask cluster."""
 
+import io
 import os
 import pickle
 import signal
@@ -8,7 +9,8 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Self, TypeVar
 
 from splunk_env.support.errors import InputError, check_integer
 from splunk_env.support.processes import ONE_THREAD
@@ -63,7 +65,7 @@ class Workers:
             yield from ((job, function(job)) for job in jobs)
             return
         queue, crashes = iter(jobs), 0
-        running: dict[Future[R], J] = {}
+        running: dict[Future[bytes], J] = {}
         while True:
             pool = self._pool = self._pool or _Processes(self._count)
             for _, job in zip(range(2 * pool.size() - len(running)), queue, strict=False):
@@ -76,14 +78,14 @@ class Workers:
             for future in done:
                 if not _is_lost(future):
                     crashes = 0
-                    yield running.pop(future), future.result()
+                    yield running.pop(future), pickle.loads(future.result())
             if any(map(_is_lost, done)):
                 crashes += 1
                 running = self._again(function, running, crashes)
 
     def _again(
-        self, function: Callable[[J], R], running: dict[Future[R], J], crashes: int
-    ) -> dict[Future[R], J]:
+        self, function: Callable[[J], R], running: dict[Future[bytes], J], crashes: int
+    ) -> dict[Future[bytes], J]:
         """Submit unfinished jobs anew. One lost process breaks a whole local pool."""
         if crashes >= _MOST_CRASHES:
             raise InputError(
@@ -122,8 +124,8 @@ class _Processes:
     def size(self) -> int:
         return self._count
 
-    def submit(self, packed: bytes) -> Future[Any]:
-        future: Future[Any] = Future()
+    def submit(self, packed: bytes) -> Future[bytes]:
+        future: Future[bytes] = Future()
         try:
             future = self._executor.submit(_run_packed, packed)
         except BrokenExecutor as error:
@@ -163,8 +165,8 @@ class _Cluster:
             self._counted = time.monotonic()
         return max(self._size, 1)
 
-    def submit(self, packed: bytes) -> Future[Any]:
-        future: Future[Any] = self._executor.submit(_run_packed, packed)
+    def submit(self, packed: bytes) -> Future[bytes]:
+        future: Future[bytes] = self._executor.submit(_run_packed, packed)
         return future
 
     def close(self) -> None:
@@ -172,7 +174,7 @@ class _Cluster:
         self._client.close()
 
 
-def _is_lost(future: Future[Any]) -> bool:
+def _is_lost(future: Future[bytes]) -> bool:
     if future.cancelled():
         return True
     error = future.exception()
@@ -181,19 +183,30 @@ def _is_lost(future: Future[Any]) -> bool:
 
 
 def _packed(function: Callable[[J], R], job: J) -> bytes:
-    """A job as bytes. cloudpickle also takes the lambdas and classes of a notebook."""
-    import cloudpickle
-
     try:
-        packed: bytes = cloudpickle.dumps((function, job))
+        return _pickled((function, job))
     except Exception as error:
         raise InputError(f"a bot cannot be sent to workers ({error}); use one worker") from error
-    return packed
 
 
-def _run_packed(packed: bytes) -> Any:
+def _run_packed(packed: bytes) -> bytes:
     function, job = pickle.loads(packed)
-    return function(job)
+    return _pickled(function(job))
+
+
+def _pickled(value: object) -> bytes:
+    """`value` for another machine. cloudpickle also takes the lambdas and classes of a notebook."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> object:
+            # Linux cannot make a `WindowsPath`, nor Windows a `PosixPath`, so each makes its own.
+            if isinstance(value, Path):
+                return Path, (value.as_posix(),)
+            return super().reducer_override(value)
+
+    Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
 
 
 def _serve(parent: int) -> None:

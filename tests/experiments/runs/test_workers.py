@@ -1,10 +1,13 @@
 """However the work is shared out or interrupted, the results are the same."""
 
 import os
+import pickle
+import pickletools
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -15,7 +18,7 @@ from splunk_agents import bot_from_functions
 from splunk_agents.networks.tensors import load_tensors
 from splunk_env import InputError
 from splunk_experiments import match, read_tournament, tournament, train, train_seeds
-from splunk_experiments.runs.workers import Workers
+from splunk_experiments.runs.workers import Workers, _packed, _run_packed
 from support import CALL, assert_same_tables, wait_until, write_bot
 
 GAMES = 40
@@ -138,3 +141,12 @@ def test_a_job_that_kills_every_worker_ends_the_run():
 def test_what_cannot_travel_is_named():
     with Workers(2) as pool, pytest.raises(InputError, match="cannot be sent"):
         list(pool.run(str, [threading.Lock()]))
+
+
+def test_a_path_travels_there_and_back_without_naming_its_platform():
+    job = _packed(sorted, [Path("runs/b"), Path("runs/a")])
+    result = _run_packed(job)
+    assert pickle.loads(result) == [Path("runs/a"), Path("runs/b")]
+    words = {word for packed in (job, result) for _, word, _ in pickletools.genops(packed)}
+    assert "Path" in words
+    assert not words & {"PosixPath", "WindowsPath"}
