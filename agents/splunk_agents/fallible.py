@@ -3,12 +3,14 @@
 import difflib
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.bots.baselines import Random
 from splunk_env.bots.names import bot_kind, bot_options
+from splunk_env.bots.notes import NewNotes, keeps_notes
 from splunk_env.bots.protocol import Actions, Bot, digest, fingerprint_of, view_of_bot
 from splunk_env.deals import derive_seed
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall, pack_chances
@@ -28,6 +30,13 @@ class Fallible:
     forget: float = 0.0
     noise: float = 0.0
 
+    def __post_init__(self) -> None:
+        if self.forget and keeps_notes(self.bot) and self.view == "table":
+            raise InputError(
+                f'bot "{self.name}" remembers by its own notes, which forget cannot reach; '
+                "leave that option out"
+            )
+
     @property
     def view(self) -> str:
         return view_of_bot(self.bot)
@@ -37,8 +46,12 @@ class Fallible:
         own = fingerprint_of(self.bot)
         return own and digest(own, float(self.forget), float(self.noise))
 
-    def act(self, view: View, rng: np.random.Generator) -> Actions:
-        actions = self.bot.act(forgetting(view, self.forget), rng)
+    @property
+    def new_notes(self) -> NewNotes | None:
+        return getattr(self.bot, "new_notes", None)
+
+    def act(self, view: View, rng: np.random.Generator, *notes_and_events: Any) -> Actions:
+        actions = self.bot.act(forgetting(view, self.forget), rng, *notes_and_events)
         if not self.noise:
             return actions
         return np.where(rng.random(len(view)) < self.noise, Random().act(view, rng), actions)

@@ -1,6 +1,7 @@
 """What a bot is."""
 
 import hashlib
+import traceback
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Protocol
@@ -82,8 +83,32 @@ def _as_bytes(part: object) -> bytes:
     raise TypeError(f"a {type(part).__name__} has no bytes that stay the same from run to run")
 
 
+def lacks_recall(error: BaseException) -> bool:
+    """Whether `error` came of using the `recall` of a table view, which is `None`."""
+    if not isinstance(error, AttributeError | TypeError) or "NoneType" not in str(error):
+        return False
+    return any(
+        "recall" in frame.f_code.co_names
+        and not frame.f_globals.get("__name__", "").startswith("splunk_env.")
+        and any(
+            isinstance(v, View | GameView) and v.recall is None for v in frame.f_locals.values()
+        )
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
+
+
+def explain_recall(error: BaseException) -> None:
+    """Add to an `error` of a bot object how to get the recall, if that is what it lacked."""
+    if lacks_recall(error):
+        error.add_note('To get view.recall, add the line view = "recall" to the bot\'s class.')
+
+
 def act_in_one(bot: Bot, view: GameView, rng: np.random.Generator) -> int:
     """The action of `bot` in a single game. Whether it is legal is for the game to say."""
-    answer = bot.act(View.of([view]), rng)
+    try:
+        answer = bot.act(View.of([view]), rng)
+    except Exception as error:
+        explain_recall(error)
+        raise
     with located(f'bot "{name_of(bot)}"'):
         return int(integer_array("actions", answer, 1)[0])

@@ -57,15 +57,20 @@ def test_records_in_any_letter_case(saved, save, pack):
     assert list(read_records(saved(pack(save(swapped))))) == RECORDS
 
 
+def answer_of(source):
+    exec(source.text, defined := {})
+    return defined["place"](None)
+
+
 @each_saving
 def test_bot_files(saved, save):
     source = read_source(saved(save(BOT)))
-    assert (source.view, source.run()[0](None)) == ("recall", "é")
+    assert (source.view, answer_of(source)) == ("recall", "é")
 
 
 def test_text_in_an_old_encoding_is_never_misread(saved):
     assert Rules.from_toml(saved("limit = 9  # règle".encode("cp1252"))).limit == 9
-    assert read_source(saved(f"# coding: cp1252\n{BOT}".encode("cp1252"))).run()[0](None) == "é"
+    assert answer_of(read_source(saved(f"# coding: cp1252\n{BOT}".encode("cp1252")))) == "é"
     named = LINES + RECORDS[0].to_json().replace('"players":["', '"players":["é')
     for read, text in [
         (read_source, BOT),

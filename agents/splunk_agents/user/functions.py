@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from splunk_agents.user.faults import BadAnswer, BotError, bad_answer, fault_of
+from splunk_agents.user.faults import BadAnswer, BotError, bad_answer, fault_of, quits_debugger
 from splunk_agents.user.seeding import draw_seed, seeded_globals
 from splunk_env.bots.protocol import Actions, Bot, view_for
 from splunk_env.support.errors import InputError, shown
@@ -43,7 +43,10 @@ class FunctionBot:
                 try:
                     actions.append(decide(self.place, self.call, game))
                 except (Exception, SystemExit) as error:
-                    fault = fault_of(error, function_for(game.pending))
+                    if quits_debugger(error):
+                        raise KeyboardInterrupt from None
+                    fix = 'pass view="recall" to bot_from_functions'
+                    fault = fault_of(error, function_for(game.pending), for_recall=fix)
                     cause = None if isinstance(error, BadAnswer) else error
                     raise BotError(self.name, fault, game) from cause
         return np.array(actions, np.int8)

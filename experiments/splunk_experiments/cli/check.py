@@ -5,7 +5,7 @@ from os import _exit
 from typing import Any, TextIO, cast
 
 from splunk_experiments.cli.flags import DEFAULT_GAME, BotLimits, GameFlags, Json
-from splunk_experiments.cli.output import print_json, with_interval
+from splunk_experiments.cli.output import print_json, say, with_interval
 from splunk_experiments.matches.check import Check, check_bot
 
 
@@ -59,12 +59,12 @@ def _print(check: Check, json: bool) -> None:
         print_json(check)
     elif check.fault:
         where = "under a tournament's limits" if check.match else "in this process"
-        print(f"{bot} failed {where}: {check.fault.reason}")
+        say(f"{bot} failed {where}: {check.fault.reason}")
         if check.fault.position:
-            print(f"\nThe position:\n{check.fault.position}")
+            say(f"\nThe position:\n{check.fault.position}")
         if check.fault.traceback:
-            print(f"\n{check.fault.traceback.rstrip()}")
+            say(f"\n{check.fault.traceback.rstrip()}")
     elif check.match:
         score = with_interval(check.match.score, check.match.interval)
-        print(f"{bot} passed, in this process and under a tournament's limits.")
-        print(f"In {check.match.games:,} games it scored {score} against honest.")
+        say(f"{bot} passed, in this process and under a tournament's limits.")
+        say(f"In {check.match.games:,} games it scored {score} against honest.")

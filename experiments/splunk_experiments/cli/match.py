@@ -4,6 +4,7 @@ from splunk_env.support.errors import InputError
 from splunk_experiments.cli.flags import (
     DEFAULT_GAME,
     BotLimits,
+    Force,
     GameFlags,
     Json,
     Scale,
@@ -22,6 +23,7 @@ def command(
     games: int | None = None,
     game: GameFlags = DEFAULT_GAME,
     records: Path | None = None,
+    force: Force = False,
     luck_adjusted: bool = False,
     sprt: bool = False,
     elo0: float | None = None,
@@ -58,6 +60,7 @@ def command(
         (100_000 if sprt else 10_000) if games is None else games,
         game.seed,
         records=records,
+        force=force,
         sprt=sprt and Sprt(**typed),
         luck_adjusted=luck_adjusted,
         backend=backend,

@@ -2,29 +2,37 @@
 
 import bdb
 import os
+import re
 import signal
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 import psutil
 
 from splunk_agents.names import BotLike, load_bot
-from splunk_agents.user.faults import BotError, Fault, fault_of
+from splunk_agents.user.faults import BotError, Fault, fault_of, quits_debugger
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.limits import Limits, limits_of
-from splunk_agents.user.file_bot.source import Act, checked_actions
-from splunk_agents.user.functions import FunctionBot
+from splunk_agents.user.file_bot.places import BESIDE, Places, is_library
+from splunk_agents.user.file_bot.programs import Batched, News, Program
+from splunk_agents.user.file_bot.source import Source
+from splunk_agents.user.file_bot.tracker import tracking
 from splunk_agents.user.seeding import draw_seed, seeded_globals
 from splunk_env.bots.names import baseline
+from splunk_env.bots.notes import NewNotes, keeps_notes
 from splunk_env.bots.protocol import Actions, Bot, name_of
 from splunk_env.deals import check_seed, derive_seed
+from splunk_env.events import Events
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.arrays import Flags
 from splunk_env.view import View
 from splunk_experiments.matches.loop import Job, play_job
 from splunk_experiments.matches.match import MatchResult, check_games, match
@@ -81,55 +89,89 @@ def check_bot(
 
 def _play_here(bot: Bot, rules: Rules, seed: int, watchdog: "_Watchdog") -> Fault | None:
     """One game at a time, so that what the bot prints reads in order."""
-    name = name_of(bot)
-    try:
+    with ExitStack() as while_playing:
         if isinstance(bot, FileBot):
-            global_seed = derive_seed(seed) % 2**32
-            with watchdog.deadline(watchdog.limits.start_time), seeded_globals(global_seed):
-                act = _imported(bot)
-            bot = _Guarded(act, watchdog, name, bot.view)
-    except BaseException as error:
-        return watchdog.explained(error, "the file")
-    try:
-        for deal, other in enumerate(_OPPONENTS):
-            deals, bots = range(deal, deal + 1), (bot, baseline(other))
-            for job in Job(rules, derive_seed(seed, "check"), deals, bots, (name, other)).legs():
-                play_job(job)
-    except BotError as error:
-        return error.fault
+            bot.source.warm_up(rules)
+            places = while_playing.enter_context(_as_in_its_own_process(bot.source))
+            try:
+                start_time, global_seed = watchdog.limits.start_time, derive_seed(seed) % 2**32
+                with watchdog.deadline(start_time), seeded_globals(global_seed):
+                    program = bot.source.run(places, rules)
+            except BaseException as error:
+                return watchdog.explained(error, "the file")
+            new_notes = _all_new if keeps_notes(bot) else None
+            bot = _Guarded(program, watchdog, bot.name, bot.view, new_notes)
+        try:
+            for deal, other in enumerate(_OPPONENTS):
+                deals, bots = range(deal, deal + 1), (bot, baseline(other))
+                job = Job(rules, derive_seed(seed, "check"), deals, bots, (name_of(bot), other))
+                for leg in job.legs():
+                    play_job(leg)
+        except BotError as error:
+            return error.fault
     return None
 
 
-def _imported(bot: FileBot) -> Act:
-    functions = bot.source.run()
-    if isinstance(functions, tuple):
-        return FunctionBot(*functions, bot.name, bot.view).act
+@contextmanager
+def _as_in_its_own_process(source: Source) -> Iterator[Places]:
+    """Let a bot find its own files and modules, and leave none of them to the next bot."""
+    places, path = source.bundle.places, sys.path.copy()
+    own = {re.split("[/.]", key.removeprefix(BESIDE))[0] for key, _ in source.imports}
+    hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if _package(name) in own}
+    before = set(sys.modules)
+    sys.path[:] = [
+        folder
+        for folder in path
+        if is_library(folder) or not any(PathFinder.find_spec(name, [folder]) for name in own)
+    ]
+    try:
+        with tracking(places, source.words, lambda key, how: None):
+            yield places
+    finally:
+        for name in sys.modules.keys() - before:
+            file = str(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
+            beside = Path(file).is_relative_to(places.folder) and not is_library(file)
+            if _package(name) in own or (beside and _package(name) != _package(__name__)):
+                del sys.modules[name]
+        sys.modules.update(hidden)
+        sys.path[:] = path
 
-    def act(view: View, rng: np.random.Generator) -> Actions:
-        with seeded_globals(draw_seed(rng)):
-            return checked_actions(functions, view, rng)
 
-    return act
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _all_new(games: int, rules: Rules) -> Flags:
+    return np.ones(games, np.bool_)
 
 
 @dataclass(frozen=True)
 class _Guarded:
-    function: Act
+    """A file's program as a bot for one game. Its notes here say only whether the game is new."""
+
+    program: Program
     watchdog: "_Watchdog"
     name: str
     view: str
+    new_notes: NewNotes | None
 
-    def act(self, view: View, rng: np.random.Generator) -> Actions:
-        (table,) = view
+    def act(
+        self, view: View, rng: np.random.Generator, new: Any = None, events: Events | None = None
+    ) -> Actions:
+        (table,), program, news = view, self.program, None
+        if events:
+            news, new[0] = News(np.zeros(1, np.intp), events, ended=np.flatnonzero(new)), False
         try:
-            with self.watchdog.deadline(self.watchdog.limits.move_time):
-                return np.asarray(self.function(view, rng))
-        except BotError as error:
-            if isinstance(error.__cause__, bdb.BdbQuit):
-                raise KeyboardInterrupt from None
-            raise
+            with (
+                self.watchdog.deadline(self.watchdog.limits.move_time),
+                seeded_globals(draw_seed(rng)),
+            ):
+                if isinstance(program, Batched):
+                    return program.decide(view, rng, news)
+                return np.array([program.decide(*turn) for turn in program.turns(view, news)])
         except BaseException as error:
-            raise BotError(self.name, self.watchdog.explained(error, "act()"), table) from None
+            fault = self.watchdog.explained(error, program.running)
+            raise BotError(self.name, fault, table) from None
 
 
 class _Watchdog:
@@ -159,7 +201,7 @@ class _Watchdog:
 
     def explained(self, error: BaseException, culprit: str) -> Fault:
         """The fault behind `error`. If the user asked to stop, that is raised."""
-        if isinstance(error, KeyboardInterrupt | bdb.BdbQuit) and not self._reason:
+        if (isinstance(error, KeyboardInterrupt) or quits_debugger(error)) and not self._reason:
             raise KeyboardInterrupt from None
         fault = fault_of(error, culprit)
         return replace(fault, reason=self._reason) if self._reason else fault

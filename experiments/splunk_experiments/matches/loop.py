@@ -1,17 +1,20 @@
 """The one loop that plays bots against each other."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from splunk_agents.judges import Judge
 from splunk_agents.user.file_bot.bot import Contestant, FileBot
-from splunk_env.bots.protocol import Bot, view_of_bot
+from splunk_env.bots.notes import EventLog, Notebook, keeps_notes
+from splunk_env.bots.protocol import Bot, explain_recall, view_of_bot
 from splunk_env.deals import derive_seed
 from splunk_env.engine.driver import Driver
 from splunk_env.records import Forfeit, Record
@@ -59,6 +62,7 @@ class Leg:
         records: Every game, if the job was `recorded`.
         output: The start of what each seat's process printed.
         hopeless: Whether each seat's process could not be started or kept running.
+        files: The files that each seat's process depended on, for `Source.changed`.
     """
 
     half_points: Bytes
@@ -70,6 +74,7 @@ class Leg:
     records: list[Record] = field(default_factory=list)
     output: tuple[str, ...] = ("", "")
     hopeless: tuple[bool, ...] = (False, False)
+    files: tuple[dict[str, str], ...] = field(default_factory=lambda: ({}, {}))
 
     def forfeit(self, game: int) -> Forfeit | None:
         """A game's forfeit, as its record states it."""
@@ -98,17 +103,23 @@ def play_job(job: Job, report: Callable[[int], None] | None = None) -> Leg:
     only to place or only to call, in as few batches as can be, and finished games cost nothing.
     """
     # On one thread, a network's sums come out the same however many workers there are.
-    with ExitStack() as processes, threadpool_limits(1, "blas"):
+    with ExitStack() as processes, _thread_pools(len(sys.modules)).limit(limits=1):
         games = _Games(job, processes)
         engine, placer = games.engine, 0
         live = np.flatnonzero(engine.playing())
         while len(live):
             placed = games.move(live.compress(engine.players(live) == placer))
             games.move(placed.compress(~engine.placing(placed)))
-            live, placer = live.compress(engine.playing(live)), 1 - placer
+            live, placer = games.still_playing(live), 1 - placer
             if report:
                 report(len(job.deals) - len(live))
     return games.leg()
+
+
+@lru_cache(1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """The BLAS libraries. Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 class _Games:
@@ -119,11 +130,20 @@ class _Games:
         seeds = [derive_seed(job.seed, job.deals.start, *seat) for seat in enumerate(job.names)]
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
         self._contestants = [
-            processes.enter_context(closing(Contestant(bot, seed)))
+            processes.enter_context(closing(Contestant(bot, seed, len(job.deals))))
             if isinstance(bot, FileBot)
             else None
             for bot, seed in zip(job.bots, seeds, strict=True)
         ]
+        # A file bot's notes are in its own process, so here it has only a log of the moves.
+        self._books: dict[int, Notebook] = {}
+        self._logs: dict[int, EventLog] = {}
+        for seat, bot in enumerate(job.bots):
+            if keeps_notes(bot) and self._contestants[seat]:
+                self._logs[seat] = EventLog(len(job.deals))
+            elif keeps_notes(bot):
+                self._books[seat] = Notebook(bot, job.rules, len(job.deals))
+                self._logs[seat] = self._books[seat].log
         self.engine = Driver(job.rules, len(job.deals), job.seed, backend=job.backend)
         self.engine.reset(numbers=np.arange(job.deals.start, job.deals.stop))
         self._transcript = Transcript(self.engine) if job.recorded else None
@@ -142,9 +162,13 @@ class _Games:
         if contestant := self._contestants[seat]:
             games, actions = self._ask_process(contestant, seat, games)
         else:
-            actions = engine.ask(self._job.bots[seat], games, self._rngs[seat])
+            actions = self._ask_here(seat, games)
         if not len(games):
             return games
+        if self._logs:
+            events = engine.events(games, actions)
+            for watcher, log in self._logs.items():
+                log.add(games, events, watcher)
         if self._job.counts_calls and actions[0] >= engine.rules.call_action:
             called = games.compress(actions == engine.rules.call_action)
             self._calls[seat] += len(games), len(called), engine.right_calls(called)
@@ -155,6 +179,16 @@ class _Games:
         if self._transcript:
             self._transcript.add(games, actions)
         return games
+
+    def still_playing(self, games: Indices) -> Indices:
+        """Those of `games` that go on. The notes on the others are dropped."""
+        playing = self.engine.playing(games)
+        for seat in self._logs:
+            if contestant := self._contestants[seat]:
+                contestant.end(games[~playing].tolist())
+            else:
+                self._books[seat].end(games[~playing])
+        return games.compress(playing)
 
     def leg(self) -> Leg:
         won, drawn = self.engine.won_and_drawn(0)
@@ -167,14 +201,24 @@ class _Games:
             self._luck,
             output=tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
             hopeless=tuple(bool(c and c.hopeless) for c in self._contestants),
+            files=tuple(c.usage.files if c else {} for c in self._contestants),
         )
         if self._transcript:
             leg.records.extend(self._transcript.records(self._job.names, leg.forfeit))
         return leg
 
+    def _ask_here(self, seat: int, games: Indices) -> Bytes:
+        bot = self._books[seat].at(games) if seat in self._books else self._job.bots[seat]
+        try:
+            return self.engine.ask(bot, games, self._rngs[seat])
+        except Exception as error:
+            explain_recall(error)
+            raise
+
     def _ask_process(self, bot: Contestant, seat: int, games: Indices) -> tuple[Indices, Bytes]:
         view = self.engine.view_of(games, view_of_bot(self._job.bots[seat]))
-        actions, faults = bot.decide(view, self._rngs[seat])
+        told = (games, self._logs[seat].take(games)) if seat in self._logs else None
+        actions, faults = bot.decide(view, self._rngs[seat], told)
         for row, fault in faults.items():
             self._forfeits.add(seat, games[row : row + 1], fault)
         if bot.gave_up:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -20,7 +19,8 @@ from splunk_env.support.errors import InputError, check_integer, located, shown
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_experiments.matches.forfeits import ForfeitGroup, merged
-from splunk_experiments.matches.loop import Job, Leg, blocks, play_job
+from splunk_experiments.matches.jobs import run_jobs
+from splunk_experiments.matches.loop import Job, Leg, blocks
 from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.stats.control import Adjustment, ControlVariate
@@ -69,6 +69,7 @@ def match(
     seed: int = 0,
     *,
     records: PathLike | None = None,
+    force: bool = False,
     sprt: Sprt | bool = False,
     luck_adjusted: bool = False,
     workers: int = 1,
@@ -83,6 +84,7 @@ def match(
 
     Args:
         records: A file to write every game to. Earlier records in it are replaced.
+        force: Replace that file even if it is read-only, holds a person's game or is no records.
         sprt: A sequential test, or `True` for the default one. `games` is then its cap.
         luck_adjusted: Take the luck of the cards, as the solver values it, out of the score.
         workers: How many local processes play. Like `scheduler`, the address of a Dask cluster,
@@ -96,7 +98,7 @@ def match(
     limits = limits_of(move_time, memory, start_time)
     tally = Tally(Sprt() if sprt is True else sprt or None)
     if records is not None:
-        check_replaceable(records)
+        check_replaceable(records, force=force)
     bots = load_bot(a, rules), load_bot(b, rules)
     names = name_of(bots[0]), name_of(bots[1])
     if luck_adjusted:
@@ -110,7 +112,7 @@ def match(
         if not isinstance(bot, FileBot):
             return bot
         limited = replace(bot, limits=limits)
-        ((_, trial),) = pool.run(play_job, [trial_job(limited, rules, seed, backend)])
+        ((_, trial),) = run_jobs([trial_job(limited, rules, seed, backend)], pool)
         return replace(limited, barred=barring_fault(trial))
 
     def played(pool: Workers, bar: Progress) -> Iterator[Record]:
@@ -130,7 +132,7 @@ def match(
         if records is None:
             list(played(pool, bar))
         else:
-            write_records(records, played(pool, bar))
+            write_records(records, played(pool, bar), force=force)
     return tally.result(names, rules, seed)
 
 
@@ -142,8 +144,7 @@ def play_all(
     def show(finished: int = 0) -> None:
         bar.update(done + finished)
 
-    function = partial(play_job, report=show) if pool.in_process else play_job
-    for job, leg in pool.run(function, jobs, in_order=in_order, waiting=show):
+    for job, leg in run_jobs(jobs, pool, in_order=in_order, report=show):
         done += len(job.deals)
         yield job, leg
 

@@ -2,6 +2,7 @@
 
 So they go even if the parent is killed. A thread in the bot's own process could not do this,
 since a bot that is stuck in compiled code never lets another thread run.
+It then removes the temporary file and folder that it was given.
 """
 
 import os
@@ -24,6 +25,15 @@ def end_family(leader: int) -> None:
             process.kill()
 
 
+def clean_up(board: str, copies: str) -> None:
+    import shutil
+
+    shutil.rmtree(copies, ignore_errors=True)
+    with suppress(OSError):
+        os.unlink(board)  # noqa: PTH108
+
+
 if __name__ == "__main__":
     os.read(0, 1)
     end_family(int(sys.argv[1]))
+    clean_up(*sys.argv[2:])

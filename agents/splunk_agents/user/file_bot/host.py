@@ -2,7 +2,8 @@
 
 It reads pickled requests: first the source, then batches of views. It writes each action to a
 shared *board* as soon as it is known, so that its parent can tell which game it hung or died in.
-It replies in lines of JSON: one for each fault, and `null` when a request is done.
+It replies in lines of JSON: a list for each fault, an object for each file that the bot uses, and
+`null` when a request is done.
 """
 
 import json
@@ -19,15 +20,17 @@ from typing import BinaryIO
 import numpy as np
 
 from splunk_agents.user.faults import fault_of
-from splunk_agents.user.file_bot.source import Act, Source, checked_actions
-from splunk_agents.user.functions import Function, decide, function_for
+from splunk_agents.user.file_bot.places import Places
+from splunk_agents.user.file_bot.programs import Batched, News, OneByOne
+from splunk_agents.user.file_bot.source import Source
+from splunk_agents.user.file_bot.tracker import tracking
 from splunk_agents.user.seeding import seed_globals
+from splunk_env.rules import Rules
 from splunk_env.view import View
 
-LARGEST_BATCH = 2**18
+MODE = -1
 """The board has a byte for each game of a batch, and after those the `MODE` byte."""
 
-MODE = LARGEST_BATCH
 PREPARING, PLAIN, BATCHED = range(3)
 FAILED, UNANSWERED = 126, 127
 
@@ -35,47 +38,47 @@ _TRACEBACKS = 20  # they are slow to format, and the rest would say the same
 
 
 class _Host:
-    def __init__(self, board: mmap.mmap, replies: BinaryIO) -> None:
-        self._board, self._replies, self._faults = board, replies, 0
+    def __init__(self, board: mmap.mmap, replies: BinaryIO, requests: BinaryIO) -> None:
+        self._board, self._replies, self._requests, self._faults = board, replies, requests, 0
         self._folder = ""  # left out of tracebacks, since reports are passed around
 
-    def serve(self, requests: BinaryIO) -> None:
-        source: Source
-        source, seed = pickle.load(requests)
-        self._folder = source.path.removesuffix(Path(source.path).name)
-        seed_globals(seed)
-        try:
-            functions = source.run()
-        except BaseException as error:
-            self._fail(0, error, "the file")
-            return
-        finally:
-            self._reply(None)
-        while True:
-            view, first, seed = pickle.load(requests)
+    def serve(self, source: Source, places: Places, rules: Rules, seed: int) -> None:
+        self._folder = f"{Path(places.folder)}{os.sep}"
+        source.warm_up(rules)
+        with tracking(places, source.words, lambda key, how: self._reply({key: how})):
             seed_globals(seed)
-            if isinstance(functions, tuple):
-                self._play_each(functions[0], functions[1], view, first)
-            else:
-                self._play_all(functions, view, seed)
-            self._reply(None)
-
-    def _play_each(self, place: Function, call: Function, view: View, first: int) -> None:
-        board, games = self._board, islice(enumerate(view), first, None)
-        board[MODE] = PLAIN
-        for row, game in games:
             try:
-                board[row] = decide(place, call, game)
+                program = source.run(places, rules)
             except BaseException as error:
-                self._fail(row, error, function_for(game.pending))
+                self._fail(0, error, "the file")
+                return
+            finally:
+                self._reply(None)
+            while True:
+                view, news, first, seed = pickle.load(self._requests)
+                seed_globals(seed)
+                if isinstance(program, Batched):
+                    self._play_all(program, view, news, seed)
+                else:
+                    self._play_each(program, view, news, first)
+                self._reply(None)
+
+    def _play_each(self, program: OneByOne, view: View, news: News | None, first: int) -> None:
+        board, turns = self._board, islice(enumerate(program.turns(view, news)), first, None)
+        board[MODE] = PLAIN
+        for row, turn in turns:
+            try:
+                board[row] = program.decide(*turn)
+            except BaseException as error:
+                self._fail(row, error, program.running)
                 board[row] = FAILED
 
-    def _play_all(self, act: Act, view: View, seed: int) -> None:
+    def _play_all(self, program: Batched, view: View, news: News | None, seed: int) -> None:
         self._board[MODE] = BATCHED
         try:
-            actions = checked_actions(act, view, np.random.default_rng(seed))
+            actions = program.decide(view, np.random.default_rng(seed), news)
         except BaseException as error:
-            self._fail(getattr(error, "row", 0), error, "act()")
+            self._fail(getattr(error, "row", 0), error, program.running)
         else:
             self._board[: len(actions)] = actions.astype(np.int8).tobytes()
 
@@ -103,7 +106,7 @@ def main(board_path: str) -> None:
     if hasattr(os, "register_at_fork"):  # or the parent would not see the pipe close if we die
         os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     try:
-        _Host(board, replies).serve(requests)
+        _Host(board, replies, requests).serve(*pickle.load(requests))
     except EOFError:
         time.sleep(10)  # the guard ends us, once it has found any processes that the bot started
         os._exit(0)

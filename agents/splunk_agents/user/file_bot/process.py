@@ -21,8 +21,11 @@ import psutil
 
 from splunk_agents.user.faults import Fault
 from splunk_agents.user.file_bot import guard, host
+from splunk_agents.user.file_bot.bundle import Bundle
 from splunk_agents.user.file_bot.limits import Limits
+from splunk_agents.user.file_bot.tracker import Usage
 from splunk_env.support.arrays import Bytes
+from splunk_env.support.errors import InputError
 from splunk_env.support.processes import ONE_THREAD
 
 LONGEST_OUTPUT = 32_000
@@ -41,19 +44,34 @@ class Stop(NamedTuple):
 
 
 class BotProcess:
-    """Starts the host at once. None of the bot's own code runs before the first `request`."""
+    """Starts the host at once. None of the bot's own code runs before the first `request`.
 
-    def __init__(self, limits: Limits, output: bytearray) -> None:
-        self._limits, self._output = limits, output
-        handle, self._board_path = tempfile.mkstemp(prefix="splunk-bot-")
-        os.ftruncate(handle, host.MODE + 1)
-        self._board = mmap.mmap(handle, 0)
-        os.close(handle)
+    It takes batches of up to `games`, and adds to `output` and `usage`.
+    """
+
+    def __init__(
+        self, limits: Limits, bundle: Bundle, games: int, output: bytearray, usage: Usage
+    ) -> None:
+        self._limits, self._output, self._usage, self._scratch = limits, output, usage, ("", "")
+        try:
+            with tempfile.NamedTemporaryFile(prefix="splunk-bot-", delete=False) as board:
+                self._scratch = board.name, f"{board.name}-files"
+                # A hole in the file would be a bus error when it is written to on a full disk.
+                board.write(bytes(games + 1))
+                board.flush()
+                self.places = bundle.laid_out(Path(self._scratch[1]))
+                self._board = mmap.mmap(board.fileno(), 0)
+        except OSError as error:
+            guard.clean_up(*self._scratch)
+            raise InputError(
+                f"a file bot needs room in the temporary folder ({error.strerror}); "
+                "free some there, or set TMPDIR to another folder"
+            ) from None
 
         start = partial(subprocess.Popen, stdin=PIPE, start_new_session=True)
-        program = [sys.executable, "-P", "-c", _PROGRAM, self._board_path]
+        program = [sys.executable, "-P", "-c", _PROGRAM, board.name]
         self._host = start(program, stdout=PIPE, stderr=PIPE, env=os.environ | _ENVIRONMENT)
-        program = [sys.executable, "-P", guard.__file__, str(self._host.pid)]
+        program = [sys.executable, "-P", guard.__file__, str(self._host.pid), *self._scratch]
         self._guard = start(program, stdout=DEVNULL, stderr=DEVNULL)
         self._requests = cast(IO[bytes], self._host.stdin)
         self._replies = cast(IO[bytes], self._host.stdout)
@@ -84,6 +102,9 @@ class BotProcess:
             pickle.dump(message, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
             while (reply := json.loads(self._replies.readline(10**5))) is not None:
+                if isinstance(reply, dict):
+                    self._usage.add(self.places, *next(iter(reply.items()), ()))
+                    continue
                 row, reason, traceback = reply
                 faults[row if row in rows else rows.start] = Fault(_tidy(reason), _tidy(traceback))
         except (OSError, ValueError, TypeError):
@@ -111,8 +132,7 @@ class BotProcess:
             with suppress(OSError):
                 cast(IO[bytes], pipe).close()
         self._board.close()
-        with suppress(OSError):
-            Path(self._board_path).unlink()
+        guard.clean_up(*self._scratch)
 
     def _end(self, reason: str, at: tuple[int, int, int] | None = None) -> None:
         """Kill the process, unless it has ended already or has moved on from `at`."""
@@ -175,7 +195,10 @@ class BotProcess:
 
 
 def _share_of_memory(process: psutil.Process) -> int:
-    memory = process.memory_full_info()
+    try:
+        memory = process.memory_full_info()
+    except psutil.AccessDenied:  # macOS tells this to root alone, so shared pages count in full
+        return process.memory_info().rss
     return int(getattr(memory, "pss", memory.uss))
 
 

@@ -1,67 +1,98 @@
-"""A bot's file: reading it, and running it to get its functions."""
+"""A bot's file: reading it with the files that belong to it, and running it."""
 
-import ast
+import glob
+import importlib
 import linecache
+import os
+import re
 import sys
 import tokenize
-import warnings
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import StringIO
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
 
-import numpy as np
-
-from splunk_agents.user.faults import BadAnswer, bad_answer
-from splunk_agents.user.functions import Function
-from splunk_env.bots.protocol import Actions
-from splunk_env.game import why_illegal
-from splunk_env.support.arrays import integer_array
+from splunk_agents.user.faults import BadAnswer
+from splunk_agents.user.file_bot.bundle import Bundle
+from splunk_agents.user.file_bot.outline import Outline
+from splunk_agents.user.file_bot.places import BESIDE, Places, kind_of
+from splunk_agents.user.file_bot.programs import Program, program_of
+from splunk_agents.user.file_bot.tracker import READ_BY_COMPILED_CODE
+from splunk_env.bots.protocol import digest
+from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 from splunk_env.support.text import BAD_BYTE, NOT_UNICODE, open_text
-from splunk_env.view import PLACING, View, check_view
-
-Act = Callable[[View, np.random.Generator], Any]
 
 _LONGEST = 50 * 10**6
+_FILE_NAME = re.compile(r"[^*]*\.[A-Za-z]\w{0,11}")
+_FAMILY_OF_FILES = re.compile(r"\w[^*]*\*[^/]*\.\w+")
 
 
 @dataclass(frozen=True)
 class Source:
     """The text of a bot's file, which travels to workers in the file's place.
 
-    `unreadable` says why there is no text, if so. Running the file then fails for that reason.
+    Attributes:
+        unreadable: Why there is no text, if so. Running the file then fails for that reason.
+        is_bot: Whether it has the names that a bot needs.
+        uses_engine: Whether it would load the engine's compiled code.
+        imports: The key of each module beside it that it imports, with that module's digest.
+        named: The keys of the files that its text names. They need not exist.
+        words: The strings in its text that could be paths.
     """
 
     path: str
     text: str
     view: str
     unreadable: str = ""
+    is_bot: bool = True
+    keeps_notes: bool = False
+    uses_engine: bool = False
+    imports: tuple[tuple[str, str], ...] = ()
+    named: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    bundle: Bundle = field(default=Bundle(".", "."), compare=False)
 
-    def run(self) -> Act | tuple[Function, Function]:
-        """Import the file in this process. Gives its `act`, or else its `place` and `call`."""
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.text, self.imports)
+
+    @property
+    def modules(self) -> list[Path]:
+        """The modules beside it that it imports, directly or not."""
+        return [self.bundle.places.locate(key) for key, _ in self.imports]
+
+    @property
+    def names_files(self) -> bool:
+        """Whether its text points to any other file."""
+        return bool(self.imports or self.named or re.search(r"open|load|read|__file__", self.text))
+
+    def changed(self, files: Mapping[str, str]) -> list[str]:
+        """The keys of those `files`, as a job used them, that are different here and now."""
+        places = self.bundle.places
+        return [key for key, state in files.items() if places.state(key) != state]
+
+    def warm_up(self, rules: Rules) -> None:
+        """Load the compiled code that it uses, which takes longer than a decision may."""
+        if self.uses_engine:
+            from splunk_env.engine import warm_up
+
+            warm_up(rules)
+
+    def run(self, places: Places, rules: Rules) -> Program:
+        """Import the file in this process, as if it lay in `places`."""
         if self.unreadable:
             raise BadAnswer(f"cannot be used: {self.unreadable}")
         module = sys.modules["splunk_bot"] = ModuleType("splunk_bot")
-        module.__file__ = self.path
-        linecache.cache[self.path] = len(self.text), None, self.text.splitlines(True), self.path
+        path = module.__file__ = str(Path(places.folder, PurePosixPath(self.path).name))
+        linecache.cache[path] = len(self.text), None, self.text.splitlines(True), path
         # Last on the path, so that a classmate's `random.py` cannot replace a library.
-        if (folder := str(Path(self.path).parent)) not in sys.path:
-            sys.path.append(folder)
-        exec(compile(self.text, self.path, "exec", dont_inherit=True), vars(module))
-
-        if isinstance(asked := vars(module).get("view"), str) and asked.lower() != self.view:
-            raise BadAnswer(f'sets view = "{asked[:20]}"; write view = "recall" as a plain line')
-        act, place, call = (vars(module).get(name) for name in ("act", "place", "call"))
-        if callable(act):
-            return act  # type: ignore[no-any-return]
-        if callable(place) and callable(call):
-            return place, call
-        missing = "call" if callable(place) else "place"
-        raise BadAnswer(f"has no {missing}(); define place(view) and call(view), or act(view, rng)")
+        if places.folder not in sys.path:
+            sys.path.append(places.folder)
+        exec(compile(self.text, path, "exec", dont_inherit=True), vars(module))
+        return program_of(vars(module), self.view, self.keeps_notes)
 
 
 def read_source(path: Path) -> Source:
@@ -72,27 +103,50 @@ def read_source(path: Path) -> Source:
         raise InputError(f"{path}: over 50 MB, too large for a bot; is it the right file?")
     if BAD_BYTE in text:
         text = _in_declared_encoding(path, text)
-    return Source(str(path.absolute()), text, _declared_view(text))
+    path, bundle = located_bundle(path)
+    importlib.invalidate_caches()  # or a module that has just been written might not be found
+    outline, places = Outline.of(text, path), bundle.places
+    modules = sorted(places.key(str(module)) for module in outline.modules)
+    named = sorted(set(_named_keys(outline.words, path, places)))
+    patterns = (word for word in outline.words if _FAMILY_OF_FILES.fullmatch(word))
+    bundle.add_small([*modules, *named, *(k for p in patterns for k in _matching(p, path.parent))])
+    return Source(
+        path.as_posix(),
+        text,
+        outline.view,
+        is_bot=outline.is_bot,
+        keeps_notes=outline.keeps_notes,
+        uses_engine="BatchEngine" in outline.mentions,
+        imports=tuple((key, places.state(key)) for key in modules),
+        named=tuple(named),
+        words=tuple(sorted(outline.words)),
+        bundle=bundle,
+    )
 
 
-def checked_actions(act: Act, view: View, rng: np.random.Generator) -> Actions:
-    """What a batched `act` plays. Raises `BadAnswer` for anything but a move in every game."""
-    pending, rules = view.pending.copy(), view.rules
-    answer = act(view, rng)
-    try:
-        actions = integer_array("actions", answer, len(pending))
-    except InputError:
-        raise bad_answer(answer, "an integer array with one action for each game") from None
-    if len(wrong := illegal_rows(actions, pending, rules.stacks)):
-        why = why_illegal(int(actions[wrong[0]]), int(pending[wrong[0]]), rules)
-        raise BadAnswer(f"chose badly: {why}", int(wrong[0]))
-    return actions
+def located_bundle(path: Path) -> tuple[Path, Bundle]:
+    """A bot's absolute path, and an empty bundle for its files."""
+    folder = path.absolute().parent
+    folder = folder.resolve() if ".." in folder.parts else folder
+    return folder / path.name, Bundle(folder.as_posix(), Path.cwd().as_posix())
 
 
-def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Actions:
-    """The games that cannot play their action."""
-    wrong = (actions < 0) | (actions > stacks + 1) | ((actions < stacks) != (pending == PLACING))
-    return np.flatnonzero(wrong)
+def _named_keys(words: set[str], path: Path, places: Places) -> Iterator[str]:
+    """Every file that a bot's strings could name. Compiled code opens files without a trace."""
+    names = [path.stem + w if re.fullmatch(r"\.\w+", w) else w for w in words]
+    folders = [w for w in words if not os.path.isabs(w) and kind_of(path.parent / w) == "folder"]  # noqa: PTH117
+    for name in names:
+        if "*" in name and name.endswith(READ_BY_COMPILED_CODE):
+            yield from _matching(name, path.parent)
+        elif _FILE_NAME.fullmatch(name):
+            yield places.key(name)
+            yield places.key(str(path.parent / name.lstrip("/")))
+            inside = (path.parent / folder / name for folder in folders)
+            yield from (places.key(str(file)) for file in inside if kind_of(file) == "file")
+
+
+def _matching(pattern: str, folder: Path) -> list[str]:
+    return [BESIDE + match for match in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207
 
 
 def _in_declared_encoding(path: Path, text: str) -> str:
@@ -105,19 +159,3 @@ def _in_declared_encoding(path: Path, text: str) -> str:
                 line = token.start[0] + token.string.partition(BAD_BYTE)[0].count("\n")
                 raise InputError(f"{path}, line {line}: {NOT_UNICODE}")
     return text
-
-
-def _declared_view(text: str) -> str:
-    """The view in a top-level `view = "…"`. A broken file is found out when it is run."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            lines = ast.parse(text).body
-        for line in reversed(lines):
-            match line:
-                case ast.Assign([ast.Name("view")], ast.Constant(str(view))) | ast.AnnAssign(
-                    ast.Name("view"), _, ast.Constant(str(view))
-                ):
-                    return check_view(view.lower())
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        pass
-    return "table"
