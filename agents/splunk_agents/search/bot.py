@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from splunk_env.bots.baselines import Random
 from splunk_env.bots.names import bot_options
-from splunk_env.bots.protocol import Actions
+from splunk_env.bots.protocol import Actions, digest
 from splunk_env.support.errors import check_integer, located, whole_number
 from splunk_env.view import View, recall_of
 
@@ -45,6 +45,10 @@ class Search:
     def __post_init__(self) -> None:
         check_integer("depth", self.depth, 1, DEEPEST)
         check_integer("nodes", self.nodes, 1, 10**9)
+
+    @property
+    def fingerprint(self) -> str:
+        return digest("search", self.depth, self.nodes, self.prunes)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         return self.analyse(view, rng)["action"]

@@ -42,6 +42,7 @@ POSITION = np.dtype(
         ("unseen", "i8", (VALUES,)),
         ("stock_cards", "u8", (2,)),  # at the root: the placer's, then the other's
         ("stock_sizes", "i8", (2,)),
+        ("held", "i2", (16,)),  # by card: how many more the other's stock has than the placer's
     ],
     align=True,
 )

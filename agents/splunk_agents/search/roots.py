@@ -47,6 +47,8 @@ def _fill(table: NDArray[Any], stacks: Cards, stocks: tuple[Cards, Cards], recor
             place = side ^ (p.opponent_calls and p.pending != PLACING)
             word, fits = _word(stocks[side][g], row[side])
             p.stock_cards[place], p.stock_sizes[place], sound = word, row[side], sound and fits
+            for depth in range(min(row[side], size)):
+                p.held[stocks[side][g, depth] & UNKNOWN] += 2 * place - 1
         for s in range(count):
             total, height = row[4 + s], row[4 + count + s]
             word, fits = _word(stacks[g, s], height)

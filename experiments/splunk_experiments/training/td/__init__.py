@@ -1,0 +1,1 @@
+"""TD learning of a value network, by self-play."""
