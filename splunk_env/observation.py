@@ -29,7 +29,7 @@ from numpy.typing import NDArray
 from splunk_env.cards import MOST_POINTS
 from splunk_env.recall import UNSEEN, VALUES, Recall
 from splunk_env.rules import Rules
-from splunk_env.view import NO_CARD, GameView, View, check_view
+from splunk_env.view import NO_CARD, GameView, Ints, View, check_view
 
 Floats = NDArray[np.float32]
 
@@ -65,6 +65,13 @@ def observation_bounds(rules: Rules, view: str = "table") -> tuple[Floats, Float
         low = np.concatenate([low, least / np.float32(TOP_SCALE)])
         high = np.concatenate([high, np.ones_like(least)])
     return low, high
+
+
+def table_entries(observations: Floats, rules: Rules) -> Ints:
+    """The table's entries of `observations` as the integers that they were, `[B, 4S + 2]`."""
+    scales = _scales(rules)
+    entries: Ints = np.rint(observations[:, : len(scales)] * scales).astype(np.int32)
+    return entries
 
 
 def _observe_table(view: View | GameView) -> Floats:

@@ -114,7 +114,7 @@ class View:
     def to_columns(self) -> Ints:
         """The inverse of `from_columns`, as a new array."""
         counts = [self.stock, self.opponent_stock, self.pending, self.turns_left]
-        rows = [self.totals.T, self.tops.T, self.heights.T, counts]
+        rows: list[Any] = [self.totals.T, self.tops.T, self.heights.T, counts]
         columns = np.empty((3 * self.rules.stacks + 4, len(self)), np.int32)
         return np.concatenate(rows, out=columns)
 

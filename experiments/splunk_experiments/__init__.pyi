@@ -6,6 +6,7 @@ from .analysis.reviews import review as review
 from .analysis.solving import solve as solve
 from .analysis.timing.run import timing as timing
 from .bench.suite import benchmark as benchmark
+from .datasets.dataset import dataset as dataset
 from .matches.check import check_bot as check_bot
 from .matches.match import match as match
 from .stats.sprt import Sprt as Sprt

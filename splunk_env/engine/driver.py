@@ -49,6 +49,10 @@ class Driver(BatchEngine):
         """How many cards have been placed in each game."""
         return self._state.turns
 
+    def overdrawn(self) -> Flags:
+        """Which games have made more independent draws than the deal given to `reset` lists."""
+        return self._state.drawn > self._state.given_size
+
     def right_calls(self, games: Indices) -> int:
         """In how many of these games, which all await a call, it would be right."""
         return self._backend.right_calls(self._state, games)

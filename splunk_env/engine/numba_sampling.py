@@ -74,7 +74,7 @@ def _list(
                 return -1
             card, count = cards[np.uint64(at + place)], np.uint64(listed[points])
             listed[points], card.face, card.next = count + 1, faces[points, count], at + place + 1
-            total += points
+            total += int(points)
         pile.first, pile.last, pile.size = at, at + size - 1, size
         pile.known = size - skipped if p >= stacks else skipped == 0
         if p < stacks:

@@ -40,8 +40,8 @@ class Moves(Arrays):
         piles["size"] = [1] * stacks + [half - laid] * 2
         rows(state.piles)[games] = rows(piles)
         totals, tops = self._as_base(FACE_POINTS.take(deals[:, bases]))
-        column, s = games[:, None], np.arange(stacks)
-        stack, entry = column * (stacks + 2) + s, self.entry(column, s)
+        column, each = games[:, None], np.arange(stacks)
+        stack, entry = column * (stacks + 2) + each, self.entry(column, each)
         self.set_stacks(stack, entry, totals, tops, np.uint8(1))
         state.turns[games], state.outcome[games] = 0, PLAYING
         player, pending = np.zeros(len(games), np.int8), np.full(len(games), PLACING, np.int8)

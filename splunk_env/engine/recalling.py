@@ -65,7 +65,8 @@ def observe(
     stacks, size = len(rules.stacks), len(rules.pack)
     table, scale = STOCKS * stacks, np.float32(TOP_SCALE)
     for i in range(len(games)):
-        g, at = np.uint64(games[i]), i * size
+        g = np.uint64(games[i])
+        at: Number = i * size
         row = out[i * (table + 2 + 3 * size + stacks + VALUES) :]
         for entry in range(table):
             row[entry] = state.observation[g, entry]

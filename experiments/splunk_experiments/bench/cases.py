@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from splunk_env.rules import Rules
+from splunk_experiments.bench import datasets, ours, peers, training
 from splunk_experiments.bench import games as whole
-from splunk_experiments.bench import ours, peers, training
 from splunk_experiments.bench.stopwatch import Work
 
 PGX = "Pgx leduc_holdem"
@@ -34,6 +34,7 @@ class Case:
 def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict[str, list[Case]]:
     """Every case, for batches of `games` games and matches of `match_games`."""
     engine = partial(ours.engine, rules, seed=seed, copy=False)
+    vector_env = partial(ours.vector_env, rules, games, seed)
 
     def played(name: str, make: Callable[..., Work], beside: str, rounds: int, size: int) -> Case:
         return Case(name, make(rules, size, seed), beside, "decisions", rounds=rounds)
@@ -42,12 +43,22 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
         work = whole.long_tournament(rules, 2 * match_games, seed, workers)
         return Case(name, work, beside, "games", cores=workers, rounds=1)
 
+    def sampled(name: str, copies: int) -> Case:
+        return Case(name, ours.from_view(rules, games, seed, copies), unit="games")
+
+    def replayed(view: str) -> list[Case]:
+        fast, slow = (way(rules, games, seed, view) for way in (datasets.batched, datasets.looped))
+        loop = Case(f"a loop over Game, {view}", slow, None, "decisions")
+        return [Case(f"dataset, {view}", fast, loop.name, "decisions"), loop]
+
     pgx = Case(PGX, peers.pgx_leduc(games, seed), None, needs=("pgx",))
     numba = Case("BatchEngine, Numba", engine(games))
     one_thread = Case(f"Numba, {16 * games:,} games", engine(16 * games), numba.name)
     cartpole = Case("vector CartPole-v1", peers.cartpole(games, seed), None)
     blackjack = Case("Blackjack-v1", peers.blackjack(seed), None)
-    short = played("match between baselines", whole.baseline_match, PGX, 3, match_games)
+    short = played(
+        "match between thresholds (their own fast path)", whole.baseline_match, PGX, 3, match_games
+    )
     one_worker = tournament("tournament, one worker", 1, None)
     stock = Case("stock MaskablePPO", training.rollouts(rules, seed, stock=True), None, rounds=5)
     million, tenfold = max(games * 10**6 // 4096, 1), 10 * match_games
@@ -56,21 +67,26 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
         "engine": [
             numba,
             Case("BatchEngine, Numba, copy=True", engine(games, copy=True)),
+            Case("BatchEngine, Numba, recall", engine(games, view="recall")),
             Case("BatchEngine, NumPy", engine(games, backend="numpy")),
             Case("BatchEngine, NumPy, copy=True", engine(games, backend="numpy", copy=True)),
             Case("merely writing the outputs", ours.outputs(rules, games), numba.name),
             one_thread,
             Case("the same, two threads", engine(16 * games, threads=2), one_thread.name, cores=2),
             Case(f"Numba, {million:,} games", engine(million), numba.name),
+            sampled("BatchEngine.from_view", copies=1),
+            sampled("BatchEngine.from_view, 64 copies of each", copies=64),
+            *replayed("table"),
+            *replayed("recall"),
             pgx,
             Case("OpenSpiel leduc_poker", peers.open_spiel_leduc(seed), needs=("open_spiel",)),
             Case("RLCard leduc-holdem", peers.rlcard_leduc(seed), needs=("rlcard",)),
             Case("PettingZoo leduc_holdem", peers.pettingzoo_leduc(seed), needs=pettingzoo),
         ],
         "environments": [
-            Case(
-                "Gymnasium vector environment", ours.vector_env(rules, games, seed), cartpole.name
-            ),
+            Case("Gymnasium vector environment", vector_env(), cartpole.name),
+            Case("Gymnasium vector environment, recall", vector_env("recall")),
+            pgx,
             Case("SB3 VecEnv", ours.sb3_env(rules, games, seed), cartpole.name),
             cartpole,
             Case("Gymnasium single environment", ours.single_env(rules, seed), blackjack.name),

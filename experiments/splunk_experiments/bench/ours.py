@@ -44,6 +44,18 @@ def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
         yield games
 
 
+def from_view(rules: Rules, games: int, seed: int, copies: int) -> Work:
+    """`BatchEngine.from_view` on recall views in mid-game, in games made."""
+    views = max(games // copies, 1)
+    batch, choose = BatchEngine(rules, views, seed, "recall"), random_play(rules, views, seed)
+    step = batch.reset()
+    for _ in range(len(rules.pack)):  # by when about half of the cards have been seen
+        step = batch.step(choose(step.action_mask))
+    view = batch.view()
+    while True:
+        yield BatchEngine.from_view(view, copies, seed).num_games
+
+
 def outputs(rules: Rules, games: int) -> Work:
     """The limit of any engine that fills its outputs afresh: writing that many bytes."""
     step = BatchEngine(rules, 1, backend="numpy").reset()
@@ -67,9 +79,9 @@ def single_env(rules: Rules, seed: int) -> Work:
         yield 1
 
 
-def vector_env(rules: Rules, games: int, seed: int) -> Work:
+def vector_env(rules: Rules, games: int, seed: int, view: str = "table") -> Work:
     """The environment from `gymnasium.make_vec`, with `honest` playing inside."""
-    envs = gymnasium.make_vec("Splunk-v0", games, rules=rules)
+    envs = gymnasium.make_vec("Splunk-v0", games, rules=rules, view=view)
     choose = random_play(rules, games, seed)
     _, info = envs.reset(seed=seed)
     while True:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
@@ -14,8 +14,11 @@ from splunk_experiments.bench.cases import SIZES, Case, cases_by_part, cases_by_
 from splunk_experiments.bench.stopwatch import CAN_PIN, pinned, rate
 from splunk_experiments.bench.training import Race, time_to_score
 from splunk_experiments.matches.match import check_games
-from splunk_experiments.report.plots import new_plot, save_plot
+from splunk_experiments.report.plots import check_plot, new_plot, save_plot
 from splunk_experiments.runs.versions import versions
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 QUICK_PARTS = ("engine", "environments", "matches")
 
@@ -53,6 +56,7 @@ def benchmark(
     rounds: int = 7,
     seconds: float = 0.25,
     plot: PathLike | None = None,
+    force: bool = False,
     progress: bool = True,
 ) -> Benchmark:
     """Measure speeds on one core, each as the best of `rounds` interleaved timings.
@@ -65,6 +69,8 @@ def benchmark(
     known = cases_by_part(rules, games, check_games(match_games, "match_games"), seed)
     parts = [parts] if isinstance(parts, str) else parts
     check_names("part", parts, [*known, "learning", "all"])
+    if plot is not None:
+        check_plot(plot, force=force)
     wanted = {c.name: c for part in known if {part, "all"} & set(parts) for c in known[part]}
     cases = [case for case in wanted.values() if not _lacks(case)]
     lacking = {name: " ".join(_lacks(case)) for name, case in wanted.items()}
@@ -76,7 +82,7 @@ def benchmark(
         best = _measure(cases, rounds, seconds, bar.update)
     race = time_to_score(progress=progress) if {"learning", "all"} & set(parts) else None
     if plot is not None:
-        _plot_sizes(Path(plot), rules, seed, rounds, seconds, progress)
+        save_plot(plot, _plot_sizes(rules, seed, rounds, seconds, progress), force=force)
 
     def speed(case: Case) -> Speed:
         own = best[case.name]
@@ -109,9 +115,7 @@ def _measure(
     return best
 
 
-def _plot_sizes(
-    path: Path, rules: Rules, seed: int, rounds: int, seconds: float, progress: bool
-) -> None:
+def _plot_sizes(rules: Rules, seed: int, rounds: int, seconds: float, progress: bool) -> "Axes":
     rates: list[dict[str, float]] = []
     with Progress("plot", len(SIZES), "sizes", progress) as bar:
         for size in SIZES:
@@ -122,4 +126,4 @@ def _plot_sizes(
         axes.loglog(SIZES, [at_size[name] for at_size in rates], marker=".", label=name)
     axes.grid(color="#e8ebf0")
     axes.legend()
-    save_plot(path, axes)
+    return axes

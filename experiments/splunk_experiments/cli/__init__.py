@@ -26,6 +26,7 @@ _COMMANDS = {
     "check": "Try a bot out, and explain how it fails.",
     "export": "Write games of a tournament as records.",
     "replay": "Play a file of records again, and check their results.",
+    "dataset": "Turn records into arrays, with a row for each decision.",
     "exploit": "Train a best response to a bot, to see how far it is from perfect.",
     "solve": "Solve the game with independent draws.",
     "timing": "Write a report on when to call.",

@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from splunk_experiments.bench.suite import QUICK_PARTS, benchmark
-from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
-from splunk_experiments.cli.output import print_json, print_table
+from splunk_experiments.cli.flags import DEFAULT_GAME, Force, GameFlags, Json
+from splunk_experiments.cli.output import print_json, print_table, say
 
 
 def command(
@@ -18,6 +18,7 @@ def command(
     rounds: int = 7,
     seconds: float = 0.25,
     plot: Path | None = None,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """Measure speeds on one core, beside Pgx and whichever other simulators are installed.
@@ -39,11 +40,12 @@ def command(
         rounds=rounds,
         seconds=seconds,
         plot=plot,
+        force=force,
     )
     if json:
         print_json(result)
         return
-    print(f"{result.games:,} games on {result.rules}, one core unless stated, best of {rounds}")
+    say(f"{result.games:,} games on {result.rules}, one core unless stated, best of {rounds}")
     rows = []
     for s in result.speeds:
         ratio = "" if s.ratio is None else f"{s.ratio:.2f}x"
@@ -51,6 +53,6 @@ def command(
     print_table(["what", ">per second", ">ratio", "beside"], rows)
     if race := result.race:
         ours, stock = (f"{median(times):.1f} s" for times in (race.ours, race.stock))
-        print(f"Time to 0.75 against honest: {ours}, and stock {stock}: {race.ratio:.2f}x")
+        say(f"Time to 0.75 against honest: {ours}, and stock {stock}: {race.ratio:.2f}x")
     for note in result.notes:
-        print(note)
+        say(note)

@@ -5,7 +5,7 @@ import pytest
 
 from splunk_env import BatchEngine, Rules
 from splunk_experiments import benchmark
-from splunk_experiments.bench import suite
+from splunk_experiments.bench import datasets, suite
 from splunk_experiments.bench.ours import random_play
 
 
@@ -39,3 +39,14 @@ def test_a_missing_peer_is_named_and_the_rest_is_measured(monkeypatch, tmp_path)
     assert [speed.ratio for speed in result.speeds] == [None]
     assert result.notes[0] == "Pgx leduc_holdem is left out: pip install pgx"
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_plot_takes_the_place_of_no_other_file(splunk, tmp_path):
+    (photo := tmp_path / "a.png").write_text("a photograph")
+    assert "something other than a plot" in splunk("bench", "--plot", photo).error
+
+
+@pytest.mark.parametrize("view", ["table", "recall"])
+def test_both_ways_to_a_dataset_count_the_same_decisions(view):
+    loop = datasets.looped(Rules(), 2, 0, view)
+    assert next(loop) + next(loop) == next(datasets.batched(Rules(), 2, 0, view))

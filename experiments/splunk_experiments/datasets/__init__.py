@@ -1,0 +1,1 @@
+"""Records as arrays, for offline RL, imitation and statistics."""
