@@ -1,16 +1,15 @@
 """From a name or a path to a bot."""
 
 import os
-import re
 import warnings
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 from splunk_agents.fallible import Fallible, split_handicaps
-from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint
-from splunk_agents.networks.policy import load_agent
+from splunk_agents.networks.checkpoints import checkpoint_steps, run_name
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot
 from splunk_agents.search.bot import search_bot
+from splunk_agents.trained import trained_bot
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.source import read_source
 from splunk_env.bots.names import as_bot, baseline, bot_kind
@@ -41,7 +40,8 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     A name is a built-in (`random`, `honest`, `threshold:at=19`, `solver`, `search:depth=4`, `ppo`,
     `ppo-recall`), a training run's folder, one of its checkpoints (`RUN@STEP`), or a `.py` file.
     These built-ins win over a folder; write `./honest` for that. Any other built-in gives way to a
-    run of its name. Every built-in takes the options `forget` and `noise`, from 0 to 1.
+    run of its name. Every built-in and run takes the options `forget` and `noise`, from 0 to 1,
+    and a TD run takes `depth` and `nodes`.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):
@@ -56,12 +56,10 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
         )
 
     name = os.fspath(name)
-    if _is_folder(name):
-        return load_agent(find_checkpoint(Path(name)), rules, name)
-    if name.lower().endswith(".py"):
+    if name.lower().endswith(".py") and not _is_folder(name):
         return FileBot(name, read_source(Path(name)))
-    if (at := re.fullmatch(r"(.+)@(\d{1,18})", name)) and _is_folder(at[1]):
-        return load_agent(find_checkpoint(Path(at[1]), int(at[2])), rules, name)
+    if run := run_name(name):
+        return trained_bot(name, run, rules)
     raise InputError(
         f'unknown bot "{name}": no built-in, run folder or .py file has that name; '
         + suggestion(bot_kind(name), BUILT_INS)

@@ -6,7 +6,7 @@ from splunk_agents import pretrained
 from splunk_agents.pretrained import pretrained_bot
 from splunk_env import InputError, Rules
 from splunk_experiments import match
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.ppo.settings import PpoSettings
 from support import ROOT
 
 
@@ -21,7 +21,7 @@ from support import ROOT
 )
 def test_each_agent_is_small_strong_and_has_its_recipe(name, preset, threshold, games, goal):
     bot = pretrained_bot(name, Rules.preset(preset))
-    recipe = Settings().changed_by_file(ROOT / f"experiments/configs/train-{name}-{preset}.toml")
+    recipe = PpoSettings().changed_by_file(ROOT / f"experiments/configs/train-{name}-{preset}.toml")
     widths = [len(bias) for key, bias in sorted(bot.weights.items()) if key.endswith("bias")]
     assert (bot.name, bot.rules, bot.view) == (name, recipe.rules, recipe.view)
     assert widths[:-1] == list(recipe.layers)

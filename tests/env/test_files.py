@@ -10,7 +10,7 @@ import pytest
 from splunk_agents.user.file_bot.source import read_source
 from splunk_env import InputError, Rules, read_records, write_records
 from splunk_experiments.tournaments.settings import Settings as Tournament
-from splunk_experiments.training.settings import Settings as Training
+from splunk_experiments.training.ppo.settings import PpoSettings as Training
 from support import GOLDEN
 
 RECORDS = list(islice(read_records(GOLDEN), 3))

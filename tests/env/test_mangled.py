@@ -13,7 +13,7 @@ from splunk_agents.user.file_bot.source import read_source
 from splunk_env import Game, InputError, Record, Rules, read_records
 from splunk_env.rules import as_rules
 from splunk_experiments.tournaments.settings import Settings as Tournament
-from splunk_experiments.training.settings import Settings as Training
+from splunk_experiments.training.ppo.settings import PpoSettings as Training
 from support import play
 
 SMALL = Rules(deck="A2345678", stacks=2, limit=9)

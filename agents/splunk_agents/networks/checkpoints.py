@@ -5,7 +5,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from splunk_agents.networks.policy import FORMAT, IF_DAMAGED, Agent
+from splunk_agents.networks.tensors import load_tensors
+from splunk_agents.networks.value import ValueNetwork
 from splunk_env.support.errors import InputError
+
+Network = Agent | ValueNetwork
+"""What a checkpoint holds: PPO's policy, or TD's value network."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,13 @@ def run_name(name: str) -> RunName | None:
         if (at := re.fullmatch(r"(.+)@(\d{1,18})", plain)) and os.path.isdir(at[1]):  # noqa: PTH112
             return RunName(at[1], int(at[2]), options)
     return None
+
+
+def load_network(path: Path) -> Network:
+    """The network in a checkpoint of either method."""
+    _, about = load_tensors(path, FORMAT, IF_DAMAGED)
+    is_value = str(about.get("layout")).startswith("value-")
+    return ValueNetwork.load(path) if is_value else Agent.load(path)
 
 
 def checkpoint_path(run: Path, step: int) -> Path:

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from splunk_agents.networks.layouts import LAYOUTS, check_layout
 from splunk_agents.networks.table_features import to_actions
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
-from splunk_env.bots.protocol import Actions, view_for
+from splunk_env.bots.protocol import Actions, digest, view_for
 from splunk_env.observation import Floats
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, located
 from splunk_env.view import PLACING, View
 
 FORMAT = 1
+IF_DAMAGED = "restore it, or play an earlier one with RUN@STEP"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,10 @@ class Agent:
     def view(self) -> str:
         return LAYOUTS[self.layout].view
 
+    @property
+    def fingerprint(self) -> str:
+        return digest("ppo", self.layout, self.explores, self.weights)
+
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         check_same_table(self.name, self.rules, view.rules)
         inputs, order = LAYOUTS[self.layout].features(view_for(self, view))
@@ -58,24 +63,30 @@ class Agent:
             values += self.weights[f"{layer}.bias"]
         return values
 
+    def save(self, path: Path) -> None:
+        about = {"layout": self.layout, "view": self.view, "rules": asdict(self.rules)}
+        save_tensors(path, self.weights, about, FORMAT)
 
-def save_agent(path: Path, agent: Agent) -> None:
-    about = {"layout": agent.layout, "view": agent.view, "rules": asdict(agent.rules)}
-    save_tensors(path, agent.weights, about, FORMAT)
+    @classmethod
+    def load(cls, path: Path, name: str = "agent") -> Self:
+        weights, about = load_tensors(path, FORMAT, IF_DAMAGED)
+        with located(path):
+            layout = check_layout(about.get("layout"))
+        return cls(weights, Rules().changed(about["rules"]), name, layout)
 
 
 def load_agent(path: Path, rules: Rules, name: str) -> Agent:
     """Read an agent that is to play under `rules`."""
-    weights, about = load_tensors(path, FORMAT, "restore it, or play an earlier one with RUN@STEP")
-    with located(path):
-        layout = check_layout(about.get("layout"))
-    agent = Agent(weights, Rules().changed(about["rules"]), name, layout)
-    check_same_table(name, agent.rules, rules)
-    if replace(agent.rules, max_turns=rules.max_turns) != rules:
-        warnings.warn(
-            f'"{name}" was trained on {agent.rules}, and is playing {rules}', stacklevel=3
-        )
+    agent = Agent.load(path, name)
+    check_trained_for(name, agent.rules, rules)
     return agent
+
+
+def check_trained_for(name: str, made_for: Rules, playing: Rules) -> None:
+    """Refuse a network that cannot play these rules, and warn if it learned others."""
+    check_same_table(name, made_for, playing)
+    if replace(made_for, max_turns=playing.max_turns) != playing:
+        warnings.warn(f'"{name}" was trained on {made_for}, and is playing {playing}', stacklevel=4)
 
 
 def best_legal(scores: NDArray[Any], pending: NDArray[np.int32]) -> Actions:

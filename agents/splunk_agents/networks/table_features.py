@@ -51,7 +51,7 @@ def features(view: View) -> tuple[Floats, Ints]:
 
 
 def to_legal(choices: Actions, pending: Ints, stacks: int) -> Actions:
-    """`choices` `[B]`, with each illegal one folded onto a legal one. For learners without masks."""
+    """`choices` `[B]`, with each illegal one folded onto a legal one. For unmasked learners."""
     # The number of stacks is even, so a call and a pass keep their meaning.
     return np.where(pending == PLACING, choices % stacks, stacks + choices % 2)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from splunk_env.support.atomic import replacing
 from splunk_env.support.errors import InputError, located
@@ -29,9 +29,10 @@ def save_tensors(path: Path, tensors: Tensors, about: Mapping[str, Any], format:
 def load_tensors(path: Path, format: int, fix: str) -> tuple[Tensors, dict[str, Any]]:
     """What `save_tensors` wrote. If the file is damaged, the error ends with `fix`."""
     try:
-        with safe_open(path, framework="numpy") as file:
-            header = file.metadata() or {}
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        # safetensors opens no path that is not Unicode, and from bytes it gives no metadata.
+        content = path.read_bytes()
+        tensors, header_size = load(content), int.from_bytes(content[:8], "little")
+        header = json.loads(content[8 : 8 + header_size])["__metadata__"]
         intact = header["sha256"] == _checksum(tensors, header["about"])
     except (OSError, SafetensorError, KeyError, TypeError):
         intact = False

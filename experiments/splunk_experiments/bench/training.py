@@ -14,13 +14,13 @@ from splunk_env.support.errors import InputError, check_number
 from splunk_env.support.progress import Progress
 from splunk_experiments.bench.stopwatch import Work
 from splunk_experiments.matches.match import match
+from splunk_experiments.training.ppo.settings import PpoSettings
 from splunk_experiments.training.run import train
-from splunk_experiments.training.settings import Settings
 
 if TYPE_CHECKING:
     from splunk_experiments.training.ppo.learner import Learner
 
-STARTING_SETTINGS = Settings(
+STARTING_SETTINGS = PpoSettings(
     steps=5_000_000,
     num_envs=512,
     rollout_steps=32,
@@ -59,7 +59,7 @@ def rollouts(rules: Rules, seed: int, stock: bool) -> Work:
     from splunk_experiments.training.ppo.learner import borrowed_globals
 
     with borrowed_globals():
-        learner = _learner(Settings(rules=rules, seed=seed), stock)
+        learner = _learner(PpoSettings(rules=rules, seed=seed), stock)
     yield 0
     while True:
         before = learner.steps
@@ -89,7 +89,7 @@ def time_to_score(
     score = check_number("score", score, 0, 1)
     ours: list[float] = []
     stock: list[float] = []
-    if not (chosen := [Settings().changed({"seed": seed}) for seed in seeds]):
+    if not (chosen := [PpoSettings().changed({"seed": seed}) for seed in seeds]):
         raise InputError("seeds is empty; give at least one")
     with Progress("race", 2 * len(chosen), "runs", progress) as bar:
         for settings in chosen:
@@ -101,12 +101,12 @@ def time_to_score(
     return Race(ours, stock, statistics.median(ours) / statistics.median(stock))
 
 
-def _seconds_to(score: float, settings: Settings, stock: bool) -> float:
+def _seconds_to(score: float, settings: PpoSettings, stock: bool) -> float:
     from splunk_experiments.training.ppo.learner import borrowed_globals
 
     def scores(games: int) -> float:
         seed = derive_seed(settings.seed, "race", learner.steps, games)
-        return match(learner.agent(), "honest", settings.rules, games, seed, progress=False).score
+        return match(learner.network(), "honest", settings.rules, games, seed, progress=False).score
 
     with borrowed_globals():
         _learner(settings, stock).learn_rollout()  # imports and compiles, off the clock
@@ -122,7 +122,7 @@ def _seconds_to(score: float, settings: Settings, stock: bool) -> float:
     return math.inf
 
 
-def _learner(settings: Settings, stock: bool) -> "Learner":
+def _learner(settings: PpoSettings, stock: bool) -> "Learner":
     from splunk_experiments.training.ppo.algorithm import LeanPPO, stock_ppo
     from splunk_experiments.training.ppo.learner import Learner  # loads torch
 

@@ -19,7 +19,7 @@ from splunk_experiments.runs.signals import Terminated, interrupted_by_signals
 # A command's module is imported only when it runs, so that `splunk --help` is quick.
 _COMMANDS = {
     "play": "Play a game in the terminal against a bot.",
-    "train": "Train an agent by self-play, or against one opponent.",
+    "train": "Train an agent by self-play, with PPO or TD learning.",
     "match": "Play two bots against each other.",
     "tournament": "Rate many bots, in a round robin or a gauntlet.",
     "rate": "Rate a training run's checkpoints, and plot Elo over steps.",

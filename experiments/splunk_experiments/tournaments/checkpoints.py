@@ -10,8 +10,8 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.tournaments.run import tournament
-from splunk_experiments.training.run import baselines
 from splunk_experiments.training.run_folder import RunFolder
+from splunk_experiments.training.scoring import baselines
 
 
 def rate_checkpoints(

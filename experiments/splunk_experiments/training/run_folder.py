@@ -9,27 +9,25 @@ import csv
 import io
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
-from splunk_agents.networks.checkpoints import checkpoint_path, checkpoint_steps
+from splunk_agents.names import as_spelled
+from splunk_agents.networks.checkpoints import Network, checkpoint_path, checkpoint_steps
 from splunk_agents.networks.layouts import check_layout
-from splunk_agents.networks.policy import Agent, save_agent
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
-from splunk_env.support.atomic import write_text
+from splunk_env.support.atomic import write_derived, write_text
 from splunk_env.support.errors import InputError, located
 from splunk_experiments.runs.versions import note_versions
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.methods import Settings, chosen_settings
+from splunk_experiments.training.ppo.settings import PpoSettings
+from splunk_experiments.training.scoring import Row
 
-FORMAT = 1
+FORMAT = 2
 FREE_TO_CHANGE = ("steps", "checkpoint_every", "eval_games")
-
-Row = dict[str, Any]
-"""A line of the log, by column."""
 
 
 @dataclass(frozen=True)
 class Saved:
-    """A run as it was at its last checkpoint. Before the first it has no `layout` of features."""
+    """A run as it was at its last checkpoint. From the first on, a PPO run has a `layout`."""
 
     settings: Settings
     log: list[Row]
@@ -45,7 +43,7 @@ class RunFolder:
         self._trainer_file = path / "trainer.safetensors"
 
     def read_settings(self) -> Settings:
-        return Settings().changed_by_file(self.settings_file)
+        return chosen_settings(self.settings_file, {})
 
     def read(self) -> Saved:
         """What there is to resume. The log is empty if no checkpoint was reached."""
@@ -55,10 +53,17 @@ class RunFolder:
             raise InputError(f"{self.path} holds no run to resume; leave out --resume to start one")
         settings = self.read_settings()
         if not self._trainer_file.exists() and not checkpoint_steps(self.path):
+            if not self.settings_file.read_bytes().startswith(b"format = "):
+                raise InputError(
+                    f"{self.settings_file} is not a run's, and would be lost; "
+                    "leave out --resume, and give it as --config with a new --out"
+                )
             return Saved(settings, [], {})
         tensors, about = load_tensors(self._trainer_file, FORMAT, "restore it, or start a new run")
-        if change := first_change(Settings().changed(about["settings"]), settings):
+        if change := first_change(chosen_settings(None, about["settings"]), settings):
             raise InputError(f"{self.settings_file} has been altered: {change}; put it back")
+        if not isinstance(settings, PpoSettings):
+            return Saved(settings, about["log"], tensors)
         with located(self._trainer_file):  # a file that names no layout has its view's first
             layout = check_layout(about.get("layout", f"{settings.view}-1"))
         return Saved(settings, about["log"], tensors, layout)
@@ -68,27 +73,33 @@ class RunFolder:
         write_text(self.settings_file, settings.to_toml())
         note_versions(self.path)
 
-    def save(self, saved: Saved, agent: Agent) -> None:
+    def save(self, saved: Saved, network: Network) -> None:
         """Write a checkpoint at the log's last step."""
-        about = {"settings": asdict(saved.settings), "log": saved.log, "layout": agent.layout}
+        about = {"settings": asdict(saved.settings), "log": saved.log, "layout": saved.layout}
         save_tensors(self._trainer_file, saved.tensors, about, FORMAT)
-        save_agent(checkpoint_path(self.path, saved.log[-1]["steps"]), agent)
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(saved.log[-1]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(saved.log)
-        write_text(self.path / "log.csv", text.getvalue())
+        network.save(checkpoint_path(self.path, saved.log[-1]["steps"]))
+        write_log(self.path / "log.csv", saved.log)
 
 
-def scores_in(row: Row) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
-    """The score against each baseline in a row of a log, and the interval of each."""
-    scores = {key.removeprefix("score/"): row[key] for key in row if key.startswith("score/")}
-    return scores, {name: (row[f"low/{name}"], row[f"high/{name}"]) for name in scores}
+def write_log(path: Path, log: list[Row]) -> None:
+    """Write a log as CSV. What was not measured at some step is left blank."""
+    text, columns = io.StringIO(), dict.fromkeys(key for row in log for key in row)
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(log)
+    write_derived(path, text.getvalue())
 
 
 def first_change(old: Settings, new: Settings) -> str | None:
     """The first difference that would make `new` another run than `old`."""
     for name, value in vars(old).items():
-        if name not in FREE_TO_CHANGE and value != getattr(new, name):
-            return f"the run has {name} = {value}, not {getattr(new, name)}"
+        if name not in FREE_TO_CHANGE and not _same(value, wanted := getattr(new, name, None)):
+            return f"the run has {name} = {value}, not {wanted}"
     return None
+
+
+def _same(old: object, new: object) -> bool:
+    """Whether two values of a setting are equal, but for the letter case of a built-in bot."""
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        return len(old) == len(new) and all(map(_same, old, new))
+    return old == (as_spelled(new, [str(old)]) if isinstance(new, str) else new)

@@ -9,22 +9,23 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-import pandas as pd
 from scipy.special import stdtrit
 
 from splunk_agents.networks.checkpoints import checkpoint_steps
 from splunk_env.deals import check_seed
 from splunk_env.rules import RulesLike
-from splunk_env.support.atomic import replacing
+from splunk_env.support.atomic import write_derived, write_text
 from splunk_env.support.errors import InputError, shown
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.locks import claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.training.charts import draw_curve
-from splunk_experiments.training.run import PreparedRun, TrainResult, prepare_run, run_training
-from splunk_experiments.training.run_folder import Row, RunFolder, scores_in
+from splunk_experiments.training.learner import Diverged
+from splunk_experiments.training.methods import Plan
+from splunk_experiments.training.run import TrainResult, plan_run, result_of, run_training
+from splunk_experiments.training.run_folder import RunFolder, write_log
+from splunk_experiments.training.scoring import Row, opponents_in, scores_in, standing
 
 Files = dict[str, bytes]
 
@@ -66,60 +67,74 @@ def train_seeds(
         raise InputError(
             f"{out} holds no run of these seeds; check --seeds, or choose another --out"
         )
-    first = prepare_run(begun[0] if begun else out, rules, resume=bool(begun), **changes)
-    prepared = [
-        replace(first, folder=folder, settings=replace(first.settings, seed=seed))
-        for seed, folder in folders.items()
-    ]
+    plan = plan_run(begun[0] if begun else out, rules, resume=bool(begun), **changes)
+    if pool.shares_disk:
+        plan.check_memory(runs=min(workers, len(folders)))
 
-    total = first.settings.steps
+    total = plan.settings.steps
     with (
         pool,
         claimed(out, new=not resume),
-        Progress("train", total * len(prepared), "steps", progress) as bar,
+        Progress("train", total * len(folders), "steps", progress) as bar,
     ):
 
         def waiting() -> None:
             reached = (max(checkpoint_steps(folder), default=0) for folder in folders.values())
             bar.update(sum(min(steps, total) for steps in reached))
 
-        shown_here = progress and pool.in_process
         jobs = (
-            _Job(run, shown_here, None if pool.shares_disk else _packed(run.folder))
-            for run in prepared
+            _Job(
+                replace(plan, settings=replace(plan.settings, seed=seed)),
+                folder if pool.shares_disk else _packed(folder),
+                progress and pool.in_process,
+            )
+            for seed, folder in folders.items()
         )
-        results = {}
-        for job, (result, files) in pool.run(_train, jobs, waiting=waiting):
-            _unpack(files, job.run.folder)
-            results[job.run.folder] = replace(result, folder=job.run.folder)
-            standing = "  ".join(f"{name} {score:.3f}" for name, score in result.scores.items())
-            bar.say(f"Seed {job.run.settings.seed} scores against {standing}")
-        runs = [results[folder] for folder in folders.values()]
-        logs = [RunFolder(run.folder).read().log for run in runs]
-        log = _mean_log(logs)
-        write_csv(out / "log.csv", pd.DataFrame(log))
-        title = f"{first.title}: mean of {len(runs)} seeds"
-        draw_curve(out / "curve.png", log, list(runs[0].scores), title)
+        for job, (last, files) in pool.run(_train, jobs, waiting=waiting):
+            seed = job.plan.settings.seed
+            _unpack(files, folders[seed])
+            if isinstance(last, Diverged):
+                raise Diverged(f"{folders[seed]}: {last}")
+            bar.say(f"Seed {seed} scores against {standing(last)}")
+        logs = {folder: RunFolder(folder).read().log for folder in folders.values()}
+        log = _mean_log(list(logs.values()))
+        write_log(out / "log.csv", log)
+        draw_curve(out / "curve.png", log, f"{plan.title}: mean of {len(logs)} seeds")
 
-    last = _mean_row([each[-1] for each in logs])
+    runs = [result_of(folder, each[-1]) for folder, each in logs.items()]
+    mean = _mean_row([each[-1] for each in logs.values()])
     steps, seconds = min(run.steps for run in runs), round(time.perf_counter() - started, 2)
-    return SeedsResult(out, steps, seconds, *scores_in(last), runs)
+    return SeedsResult(out, steps, seconds, *scores_in(mean), runs)
 
 
 @dataclass(frozen=True)
 class _Job:
-    run: PreparedRun
+    """One seed's run.
+
+    Attributes:
+        run: Its folder, or for a worker that shares no disk with us, its files so far.
+    """
+
+    plan: Plan
+    run: Path | Files
     progress: bool
-    files: Files | None  # the run so far, for a worker that shares no disk with us
 
 
-def _train(job: _Job) -> tuple[TrainResult, Files]:
-    """Start a run or go on with it, so that a job that was lost can simply be given again."""
+def _train(job: _Job) -> tuple[Row | Diverged, Files]:
+    """The last row of the run's log, and any files that must travel back, even if it diverged."""
+    if isinstance(job.run, Path):
+        return _train_in(job.run, job), {}
     with tempfile.TemporaryDirectory(prefix="splunk-run-") as scratch:
-        folder = job.run.folder if job.files is None else Path(scratch)
-        _unpack(job.files or {}, folder)
-        run = replace(job.run, folder=folder, resume=not is_unused(folder))
-        return run_training(run, job.progress), {} if job.files is None else _packed(folder)
+        _unpack(job.run, Path(scratch))
+        return _train_in(Path(scratch), job), _packed(Path(scratch))
+
+
+def _train_in(folder: Path, job: _Job) -> Row | Diverged:
+    """Start a run or go on with it, so that a job that was lost can simply be given again."""
+    try:
+        return run_training(folder, job.plan, resume=not is_unused(folder), progress=job.progress)
+    except Diverged as error:
+        return error
 
 
 def _packed(folder: Path) -> Files:
@@ -129,9 +144,9 @@ def _packed(folder: Path) -> Files:
 
 def _unpack(files: Files, folder: Path) -> None:
     # In this order, a kill part-way leaves a folder that can be resumed.
-    for name in sorted(files, key=lambda name: ("/" in name, name)):
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(files[name])
+    for name in sorted(files, key=lambda name: (name != "settings.toml", "/" in name)):
+        is_derived = name.startswith(("log.csv", "curve.png", "tensorboard/"))
+        (write_derived if is_derived else write_text)(folder / name, files[name])
 
 
 def _check_seeds(seeds: Iterable[int]) -> list[int]:
@@ -151,7 +166,9 @@ def _mean_log(logs: list[list[Row]]) -> list[Row]:
 def _mean_row(rows: list[Row]) -> Row:
     """The mean scores with Student's interval, widened if need be to that of the games alone."""
     mean, root = {"steps": rows[0]["steps"]}, math.sqrt(len(rows))
-    for name in scores_in(rows[0])[0]:
+    for name in opponents_in(rows[0]):
+        if any(name not in opponents_in(row) for row in rows):
+            continue
         keys = [f"{kind}/{name}" for kind in ("score", "low", "high")]
         scores, lows, highs = ([row[key] for row in rows] for key in keys)
         score, margin = fmean(scores), float(stdtrit(len(rows) - 1, 0.975)) * stdev(scores)

@@ -7,7 +7,7 @@ from splunk_env import InputError, Rules
 from splunk_env.support.checks import number
 from splunk_experiments.runs.settings import RunSettings
 from splunk_experiments.tournaments import settings as tournaments
-from splunk_experiments.training import settings as training
+from splunk_experiments.training.methods import PpoSettings, TdSettings
 
 
 def test_a_new_field_is_checked_as_it_declares():
@@ -29,7 +29,7 @@ def test_a_field_without_a_check_is_an_error():
         Undeclared().changed({})
 
 
-@pytest.mark.parametrize("kind", [training.Settings, tournaments.Settings])
+@pytest.mark.parametrize("kind", [PpoSettings, TdSettings, tournaments.Settings])
 def test_a_files_jokers_hold_under_other_rules(tmp_path, kind):
     (file := tmp_path / "settings.toml").write_text("jokers = true")
     assert kind().overridden(file, {"rules": "hidden"}).rules == Rules.preset("hidden", jokers=True)

@@ -12,14 +12,17 @@ import torch
 from hypothesis import given, settings
 
 from splunk_agents import load_bot
-from splunk_agents.networks.checkpoints import checkpoint_steps
+from splunk_agents.networks.checkpoints import checkpoint_path, checkpoint_steps
 from splunk_agents.networks.table_features import feature_count, features
 from splunk_env import BatchEngine, InputError, Rules, View
+from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import match, train
 from splunk_experiments.runs.locks import claimed
+from splunk_experiments.training.methods import DEFAULTS, chosen_settings
 from splunk_experiments.training.ppo.learner import Learner, borrowed_globals
+from splunk_experiments.training.ppo.settings import PpoSettings
 from splunk_experiments.training.run_folder import RunFolder
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.scoring import next_checkpoint, score_checkpoint
 from support import DATA, ROOT, TINY, any_rules, random_actions, seeds
 
 QUICK = {
@@ -62,11 +65,11 @@ def test_self_play_learns_to_beat_the_baselines(tmp_path):
 
 
 def test_a_run_writes_its_folder(run):
-    assert logged_steps(run) == checkpoint_steps(run) == [256, 512]
+    assert logged_steps(run) == checkpoint_steps(run) == [0, 256, 512]
     assert (run / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads((run / "versions.json").read_text())["numpy"] == np.__version__
     assert list((run / "tensorboard").glob("events.*"))
-    assert Settings().changed_by_file(run / "settings.toml") == Settings().changed(QUICK)
+    assert PpoSettings().changed_by_file(run / "settings.toml") == PpoSettings().changed(QUICK)
 
 
 def test_a_seed_fixes_a_run_and_global_state_is_left_alone(run, tmp_path):
@@ -92,13 +95,13 @@ assert result.bots == ({str(run)!r}, {f"{run}@256"!r}) and "torch" not in sys.mo
 
 def test_the_numpy_agent_is_the_torch_policy():
     with borrowed_globals():
-        learner = Learner(Settings().changed(QUICK | {"layers": [8, 8]}), None)
+        learner = Learner(PpoSettings().changed(QUICK | {"layers": [8, 8]}), None)
         learner.learn_rollout()
     engine = BatchEngine(RULES, 200)
     engine.step(random_actions(engine.reset().action_mask, np.random.default_rng(0)))
     inputs, _ = features(engine.view())
     expected = learner._model.policy.get_distribution(torch.tensor(inputs)).distribution.probs
-    ours = torch.tensor(learner.agent().logits(inputs)).softmax(dim=1)
+    ours = torch.tensor(learner.network().logits(inputs)).softmax(dim=1)
     assert torch.allclose(ours, expected, atol=1e-6)
 
 
@@ -128,14 +131,14 @@ def test_resuming_restores_the_weights_the_optimiser_and_the_pool(run):
 
     assert train(run, resume=True, steps=1024).steps == 1024
     later = RunFolder(run).read().tensors
-    assert logged_steps(run) == [256, 512, 768, 1024]
+    assert logged_steps(run) == [0, 256, 512, 768, 1024]
     assert later["adam/action_net.bias/step"] == 2 * kept["adam/action_net.bias/step"]
     assert np.array_equal(later["pool/2/0.weight"], kept["pool/2/0.weight"])
 
 
 def test_a_resumed_run_meets_new_deals():
     with borrowed_globals():
-        starts = [Learner(Settings(), None, steps)._arena.reset() for steps in (0, 0, 16_384)]
+        starts = [Learner(PpoSettings(), None, steps)._arena.reset() for steps in (0, 0, 16_384)]
     assert np.array_equal(starts[0], starts[1])
     assert not np.array_equal(starts[0], starts[2])
 
@@ -149,7 +152,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(run, splunk, stop):
         stderr=subprocess.PIPE,
         text=True,
     ) as child:
-        while child.poll() is None and len(checkpoint_steps(run)) < 4:
+        while child.poll() is None and len(checkpoint_steps(run)) < 5:
             time.sleep(0.02)
         child.send_signal(getattr(signal, stop))
         message = child.communicate()[1]
@@ -163,7 +166,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(run, splunk, stop):
     assert (
         splunk("train", "--out", run, "--resume", "--steps", goal, "--json").json["steps"] == goal
     )
-    assert logged_steps(run) == checkpoint_steps(run) == list(range(256, goal + 1, 256))
+    assert logged_steps(run) == checkpoint_steps(run) == list(range(0, goal + 1, 256))
 
 
 def test_flags_win_over_the_file_even_at_their_defaults(run, splunk, tmp_path):
@@ -173,7 +176,7 @@ def test_flags_win_over_the_file_even_at_their_defaults(run, splunk, tmp_path):
     printed = splunk("train", "--out", tmp_path / "new", "--config", config, *flags).json
     assert (printed["steps"], list(printed["scores"])[:2]) == (512, ["random", "honest"])
     changes = {"opponent": "honest", "jokers": True, "layers": [4, 4]}
-    assert RunFolder(tmp_path / "new").read().settings == Settings().changed(QUICK | changes)
+    assert RunFolder(tmp_path / "new").read().settings == PpoSettings().changed(QUICK | changes)
 
 
 def test_pool_bots_are_named_by_one_flag(run, splunk, tmp_path):
@@ -267,4 +270,70 @@ def test_a_run_of_format_1_still_plays_and_resumes(tmp_path):
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("experiments/configs/train-*.toml")), ids=str)
 def test_the_ready_configs_load(config):
-    assert Settings().changed_by_file(config) != Settings()
+    assert chosen_settings(config, {}) not in DEFAULTS.values()
+
+
+@pytest.mark.parametrize(
+    ("steps", "every", "expected"),
+    [
+        (1000, 400, [400, 800, 1000]),
+        (70_000, 32_000, [8000, 16_000, 32_000, 64_000, 70_000]),
+        (20_000, 500_000, [5000, 10_000, 20_000]),
+    ],
+)
+def test_checkpoints_are_dense_at_the_start(steps, every, expected):
+    settings, reached = PpoSettings(steps=steps, checkpoint_every=every), [0]
+    while reached[-1] < steps:
+        reached.append(next_checkpoint(reached[-1], settings))
+    assert reached[1:] == expected
+
+
+def test_an_agent_that_outgrows_its_opponents_plays_its_half_trained_self(tmp_path):
+    for steps, name in [(0, "ppo"), (50, "ppo-recall"), (90, "ppo")]:
+        load_bot(name).save(checkpoint_path(tmp_path, steps))
+    settings = PpoSettings(eval_games=40)
+    assert "score/half-trained" not in score_checkpoint(load_bot("ppo"), 100, settings, tmp_path)
+    row = score_checkpoint(load_bot("ppo-recall"), 100, settings, tmp_path)
+    assert row["score/half-trained"] == 0.5  # the same bot, on both sides of each deal
+
+
+def test_a_ppo_run_takes_handicaps_and_states_its_fingerprint(trained):
+    names = [f"{trained}", f"{trained}@512", f"{trained}@256", f"{trained}:noise=0.5"]
+    latest, same, *others = (fingerprint_of(load_bot(name, RULES)) for name in names)
+    assert latest == same not in [None, *others]
+
+
+def test_derived_files_that_cannot_be_replaced_only_warn(run):
+    for name in ("log.csv", "curve.png"):
+        (run / name).chmod(0o444)
+    shutil.rmtree(run / "tensorboard")
+    (run / "tensorboard").touch()
+    with pytest.warns(UserWarning, match="goes on without") as caught:
+        assert train(run, resume=True, steps=768).steps == 768
+    for name in ("log.csv", "curve.png", "tensorboard"):
+        assert any(name in str(warning.message) for warning in caught)
+    assert (logged_steps(run)[-1], checkpoint_steps(run)[-1]) == (512, 768)
+
+
+def test_resuming_does_not_take_over_a_users_own_settings_file(tmp_path):
+    (tmp_path / "settings.toml").write_text("steps = 64  # my notes\n")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="would be lost"):
+        train(tmp_path, resume=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_built_in_opponent_is_the_same_in_any_letter_case(tmp_path):
+    train(tmp_path, pool_bots=["Honest"], **QUICK)
+    assert train(tmp_path, resume=True, pool_bots=["HONEST"]).steps == 512
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.filterwarnings("ignore:the run goes on without")
+def test_a_folder_whose_name_is_not_unicode(run, tmp_path):
+    odd = run.rename(tmp_path / "caf\udce9")
+    assert train(odd, resume=True, steps=768).steps == 768
+    assert match(odd, "random", RULES, 2).games == 2
+    with pytest.raises(InputError, match="UTF-8"):
+        train(tmp_path / "new", opponent=odd, **QUICK)
+    assert not (tmp_path / "new").exists()

@@ -13,17 +13,17 @@ from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
 from splunk_experiments.training.ppo.adam import Adam
 from splunk_experiments.training.ppo.network import Network
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.ppo.settings import PpoSettings
 
 _ILLEGAL = np.float32(-1e8)  # the logit that SB3 gives a masked action
 
 
-def stock_ppo(env: SplunkVecEnv, settings: Settings, seed: int) -> MaskablePPO:
+def stock_ppo(env: SplunkVecEnv, settings: PpoSettings, seed: int) -> MaskablePPO:
     """`MaskablePPO` as SB3 has it: what tests and benchmarks hold `LeanPPO` to."""
     return MaskablePPO("MlpPolicy", env, seed=seed, **_options(settings))
 
 
-def _options(settings: Settings, **policy: Any) -> dict[str, Any]:
+def _options(settings: PpoSettings, **policy: Any) -> dict[str, Any]:
     network = {"net_arch": list(settings.layers), "activation_fn": torch.nn.ReLU}
     return {
         "learning_rate": settings.learning_rate,
@@ -39,12 +39,12 @@ def _options(settings: Settings, **policy: Any) -> dict[str, Any]:
 
 
 class LeanPPO(MaskablePPO):
-    """`MaskablePPO` for the options that `Settings` has, on an unwrapped `SplunkVecEnv`.
+    """`MaskablePPO` for the options that `PpoSettings` has, on an unwrapped `SplunkVecEnv`.
 
     It tells callbacks nothing of single steps, and `Learner` saves it in place of SB3's `save`.
     """
 
-    def __init__(self, env: SplunkVecEnv, settings: Settings, seed: int) -> None:
+    def __init__(self, env: SplunkVecEnv, settings: PpoSettings, seed: int) -> None:
         super().__init__("MlpPolicy", env, seed=seed, **_options(settings, optimizer_class=Adam))
         policy, bodies = self.policy, self.policy.mlp_extractor
         self._actor = Network([*bodies.policy_net, policy.action_net])

@@ -11,7 +11,7 @@ from splunk_agents.networks.layouts import Layout
 from splunk_agents.networks.table_features import to_actions
 from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.ppo.settings import PpoSettings
 
 
 class Arena(SplunkVecEnv):
@@ -21,7 +21,7 @@ class Arena(SplunkVecEnv):
         gained: The cards by which the learner's lead has grown so far, in all games together.
     """
 
-    def __init__(self, settings: Settings, layout: Layout) -> None:
+    def __init__(self, settings: PpoSettings, layout: Layout) -> None:
         super().__init__(settings.rules, settings.num_envs, view=settings.view, on_illegal="raise")
         self.observation_space = spaces.Box(-np.inf, np.inf, (layout.count(settings.rules),))
         self._features, self._shaping = layout.features, np.float32(settings.shaping)

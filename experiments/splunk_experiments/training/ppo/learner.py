@@ -18,11 +18,11 @@ from splunk_agents.networks.tensors import Tensors
 from splunk_agents.user.seeding import seeded_globals
 from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
-from splunk_env.support.errors import InputError
+from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.ppo.algorithm import LeanPPO
 from splunk_experiments.training.ppo.arena import Arena
 from splunk_experiments.training.ppo.league import League
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.ppo.settings import PpoSettings
 
 _GLOBALS = threading.Lock()  # a Dask worker may start two runs in threads of one process
 
@@ -32,11 +32,11 @@ class Learner:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: PpoSettings,
         opponent: Bot | None,
         steps: int = 0,
         bots: Sequence[Bot] = (),
-        algorithm: Callable[[Arena, Settings, int], MaskablePPO] = LeanPPO,
+        algorithm: Callable[[Arena, PpoSettings, int], MaskablePPO] = LeanPPO,
         layout: str | None = None,
     ) -> None:
         self.settings, self._opponent = settings, opponent
@@ -50,12 +50,19 @@ class Learner:
         self._arena.seed(derive_seed(settings.seed, "training", steps))
         self._rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
         self.league = League(bots, settings.pool_size)
-        self.league.add(self.agent())
+        self.league.add(self.network())
 
     @property
     def steps(self) -> int:
         """How many steps have been learned from."""
         return self._model.num_timesteps
+
+    def learn_until(self, steps: int) -> dict[str, float]:
+        """Learn from whole rollouts, up to `steps` or just past. Gives the last one's measures."""
+        measures = {}
+        while self.steps < steps:
+            measures = self.learn_rollout()
+        return measures
 
     def learn_rollout(self) -> dict[str, float]:
         """Play one rollout and learn from it. Returns PPO's measures of the update."""
@@ -69,10 +76,10 @@ class Learner:
         model.learn(settings.rollout_size, reset_num_timesteps=False, log_interval=10**9)
 
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
-            raise InputError("training diverged; start again with a lower learning_rate")
+            raise Diverged("the weights are no longer finite")
         self.league.record(place, -self._arena.gained / settings.rollout_size)
         if self.steps // settings.snapshot_every > before // settings.snapshot_every:
-            self.league.add(self.agent())
+            self.league.add(self.network())
         logged = model.logger.name_to_value
         return {
             "entropy": -float(logged["train/entropy_loss"]),
@@ -80,7 +87,7 @@ class Learner:
             "approx_kl": float(logged["train/approx_kl"]),
         }
 
-    def agent(self) -> Agent:
+    def network(self) -> Agent:
         """A copy of the policy as it stands, in NumPy."""
         policy = self._model.policy
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
@@ -90,7 +97,7 @@ class Learner:
             weights[f"{index}.bias"] = layer.bias.detach().numpy().copy()
         return Agent(weights, self.settings.rules, layout=self._layout)
 
-    def tensors(self) -> Tensors:
+    def state(self) -> Tensors:
         """The weights, the optimiser and the pool."""
         tensors = self._model_tensors() | {"pool/edges": self.league.edges}
         for index, snapshot in enumerate(self.league.snapshots):
@@ -98,12 +105,12 @@ class Learner:
         return tensors
 
     def restore(self, tensors: Tensors) -> None:
-        """The inverse of `tensors`."""
+        """The inverse of `state`."""
         for name, array in self._model_tensors().items():
             array[...] = tensors[name]
         self.league = league = League(self.league.bots, self.settings.pool_size)
         while weights := _under(f"pool/{len(league.snapshots)}/", tensors):
-            league.add(replace(self.agent(), weights=weights))
+            league.add(replace(self.network(), weights=weights))
         league.edges[:] = tensors.get("pool/edges", 0)
 
     def _model_tensors(self) -> Tensors:

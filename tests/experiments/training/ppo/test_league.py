@@ -15,9 +15,9 @@ from splunk_env.view import GameView
 from splunk_experiments import train
 from splunk_experiments.training.ppo.league import League
 from splunk_experiments.training.ppo.learner import Learner, borrowed_globals
-from splunk_experiments.training.run import prepare_run
+from splunk_experiments.training.ppo.settings import PpoSettings
+from splunk_experiments.training.run import plan_run
 from splunk_experiments.training.run_folder import RunFolder
-from splunk_experiments.training.settings import Settings
 from support import CALL, PLACE, TINY, any_rules, random_actions, seeds, write_bot
 
 QUICK = {"rules": TINY, "steps": 1024, "num_envs": 16, "snapshot_every": 512, "eval_games": 2}
@@ -57,7 +57,7 @@ def test_the_learner_finds_out_who_beats_it():
     frozen = {"num_envs": 64, "learning_rate": 0, "final_learning_rate": 0}
     with borrowed_globals():
         learner = Learner(
-            Settings().changed(frozen), None, bots=[load_bot("random"), load_bot("honest")]
+            PpoSettings().changed(frozen), None, bots=[load_bot("random"), load_bot("honest")]
         )
         for _ in range(20):
             learner.learn_rollout()
@@ -119,7 +119,7 @@ def test_a_configs_bots_lie_beside_it_and_its_jokers_outlast_other_rules(tmp_pat
     (config := tmp_path / "train.toml").write_text(
         'jokers = true\npool_bots = ["bot.py", "honest"]'
     )
-    settings = prepare_run(tmp_path / "run", "hidden", config=config, resume=False).settings
+    settings = plan_run(tmp_path / "run", "hidden", config=config, resume=False).settings
     assert (settings.pool_bots, str(settings.rules)) == (
         (str(file), "honest"),
         "hidden with jokers=True",

@@ -13,7 +13,7 @@ from splunk_experiments.bench.training import time_to_score
 from splunk_experiments.training.ppo import algorithm as ppo
 from splunk_experiments.training.ppo.arena import Arena
 from splunk_experiments.training.ppo.learner import borrowed_globals
-from splunk_experiments.training.settings import Settings
+from splunk_experiments.training.ppo.settings import PpoSettings
 from support import TINY
 
 # Games end and are cut short within a rollout, the last batch is short, and the steps are large
@@ -53,7 +53,7 @@ def flat(model):
     "changes", [{"layers": [16, 8]}, {"layers": [], "view": "recall", "shaping": 1.0}]
 )
 def test_rollouts_and_updates_give_the_stock_numbers(changes, monkeypatch):
-    settings = Settings().changed(SMALL | changes)
+    settings = PpoSettings().changed(SMALL | changes)
     stock, stock_rollout = started(ppo.stock_ppo, settings)
     lean, lean_rollout = started(ppo.LeanPPO, settings)
     assert isinstance(lean, MaskablePPO)
@@ -90,16 +90,16 @@ def test_actions_are_drawn_by_their_chances():
 def test_the_benchmarks_do_equal_work(monkeypatch, stock):
     made, make = [], bench._learner
     monkeypatch.setattr(bench, "_learner", lambda *given: made.append(make(*given)) or made[-1])
-    work, defaults = bench.rollouts(Rules(**TINY), 0, stock), Settings()
+    work, defaults = bench.rollouts(Rules(**TINY), 0, stock), PpoSettings()
     assert next(work) == 0
     (learner,) = made
-    before = learner.agent().weights
+    before = learner.network().weights
 
     assert next(work) == learner.steps == bench._ROLLOUTS * defaults.rollout_size
-    updates = {float(count) for name, count in learner.tensors().items() if name.endswith("/step")}
+    updates = {float(count) for name, count in learner.state().items() if name.endswith("/step")}
     assert updates == {defaults.epochs * learner.steps / defaults.batch_size}
     assert not any(
-        np.array_equal(before[name], new) for name, new in learner.agent().weights.items()
+        np.array_equal(before[name], new) for name, new in learner.network().weights.items()
     )
 
 
