@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from splunk_agents.counter import counter_bot
 from splunk_agents.fallible import Fallible, split_handicaps
 from splunk_agents.networks.checkpoints import checkpoint_steps, run_name
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot
@@ -24,6 +25,7 @@ BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
     "random": lambda name, _: baseline(name),
     "honest": lambda name, _: baseline(name),
     "threshold": lambda name, _: baseline(name),
+    "counter": counter_bot,
     "solver": lambda name, rules: _solver_bot(name, rules),
     "search": lambda name, _: search_bot(name),
     **dict.fromkeys(PRETRAINED, pretrained_bot),
