@@ -52,7 +52,7 @@ def solution(
 
 def table_path(model: Model) -> Path:
     folder = os.environ.get("SPLUNK_CACHE") or user_cache_path("splunk-env", appauthor=False)
-    key = hashlib.sha256(json.dumps(_identity(model)).encode()).hexdigest()[:20]
+    key = hashlib.sha256(json.dumps(identity(model)).encode()).hexdigest()[:20]
     return Path(folder).expanduser() / f"solver-{VERSION}-{key}.safetensors"
 
 
@@ -77,13 +77,13 @@ def _load_or_solve(model: Model, threads: int | None, progress: bool) -> Solutio
     if found := _load(path, model):
         return found
     _check_fits(model)
-    with Progress("solve", 100, "per cent", progress) as bar, _locked(path, bar):
+    with Progress("solve", 100, "per cent", progress) as bar, locked(path, bar):
         if found := _load(path, model):  # another process has just solved it
             return found
         from splunk_agents.solver.iteration import iterate
 
         found = iterate(model, threads, bar.update)
-        about = _identity(model) | {name: getattr(found, name) for name in _FIGURES}
+        about = identity(model) | {name: getattr(found, name) for name in _FIGURES}
         try:
             save_tensors(path, {name: getattr(found, name) for name in _ARRAYS}, about, FORMAT)
         except (InputError, OSError):
@@ -101,14 +101,14 @@ def _load(path: Path, model: Model) -> Solution | None:
         arrays, about = load_tensors(path, FORMAT, "it is solved again")
     except (InputError, OSError):
         return None
-    if not _identity(model).items() <= about.items():
+    if not identity(model).items() <= about.items():
         return None
     stored: dict[str, Any] = arrays | {name: about[name] for name in _FIGURES}
     return Solution(model, **stored)
 
 
 @contextmanager
-def _locked(path: Path, bar: Progress) -> Iterator[None]:
+def locked(path: Path, bar: Progress) -> Iterator[None]:
     """Wait until no other process is solving for `path`. The lock dies with its process."""
     lock = FileLock(path.with_suffix(".lock"))
     with suppress(OSError, NotImplementedError):  # without a lock, work may only be done twice
@@ -135,5 +135,5 @@ def _check_fits(model: Model) -> None:
     )
 
 
-def _identity(model: Model) -> dict[str, Any]:
+def identity(model: Model) -> dict[str, Any]:
     return {"version": VERSION, "rules": asdict(model.rules), "precision": model.precision}

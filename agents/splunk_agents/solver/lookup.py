@@ -19,7 +19,8 @@ _LAST_CARDS = 2
 class Lookup(NamedTuple):
     """A `Solution` and its `Model`, as compiled code takes them.
 
-    `starts` `[S]` is the row of `joined` at which the sets of n stacks start.
+    `starts` `[S]` is the row of `joined` at which the sets of n stacks start. The last three fields
+    come from a `Worth`: `hidden_points` is `[2, totals]`, for a stack that is not over and is over.
     """
 
     pack: int
@@ -35,6 +36,9 @@ class Lookup(NamedTuple):
     joined: Ints
     waiting: Values
     won: Values
+    per_point: float
+    mean: float
+    hidden_points: Chances
 
 
 class Rest(NamedTuple):
@@ -65,7 +69,7 @@ def look_up(
             rest = _rest(table, totals[game], heights[game], stack)
             placer, opponent, side = (mine, theirs, 1) if table.placer_calls else (theirs, mine, -1)
             won, lost = _after_call(table, rest, height, placer, opponent)
-            out[game, stacks] = side * _called(table, total, won, lost)
+            out[game, stacks] = side * _called(table, total, height, won, lost)
             passed = _passed(table, rest, total, height, placer, opponent)
             is_cut = placer + opponent < rest.stocks - _cut(table, total, height)[1]
             if is_cut and min(placer, opponent) <= _LAST_CARDS:
@@ -98,7 +102,7 @@ def _placed(table: Lookup, rest: Rest, total: int, height: int, mine: int, their
     mean = 0.0
     for points in range(len(shows)):
         if shows[points]:
-            called = _called(table, total + points, won, lost)
+            called = _called(table, total + points, height, won, lost)
             passed = _passed(table, rest, total + points, height, mine, theirs)
             mean += shows[points] * (
                 max(called, passed) if table.placer_calls else min(called, passed)
@@ -107,10 +111,23 @@ def _placed(table: Lookup, rest: Rest, total: int, height: int, mine: int, their
 
 
 @inlined
-def _called(table: Lookup, total: int, won: float, lost: float) -> float:
-    over: float = table.over[min(total, len(table.over) - 1)]
+def _called(table: Lookup, total: int, height: int, won: float, lost: float) -> float:
+    row = min(total, len(table.over) - 1)
+    over: float = table.over[row]
     good = over if table.placer_calls else 1 - over
+    if table.per_point:
+        excess, wins_if_over = total - height * table.mean, int(table.placer_calls)
+        handed_over = excess + table.hidden_points[wins_if_over, row]
+        picked_up = excess + table.hidden_points[1 - wins_if_over, row]
+        won = _shifted(won, -table.per_point * handed_over)
+        lost = _shifted(lost, table.per_point * picked_up)
     return good * won + (1 - good) * lost
+
+
+@inlined
+def _shifted(value: float, chance: float) -> float:
+    """`value` with `chance` more of a win, unless the game is decided."""
+    return min(max(value + 2 * chance, -1.0), 1.0) if abs(value) < 1 else value
 
 
 @inlined

@@ -178,7 +178,7 @@ def check_precision(precision: object) -> Precision | None:
     """`precision` as a number, `"exact"` or `None`. A number may be given as text."""
     if precision is None:
         return None
-    if precision == "exact":
+    if isinstance(precision, str) and precision.lower() == "exact":
         return "exact"
     number = whole_number(precision)
     try:

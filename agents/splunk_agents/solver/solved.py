@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splunk_agents.solver.model import Chances, Model, Values, model_of
+from splunk_agents.solver.worth import Worth, odds
 from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, Ints, View
 
@@ -30,17 +31,21 @@ class Solution:
     residual: float
     sweeps: int
 
-    def win_chances(self, view: View) -> Chances:
-        """The win chance of whoever acts after each action, `[B, S + 2]`. Illegal ones are NaN."""
+    def win_chances(self, view: View, worth: Worth | None = None) -> Chances:
+        """The win chance of whoever acts after each action, `[B, S + 2]`. Illegal ones are NaN.
+
+        With a `worth`, the turn under way is valued for the real deck.
+        """
         from splunk_agents.solver.lookup import Lookup, look_up
 
         self._check(view)
         model, rules = self.model, self.model.rules
         sets = model.counts[:-1].sum(axis=1)
         options = len(rules.pack), rules.caller == "placer", rules.after_call == "new_base"
-        odds = model.cards, model.bases, model.over, model.owed
+        chances_of, pickups = odds(model, worth)
         numbering = model.tallest, model.kind_of, np.array(sets.cumsum() - sets, np.int32)
-        table = Lookup(*options, *odds, *numbering, self.joined, self.waiting, self.won)
+        tables = self.joined, self.waiting, self.won
+        table = Lookup(*options, *chances_of, model.owed, *numbering, *tables, *pickups)
         fields = view.totals, view.heights, view.stock, view.opponent_stock, view.pending
         totals, heights, stock, other, pending = (np.array(f, np.int32, order="C") for f in fields)
         values = np.full((len(view), rules.num_actions), np.nan)
