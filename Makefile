@@ -1,5 +1,7 @@
 PYTHON ?= python3
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+LOWEST := .venv-lowest/$(SCRIPTS)
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 ifndef RUN
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -8,7 +10,7 @@ endif
 # The tests compile only the modules that they import, which is quick if the result is kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/splunk train --out "$(RUN)" --config experiments/configs/train-demo.toml
@@ -17,15 +19,21 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
+# The core tests, on the lowest versions that pyproject.toml allows.
+CORE_TESTS := tests/env tests/release tests/agents/user \
+	$(addprefix tests/experiments/,matches runs stats tournaments training)
+test-lowest: .venv-lowest/installed
+	$(LOWEST)/pytest $(CORE_TESTS)
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/pyvenv.cfg:
+.venv/pyvenv.cfg .venv-lowest/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(@D)
 
 .venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) .
@@ -34,3 +42,13 @@ lint: .venv/installed-dev
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) ".[dev]" --no-compile
 	touch $@ .venv/installed
+
+# Each "name>=1.2" becomes the constraint "name==1.2". torch keeps its pin.
+.venv-lowest/installed: pyproject.toml constraints.txt | .venv-lowest/pyvenv.cfg
+	grep -oE '"[]a-z0-9_[-]+>=[0-9.]+' pyproject.toml | grep -v '"torch>' \
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > $(@D)/constraints.txt
+	grep -E '^(torch|choix)==' constraints.txt >> $(@D)/constraints.txt
+	$(LOWEST)/python -m pip install --constraint $(@D)/constraints.txt --no-compile \
+		--editable ".[dask,open-spiel,pettingzoo,tensorboard,video]" \
+		choix hypothesis pytest pytest-timeout selenium
+	touch $@

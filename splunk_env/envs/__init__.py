@@ -13,4 +13,7 @@ def register() -> None:
             entry_point="splunk_env.envs.gymnasium:SplunkEnv",
             vector_entry_point="splunk_env.envs.vector:SplunkVectorEnv",
             kwargs={"rules": preset},
+            # The environment checks its own calls, and a wrapper would hide its attributes.
+            order_enforce=False,
+            disable_env_checker=True,
         )

@@ -9,11 +9,12 @@ each drawn card into the place that is about to be shown.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from splunk_env.bots.names import as_bot
+from splunk_env.bots.notes import OneGame, keeps_notes
 from splunk_env.bots.protocol import Bot, act_in_one, view_of_bot
 from splunk_env.cards import RANKS, UNKNOWN
 from splunk_env.game import Game, why_illegal
@@ -22,7 +23,7 @@ from splunk_env.recall import UNSEEN
 from splunk_env.records import Record
 from splunk_env.render.text import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.support.errors import InputError
+from splunk_env.support.errors import InputError, check_choice
 from splunk_env.view import PLACING, GameView, check_view
 
 try:
@@ -52,19 +53,33 @@ _GAME_TYPE = pyspiel.GameType(
     provides_information_state_tensor=False,
     provides_observation_string=True,
     provides_observation_tensor=True,
-    parameter_specification=asdict(Rules()) | {"view": "table"},
+    parameter_specification=asdict(Rules()) | {"view": "table", "show_seat": False},
 )
 
 
+def _no_information_state_tensor(*arguments: Any, **keywords: Any) -> NoReturn:
+    # For a game that is written in Python, OpenSpiel would give an empty one.
+    raise InputError(
+        "an information state is a history, which has no tensor here; use the observation tensor, "
+        'which holds all known cards with view="recall"'
+    )
+
+
 class SplunkGame(pyspiel.Game):  # type: ignore[misc]
-    """The parameters are the fields of `Rules`, and the `view` that observation tensors hold."""
+    """The parameters are the fields of `Rules`, and the `view` that observations hold.
+
+    With `show_seat`, an observation ends with the seat from whose side it is. AlphaZero needs that,
+    since its network gives the value for seat 0.
+    """
+
+    information_state_tensor_shape = information_state_tensor_size = _no_information_state_tensor
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = dict(params or {})
-        self.view = check_view(options.pop("view", "table"))
+        view, show_seat = options.pop("view", "table"), options.pop("show_seat", False)
         options["deck"] = str(options.get("deck", Rules.deck)).removeprefix(_NOT_A_NUMBER)
-        self.rules = rules = Rules().changed(options)
-        parameters = _parameters(rules, self.view)
+        self._rules = rules = Rules().changed(options)
+        self._parameters = parameters = _parameters(rules, view, show_seat)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=len(RANKS),
@@ -76,6 +91,18 @@ class SplunkGame(pyspiel.Game):  # type: ignore[misc]
         )
         deck = _NOT_A_NUMBER * rules.deck.isdigit() + rules.deck
         super().__init__(_GAME_TYPE, info, parameters | {"deck": deck})
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def view(self) -> str:
+        return str(self._parameters["view"])
+
+    @property
+    def show_seat(self) -> bool:
+        return bool(self._parameters["show_seat"])
 
     def new_initial_state(self) -> "SplunkState":
         return SplunkState(self)
@@ -89,11 +116,13 @@ class SplunkGame(pyspiel.Game):  # type: ignore[misc]
         return _Observer(self, iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_game, (self.rules, self.view)
+        return load_game, (self.rules, self.view, self.show_seat)
 
 
 class SplunkState(pyspiel.State):  # type: ignore[misc]
     """A position. At a chance node, the action that shows the card is yet to be played."""
+
+    information_state_tensor = _no_information_state_tensor
 
     def __init__(self, game: SplunkGame) -> None:
         super().__init__(game)
@@ -197,12 +226,56 @@ class SpielBot(pyspiel.Bot):  # type: ignore[misc]
     def __init__(self, bot: Bot | str, seed: int | None = None) -> None:
         super().__init__()
         self._bot, self._rng = as_bot(bot), np.random.default_rng(seed)
+        self._follower: _Follower | None = None
 
     def step(self, state: SplunkState) -> int:
-        return act_in_one(self._bot, state.view(view=view_of_bot(self._bot)), self._rng)
+        bot, view = self._bot, state.view(view=view_of_bot(self._bot))
+        if keeps_notes(bot):
+            if not (self._follower and self._follower.leads_to(state)):
+                self.restart()
+                self._follower = _Follower(bot, state)
+            bot = self._follower.caught_up(state)
+        return act_in_one(bot, view, self._rng)
+
+    def restart(self) -> None:
+        if self._follower:
+            for seat in self._follower.seats:
+                seat.end()
+        self._follower = None
 
     def restart_at(self, state: SplunkState) -> None:
-        pass
+        self.restart()
+
+
+class _Follower:
+    """Plays a state's moves again for a bot that keeps notes, since a state keeps no events.
+
+    Each seat has notes of its own, so one `SpielBot` can play both sides of a game.
+    """
+
+    def __init__(self, bot: Bot, state: SplunkState) -> None:
+        self._history: list[int] = []
+        self._game = game = Game(state._game.rules)
+        game.rewrite({p: state._game.deal[p] for p in game.base_places if p is not None})
+        self.seats = [OneGame(bot, game.rules, seat) for seat in (0, 1)]
+
+    def leads_to(self, state: SplunkState) -> bool:
+        """Whether `state` comes later in the game that has been followed."""
+        history, seen = state.history(), len(self._history)
+        same_rules = state._game.rules == self._game.rules
+        return same_rules and len(history) > seen and history[:seen] == self._history
+
+    def caught_up(self, state: SplunkState) -> Bot:
+        """The bot that acts in `state`, having seen every move that led there."""
+        game, deal = self._game, state._game.deal
+        for action in state._game.actions[len(game.actions) :]:
+            if (place := game.shows(action)) is not None:
+                game.rewrite({place: deal[place]})
+            event = game.step(action)
+            for seat in self.seats:
+                seat.see(event)
+        self._history = state.history()
+        return self.seats[game.player]
 
 
 class _Observer:
@@ -210,13 +283,15 @@ class _Observer:
 
     def __init__(self, game: SplunkGame, kind: Any) -> None:
         self._view, self._public, self._history = game.view, kind.public_info, kind.perfect_recall
-        size = observation_size(game.rules, game.view) if self._public and not self._history else 0
+        self._show_seat, self._size = game.show_seat, observation_size(game.rules, game.view)
+        size = self._size + game.show_seat if self._public and not self._history else 0
         self.tensor = np.zeros(size, np.float32) if size else None
         self.dict = {"observation": self.tensor} if size else {}
 
     def set_from(self, state: SplunkState, player: int) -> None:
         if self.tensor is not None:
-            self.tensor[:] = 0 if state._laying_bases else observe(state.view(player, self._view))
+            seen = 0 if state._laying_bases else observe(state.view(player, self._view))
+            self.tensor[: self._size], self.tensor[self._size :] = seen, player
 
     def string_from(self, state: SplunkState, player: int) -> str:
         if not self._public:
@@ -224,18 +299,25 @@ class _Observer:
         if self._history:
             return str(state.history_str())
         whole = self._view == "recall" or state._laying_bases
-        return str(state) if whole else render_text(state.view(player))
+        text = str(state) if whole else render_text(state.view(player))
+        return f"{text}\nseen by seat {player}" if self._show_seat else text
 
 
-def load_game(rules: RulesLike = "open", view: str = "table") -> SplunkGame:
+def load_game(
+    rules: RulesLike = "open", view: str = "table", show_seat: bool = False
+) -> SplunkGame:
     """The game under `rules`: a `Rules`, a preset's name or a TOML file."""
-    game: SplunkGame = pyspiel.load_game("splunk", _parameters(as_rules(rules), view))
+    game: SplunkGame = pyspiel.load_game("splunk", _parameters(as_rules(rules), view, show_seat))
     return game
 
 
-def _parameters(rules: Rules, view: str) -> dict[str, Any]:
+def _parameters(rules: Rules, view: str, show_seat: bool) -> dict[str, Any]:
     rules.check_modelled("the OpenSpiel game", _MODELLED)
-    return {name: getattr(rules, name) for name in _MODELLED} | {"view": check_view(view)}
+    own = {
+        "view": check_view(view),
+        "show_seat": check_choice("show_seat", show_seat, (False, True)),
+    }
+    return {name: getattr(rules, name) for name in _MODELLED} | own
 
 
 def _name(action: int, rules: Rules) -> str:

@@ -1,6 +1,7 @@
 """The render modes of the environments."""
 
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 def rendered(render_mode: str | None, scene: Scene) -> Any:
     """Text for `"ansi"`, and `[400, 640, 3]` uint8 for `"rgb_array"`. `"human"` prints cards."""
+    if render_mode is None:
+        warnings.warn(
+            "there is nothing to render; give the environment a render_mode", stacklevel=3
+        )
     if render_mode == "rgb_array":
         from splunk_env.render.picture import draw_picture
 

@@ -1,6 +1,5 @@
 """A user's own network as a bot."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.networks.policy import best_legal, check_same_table
+from splunk_agents.user.model_bot import model_bot
 from splunk_env.bots.protocol import Actions, Bot, view_for
-from splunk_env.observation import Floats, observation_size, observe
+from splunk_env.envs.moves import LEARNER_VIEWS, MOVES, steps_to_decision
+from splunk_env.observation import Floats, observe
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.support.errors import InputError, shown
-from splunk_env.view import View, check_view
+from splunk_env.support.errors import InputError, check_choice, shown
+from splunk_env.view import View
 
 Policy = Callable[[Floats, NDArray[np.bool_]], Any]
 
@@ -26,14 +27,24 @@ def bot_from_policy(
     A function takes observations of `view` `[B, F]` and masks `[B, S + 2]`. It returns actions
     `[B]`, or a score for every action `[B, S + 2]`, of which the best legal one is played.
 
-    A model plays greedily, behind its `VecNormalize` if it has one. If it takes no masks, an
-    illegal choice becomes a pass or stack 0, as it did in the environment that trained it.
+    A model plays greedily, and as it was trained: with its LSTM's state, its stacked frames and its
+    `VecNormalize`. If it takes no masks, an illegal choice is replaced as its environment did.
+    A model that cannot be played so is refused.
     """
-    rules, view = as_rules(rules), check_view(view)
+    rules, view = as_rules(rules), check_choice("view", view, LEARNER_VIEWS)
     if hasattr(policy, "predict"):
-        policy = _Model(policy, rules, view)
+        bot = model_bot(policy, rules, name)
+        # The built-in learner's features name their own view, so that may be left at its default.
+        if view != bot.inputs.view and not (bot.inputs.layout and view == "table"):
+            raise InputError(
+                f'the model takes the observations of view="{bot.inputs.view}"; '
+                "pass the rules and the view that it was trained with"
+            )
+        return bot
     if not callable(policy):
         raise InputError(f"{shown(policy)} is no policy; give a function of (observation, mask)")
+    if view == MOVES:
+        return MovesPolicyBot(policy, rules, name, "table")
     return PolicyBot(policy, rules, name, view)
 
 
@@ -44,10 +55,10 @@ class PolicyBot:
     name: str
     view: str
 
-    def act(self, view: View, rng: np.random.Generator) -> Actions:
+    def act(self, view: View, rng: np.random.Generator, *notes: Any) -> Actions:
         check_same_table(self.name, self.rules, view.rules)
         view = view_for(self, view)
-        answer = self.policy(observe(view), view.action_mask)
+        answer = self.policy(self._observe(view, *notes), view.action_mask)
         if hasattr(answer, "detach"):  # a torch tensor
             answer = answer.detach().cpu()
         choice: NDArray[Any] = np.asarray(answer)
@@ -57,25 +68,18 @@ class PolicyBot:
             raise InputError(f'bot "{self.name}" scored an action as NaN; check its weights')
         return best_legal(choice, view.pending)
 
+    def _observe(self, view: View, *notes: Any) -> Floats:
+        return observe(view)
 
-class _Model:
-    """A Stable-Baselines3 model as a `Policy`."""
 
-    def __init__(self, model: Any, rules: Rules, view: str) -> None:
-        shape, wanted = model.observation_space.shape, (observation_size(rules, view),)
-        if shape != wanted:
-            raise InputError(
-                f"the model takes observations of shape {shape}, and these rules give {wanted}; "
-                "pass the rules and the view that it was trained with"
-            )
-        self._model, self._rules = model, rules
-        self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
-        self._normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
+class MovesPolicyBot(PolicyBot):
+    """A function that is shown the moves. It has no memory, so it is asked only for decisions."""
 
-    def __call__(self, observations: Floats, masks: NDArray[np.bool_]) -> Actions:
-        if self._normalizer is not None:
-            observations = self._normalizer.normalize_obs(observations)
-        options = {"action_masks": masks} if self._takes_masks else {}
-        actions, _ = self._model.predict(observations, deterministic=True, **options)
-        substitutes = np.where(masks[:, 0], 0, self._rules.pass_action)
-        return np.where(masks[np.arange(len(masks)), actions], actions, substitutes)
+    def new_notes(self, games: int, rules: Rules) -> NDArray[Any]:
+        return np.empty((games, 0))
+
+    def _observe(self, view: View, *notes: Any) -> Floats:
+        (_, latest), *later = steps_to_decision(view, notes[1])
+        for games, observations in later:
+            latest[games] = observations
+        return latest

@@ -46,6 +46,7 @@ def step_both(game, state, action):
         "splunk",
         "splunk(bases=down,caller=opponent)",
         "splunk(view=recall,draws=independent,after_call=empty,jokers=True,max_turns=3)",
+        "splunk(show_seat=True,max_turns=9)",
         "splunk(deck=_22334455,stacks=2,limit=7)",
     ],
 )
@@ -103,6 +104,26 @@ def test_open_spiel_s_value_of_random_play_is_the_mean_over_all_deals(preset):
     found = expected_game_score.policy_value(game.new_initial_state(), [uniform] * 2)
     assert found[0] == pytest.approx(np.mean([value(Game(rules, deal=deal)) for deal in deals]))
     assert found[0] > 0
+
+
+def test_the_seat_can_end_the_observation():
+    game = pickle.loads(pickle.dumps(load_game("hidden", show_seat=True)))
+    state, plain = game.new_initial_state(), load_game("hidden").new_initial_state()
+    assert game.observation_tensor_shape() == [19]
+    for seat in (0, 1):
+        assert state.observation_tensor(seat) == [*plain.observation_tensor(seat), seat]
+
+
+def test_there_is_no_information_state_tensor_and_asking_says_so():
+    game = load_game("hidden")
+    for ask in (
+        game.new_initial_state().information_state_tensor,
+        game.information_state_tensor_size,
+    ):
+        with pytest.raises(InputError, match="use the observation tensor"):
+            ask()
+    with pytest.raises(AttributeError):
+        game.view = "recall"
 
 
 def searcher(game):

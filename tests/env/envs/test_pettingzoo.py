@@ -9,6 +9,8 @@ import pettingzoo
 import pytest
 from hypothesis import given, settings
 from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.test.state_test import test_state as check_state
+from pettingzoo.test.state_test import test_state_space as check_state_space
 
 from splunk_env import Game, InputError, observe, read_records
 from splunk_env.envs.pettingzoo import AGENTS, env
@@ -32,9 +34,30 @@ def endings(table):
 def test_pettingzoo_s_own_tests_pass(name, view):
     make = partial(pettingzoo.make, "aec", name, view=view)
     assert make().unwrapped.rules.bases == ("down" if "hidden" in name else "up")
-    api_test(make(), num_cycles=300)
+    with pytest.warns(UserWarning, match="unknown option"):
+        api_test(make(), num_cycles=300)
     seed_test(make, num_cycles=50)
     render_test(make)
+
+
+def test_the_state_is_all_that_is_known_and_whose_move_it_is():
+    table, game = env("hidden"), Game("hidden", 3)
+    check_state_space(table)
+    check_state(table, num_cycles=10)
+    table.reset(seed=3)
+    for action in (0, 4, 1):
+        table.step(action)
+        game.step(action)
+        assert table.state().tolist() == [*observe(game.view(0, "recall")), game.player]
+
+
+def test_max_cycles_truncates_both_agents():
+    table = pettingzoo.make("aec", "splunk_v0", max_cycles=4)
+    table.reset(seed=0)
+    for action in (0, 5) * 4:
+        assert not table.last()[3]
+        table.step(action)
+    assert endings(table) == [(0, False, True)] * 2
 
 
 def test_the_golden_games_reward_their_winners():
