@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from splunk_agents.user.faults import BadAnswer, BotError, bad_answer, fault_of, quits_debugger
+from splunk_agents.user.fingerprints import fingerprint_of_code
 from splunk_agents.user.seeding import draw_seed, seeded_globals
 from splunk_env.bots.protocol import Actions, Bot, view_for
 from splunk_env.support.errors import InputError, shown
@@ -35,6 +36,10 @@ class FunctionBot:
     call: Function
     name: str
     view: str
+
+    @property
+    def fingerprint(self) -> str | None:
+        return fingerprint_of_code(self.place, self.call, self.view)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         actions = []

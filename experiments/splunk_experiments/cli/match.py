@@ -38,7 +38,8 @@ def command(
     """Play each deal twice, with the seats swapped, and give A's score.
 
     Args:
-        a: A bot: honest, solver, search or another built-in, a run's folder, or a .py file.
+        a: A bot: honest, solver, search or another built-in, a run's folder, a .py file, or a
+            model that Stable-Baselines3 saved as a .zip file.
         b: Its opponent.
         games: How many games to play, two for each deal (10,000), or the cap of --sprt (100,000).
         records: A file to write every game to. Earlier records in it are replaced.

@@ -21,10 +21,11 @@ from splunk_agents.names import BotLike, load_bot
 from splunk_agents.user.faults import BotError, Fault, fault_of, quits_debugger
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.limits import Limits, limits_of
-from splunk_agents.user.file_bot.places import BESIDE, Places, is_library
+from splunk_agents.user.file_bot.places import BESIDE, Places
 from splunk_agents.user.file_bot.programs import Batched, News, Program
 from splunk_agents.user.file_bot.source import Source
 from splunk_agents.user.file_bot.tracker import tracking
+from splunk_agents.user.libraries import is_library
 from splunk_agents.user.seeding import draw_seed, seeded_globals
 from splunk_env.bots.names import baseline
 from splunk_env.bots.notes import NewNotes, keeps_notes

@@ -1,5 +1,6 @@
 """Playing a list of jobs on workers."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -22,10 +23,14 @@ def run_jobs(
     with a copy of it.
     """
     function = partial(play_job, report=report) if pool.in_process else play_job
+    said = set[str]()
     for job, leg in pool.run(function, jobs, in_order=in_order, waiting=report):
         sent = set[tuple[int, str]]()
         while not pool.shares_disk and _add_lacking_files(job, leg, sent):
             ((_, leg),) = pool.run(function, [job], waiting=report)
+        for text in sorted(set(leg.warnings) - said):
+            said.add(text)
+            warnings.warn(text, stacklevel=2)
         yield job, leg
 
 

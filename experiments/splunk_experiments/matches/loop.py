@@ -63,6 +63,7 @@ class Leg:
         output: The start of what each seat's process printed.
         hopeless: Whether each seat's process could not be started or kept running.
         files: The files that each seat's process depended on, for `Source.changed`.
+        warnings: What the user must be told of the bots in those processes.
     """
 
     half_points: Bytes
@@ -75,6 +76,7 @@ class Leg:
     output: tuple[str, ...] = ("", "")
     hopeless: tuple[bool, ...] = (False, False)
     files: tuple[dict[str, str], ...] = field(default_factory=lambda: ({}, {}))
+    warnings: tuple[str, ...] = ()
 
     def forfeit(self, game: int) -> Forfeit | None:
         """A game's forfeit, as its record states it."""
@@ -202,6 +204,7 @@ class _Games:
             output=tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
             hopeless=tuple(bool(c and c.hopeless) for c in self._contestants),
             files=tuple(c.usage.files if c else {} for c in self._contestants),
+            warnings=tuple(text for c in self._contestants if c for text in c.warnings),
         )
         if self._transcript:
             leg.records.extend(self._transcript.records(self._job.names, leg.forfeit))

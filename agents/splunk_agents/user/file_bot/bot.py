@@ -1,5 +1,6 @@
 """A file as a bot, and the restarts that let it go on after it has failed."""
 
+import warnings
 import weakref
 from collections import deque
 from collections.abc import Iterable
@@ -79,6 +80,8 @@ class FileBot:
                 row, fault = next(iter(faults.items()), (0, contestant.gave_up))
                 vars(self).pop("_contestant").close()
                 raise BotError(self.name, fault, view[first + row])
+        while contestant.warnings:
+            warnings.warn(contestant.warnings.pop(), stacklevel=2)
         return actions
 
     def __getstate__(self) -> dict[str, Any]:
@@ -121,12 +124,14 @@ class Contestant:
         hopeless: Whether it gave up because it could not be started or kept running.
         output: The start of what it has printed.
         usage: The files that it has used.
+        warnings: Why a saved model may not play as it was trained.
     """
 
     def __init__(self, bot: FileBot, seed: int, games: int) -> None:
         self.gave_up, self.hopeless, self.output = bot.barred, False, bytearray()
         self.usage, self._source, self._allowed = Usage(), bot.source, bot.restarts
         self._seed, self._restarts, self._imported = derive_seed(seed, "import") % 2**32, 0, False
+        self._name, self.warnings = bot.name, list[str]()
         self._ended, self._free, self._slots = deque[int](), list[int](), count()
         self._start = partial(
             BotProcess, bot.limits, bot.source.bundle, games, self.output, self.usage
@@ -189,6 +194,7 @@ class Contestant:
                 fault = faults[0] if faults else Fault(stop.reason if stop else "")
                 self.gave_up = Fault(f"it could not be imported: {fault.reason}", fault.traceback)
                 self.hopeless = True
+            self.warnings = [f'bot "{self._name}": {text}' for text in process.warnings]
             self._imported = True
         return None if self.gave_up else self._process
 

@@ -2,8 +2,8 @@
 
 It reads pickled requests: first the source, then batches of views. It writes each action to a
 shared *board* as soon as it is known, so that its parent can tell which game it hung or died in.
-It replies in lines of JSON: a list for each fault, an object for each file that the bot uses, and
-`null` when a request is done.
+It replies in lines of JSON: a list for each fault, an object for each file that the bot uses, a
+string for each warning that its user must see, and `null` when a request is done.
 """
 
 import json
@@ -31,7 +31,7 @@ from splunk_env.view import View
 MODE = -1
 """The board has a byte for each game of a batch, and after those the `MODE` byte."""
 
-PREPARING, PLAIN, BATCHED = range(3)
+PREPARING, WARMING_UP, PLAIN, BATCHED = range(4)
 FAILED, UNANSWERED = 126, 127
 
 _TRACEBACKS = 20  # they are slow to format, and the rest would say the same
@@ -44,11 +44,15 @@ class _Host:
 
     def serve(self, source: Source, places: Places, rules: Rules, seed: int) -> None:
         self._folder = f"{Path(places.folder)}{os.sep}"
+        self._board[MODE] = WARMING_UP
         source.warm_up(rules)
+        self._board[MODE] = PREPARING
         with tracking(places, source.words, lambda key, how: self._reply({key: how})):
             seed_globals(seed)
             try:
                 program = source.run(places, rules)
+                for warning in program.warnings:
+                    self._reply(warning)
             except BaseException as error:
                 self._fail(0, error, "the file")
                 return

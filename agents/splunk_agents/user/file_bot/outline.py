@@ -12,7 +12,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Self
 
-from splunk_agents.user.file_bot.places import is_library
+from splunk_agents.user.libraries import is_library
 from splunk_env.view import VIEWS
 
 _IMPORTERS = ("import_module", "__import__")

@@ -7,12 +7,10 @@ that leads into or near the bot's own folder starts with `BESIDE` in the folder'
 import hashlib
 import os
 import stat
-import sysconfig
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PurePath
 
-import splunk_env
 from splunk_env.bots.protocol import digest
 
 BESIDE = "<bot>/"
@@ -20,13 +18,6 @@ MISSING = "missing"
 
 plain_stat = os.stat
 """`os.stat` as it is before `tracking` replaces it."""
-
-_LIBRARIES = (
-    *(os.path.join(folder, "") for folder in splunk_env.__path__),  # noqa: PTH118
-    f"{Path(__file__).parents[2]}{os.sep}",
-    f"{sysconfig.get_path('stdlib')}{os.sep}",
-    *(f"/{folder}/" for folder in ("proc", "sys", "dev", "etc", "usr/lib", "usr/share")),
-)
 
 
 @dataclass(frozen=True)
@@ -78,13 +69,6 @@ def kind_of(path: Path) -> str | None:
         return "folder" if stat.S_ISDIR(plain_stat(path).st_mode) else "file"
     except (OSError, ValueError):
         return None
-
-
-def is_library(path: str) -> bool:
-    """Whether an absolute path is Python's, a package's or the system's, and so no bot's."""
-    return f"{path}{os.sep}".startswith(_LIBRARIES) or any(
-        f"{os.sep}{kind}-packages" in path for kind in ("site", "dist")
-    )
 
 
 @lru_cache(4096)

@@ -33,6 +33,7 @@ LONGEST_OUTPUT = 32_000
 
 _PROGRAM = f"import sys, {host.__name__} as host; host.main(sys.argv[1])"
 _TICK = 0.01
+_WARM_UP_TIME = 600.0  # none of the bot's code runs then, and compiling may take a minute
 _ENVIRONMENT = ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONBREAKPOINT": "0", "PYTHONUTF8": "1"}
 
 
@@ -80,6 +81,7 @@ class BotProcess:
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._asked, self._rows, self._waiting = 0, range(0), False
         self._stop: Stop | None = None
+        self.warnings: list[str] = []
         self._threads = [threading.Thread(target=f, daemon=True) for f in (self._watch, self._read)]
         for thread in self._threads:
             thread.start()
@@ -104,9 +106,12 @@ class BotProcess:
             while (reply := json.loads(self._replies.readline(10**5))) is not None:
                 if isinstance(reply, dict):
                     self._usage.add(self.places, *next(iter(reply.items()), ()))
-                    continue
-                row, reason, traceback = reply
-                faults[row if row in rows else rows.start] = Fault(_tidy(reason), _tidy(traceback))
+                elif isinstance(reply, str):
+                    self.warnings.append(_tidy(reply))
+                else:
+                    row, reason, traceback = reply
+                    fault = Fault(_tidy(reason), _tidy(traceback))
+                    faults[row if row in rows else rows.start] = fault
         except (OSError, ValueError, TypeError):
             with suppress(subprocess.TimeoutExpired):
                 self._host.wait(1)
@@ -161,6 +166,7 @@ class BotProcess:
             spent = spent + min(now - then, 0.2) if doing == before else 0.0
             then, before = now, doing
             allowed, task = {
+                host.WARMING_UP: (_WARM_UP_TIME, "to load its libraries"),
                 host.PLAIN: (limits.move_time, "over one decision"),
                 host.BATCHED: (limits.batch_time(len(self._rows)), "over one batch"),
             }.get(doing[1], (limits.start_time, "to start"))

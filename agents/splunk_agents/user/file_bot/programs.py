@@ -1,7 +1,7 @@
 """What a bot's file defines, once it has been run: an `act`, two functions, or a class."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -39,6 +39,8 @@ class News(NamedTuple):
 class Batched:
     """An `act` for many games at once. `running` names the function that was called last."""
 
+    warnings: Sequence[str] = ()
+
     def __init__(self, act: Callable[..., Any], new_notes: NewNotes | None = None) -> None:
         self._act, self._notes, self.running = act, new_notes and Notes(new_notes), "act()"
 
@@ -66,6 +68,8 @@ class Batched:
 
 class OneByOne:
     """A `place` and a `call` for one game, on an object that `new_player` makes for each slot."""
+
+    warnings: Sequence[str] = ()
 
     def __init__(self, new_player: Callable[[Rules], Any]) -> None:
         self._new_player, self._players, self.running = new_player, dict[int, Any](), ""

@@ -15,7 +15,8 @@ from importlib.util import source_from_cache
 from pathlib import Path, PurePath
 from typing import Any
 
-from splunk_agents.user.file_bot.places import Places, is_library, kind_of, plain_stat
+from splunk_agents.user.file_bot.places import Places, kind_of, plain_stat
+from splunk_agents.user.libraries import is_library
 
 READ, LOOKED, WROTE = "read", "looked", "wrote"
 """How a file was used. Compiled code may read what Python has only looked for."""
