@@ -1,8 +1,10 @@
 """The engine as this project's own loops drive it: by index, paying nothing for idle games."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.protocol import Bot, name_of, view_of_bot
@@ -176,6 +178,18 @@ class Driver(BatchEngine):
         if self.rules.draws == "deck":
             return to_ranks(state.cards["face"][game])
         return to_ranks(pack[draw(state.keys[game, None], np.arange(state.drawn[game]), len(pack))])
+
+    def play_on(
+        self, bots: Sequence[Bot], games: Indices, calls: NDArray[np.int64] | None
+    ) -> Indices | None:
+        """Play many turns of `games` at once, and give those that go on; `None` if it cannot.
+
+        Each seat's chances to call, calls and right calls are added to `calls`, `[2, 3]`.
+        """
+        ats = [bot.calls_from(self.rules) for bot in bots if type(bot) is Threshold]
+        if len(ats) < 2:
+            return None
+        return self._backend.play_thresholds(self._state, games, np.array(ats, np.intp), calls)
 
     def ask(self, bot: Bot, games: Indices, rng: np.random.Generator) -> Bytes:
         """What `bot` plays in these games. Anything but a legal action for each is refused."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import FACE_POINTS, to_faces
-from splunk_env.engine import kernels, numba_sampling, queries, recalling
+from splunk_env.engine import kernels, numba_sampling, playouts, queries, recalling
 from splunk_env.engine.numba_moves import Options
 from splunk_env.engine.state import State
 from splunk_env.engine.threads import play_together, step_together
@@ -27,7 +27,7 @@ _LEAST_SHARE = 4096
 _start, _threshold = Direct(kernels.start), Direct(queries.threshold)
 _right_calls, _line_up = Direct(queries.right_calls), Direct(recalling.line_up)
 _observe, _fill = Direct(recalling.observe), Direct(recalling.fill)
-_sample = Direct(numba_sampling.sample)
+_sample, _play_thresholds = Direct(numba_sampling.sample), Direct(playouts.play_thresholds)
 _step, _step_together = Direct(kernels.step), Direct(step_together)
 
 
@@ -62,6 +62,13 @@ class NumbaBackend:
         actions = np.empty(len(games), np.int8)
         _threshold(len(self._options.stacks), state, self._options, _plain(games), at, actions)
         return actions
+
+    def play_thresholds(
+        self, state: State, games: Indices, ats: Indices, calls: NDArray[np.int64] | None
+    ) -> Indices:
+        games, actions = games.astype(np.intp), np.empty(len(games), np.int8)
+        kind = len(self._options.stacks), calls is None
+        return games[: _play_thresholds(kind, state, self._options, games, ats, actions, calls)]
 
     def any_illegal(self, state: State, games: Indices | None, actions: Bytes) -> bool:
         stacks = len(self._options.stacks)

@@ -68,6 +68,9 @@ class NumpyBackend:
     def threshold(self, state: State, games: Indices, at: int) -> None:
         return None
 
+    def play_thresholds(self, state: State, games: Indices, ats: Indices, calls: object) -> None:
+        return None
+
     def right_calls(self, state: State, games: Indices) -> int:
         stacks = state.piles[games, state.pending[games]]
         bases = FACE_POINTS[state.cards["face"][games, stacks["first"]]]

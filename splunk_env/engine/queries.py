@@ -3,10 +3,10 @@
 import numpy as np
 
 from splunk_env.cards import MOST_POINTS
-from splunk_env.engine.numba_moves import Options, is_over
+from splunk_env.engine.numba_moves import Number, Options, is_over
 from splunk_env.engine.state import PLAYING, Records, State
 from splunk_env.support.arrays import Bytes, Indices
-from splunk_env.support.compiling import kernel
+from splunk_env.support.compiling import inlined, kernel
 from splunk_env.view import PLACING, Ints
 
 
@@ -52,20 +52,24 @@ def view(
 @kernel
 def threshold(state: State, rules: Options, games: Indices, at: int, actions: Bytes) -> None:
     """`bots.Threshold`, which here needs no view to be made, and no check of its actions."""
-    stacks = len(rules.stacks)
     for i in range(len(games)):
-        g = np.uint64(games[i])
-        lowest = highest = 1 << 30
-        for s in range(stacks):  # a total carries its stack in three low bits
-            total = state.piles[g, s].total << 3
-            lowest, highest = min(lowest, s + total), min(highest, s - total)
-        attacks = (MOST_POINTS - (highest >> 3) > rules.limit) & (not rules.opponent_calls)
-        place = (lowest + attacks * (highest - lowest)) & 7
+        actions[i] = threshold_action(state, rules, np.uint64(games[i]), at)
 
-        pending, other = state.pending[g], np.uint8(state.player[g]) ^ 1
-        total = state.piles[g, np.uint8(pending + (pending == PLACING))].total
-        calls = (total >= at) | (state.piles[g, stacks + other].size == 0)
-        actions[i] = place + (pending != PLACING) * (stacks + 1 - calls - place)
+
+@inlined
+def threshold_action(state: State, rules: Options, g: Number, at: int) -> int:
+    stacks = len(rules.stacks)
+    lowest = highest = 1 << 30
+    for s in range(stacks):  # a total carries its stack in three low bits
+        total = state.piles[g, s].total << 3
+        lowest, highest = min(lowest, s + total), min(highest, s - total)
+    attacks = (MOST_POINTS - (highest >> 3) > rules.limit) & (not rules.opponent_calls)
+    place = (lowest + attacks * (highest - lowest)) & 7
+
+    pending, other = state.pending[g], np.uint8(state.player[g]) ^ 1
+    total = state.piles[g, np.uint8(pending + (pending == PLACING))].total
+    calls = (total >= at) | (state.piles[g, stacks + other].size == 0)
+    return int(place + (pending != PLACING) * (stacks + 1 - calls - place))
 
 
 @kernel

@@ -83,6 +83,11 @@ class Backend(Protocol):
     def threshold(self, state: State, games: Indices, at: int) -> Bytes | None:
         """What `bots.Threshold` plays, if this back end has a faster way than asking it."""
 
+    def play_thresholds(
+        self, state: State, games: Indices, ats: Indices, calls: NDArray[np.int64] | None
+    ) -> Indices | None:
+        """`Driver.play_on`, if this back end has a faster way than one action at a time."""
+
     def right_calls(self, state: State, games: Indices) -> int:
         """In how many of `games` the pending stack is over the limit."""
 

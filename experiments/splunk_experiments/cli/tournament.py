@@ -5,7 +5,8 @@ from cyclopts import Parameter
 
 import splunk_experiments
 from splunk_experiments.cli.flags import BotLimits, Jokers, Json, Scale
-from splunk_experiments.cli.output import json_rows, print_json, print_table
+from splunk_experiments.cli.output import json_rows, print_json, print_table, say
+from splunk_experiments.tournaments.wording import memory_of, rating_of
 
 
 def command(
@@ -27,14 +28,14 @@ def command(
     """Play every pairing on the same deals from both seats, rate the bots, and write a report.
 
     Args:
-        bots: Bots' names and folders of .py files, or one TOML file of settings.
+        bots: Bots' names and folders of bots or runs, or one TOML file of settings.
         out: A new folder for the results and the report.
         games: How many games each pairing plays, two for each deal (1,000).
         rules: A preset (open, the default, or hidden), or a TOML file of options.
         seed: Fixes the deals and all other chance (0).
         gauntlet: A bot that meets all the others, who then do not meet each other. Repeatable.
         anchor: The bot that is rated 0. Without one, the mean is.
-        view: With table, only bots that use the table view are admitted.
+        view: With table, only bots that use the table view and keep no notes are admitted.
         config: A TOML file of settings, named as these flags are. Flags win over it.
         resume: Play only the games that the folder lacks. Settings left out stay as they were.
     """
@@ -60,26 +61,28 @@ def command(
     if json:
         about = {key: vars(result)[key] for key in ("folder", "rules", "seed", "games", "anchor")}
         rows = {key: json_rows(vars(result)[key]) for key in ("standings", "pairings", "forfeits")}
-        print_json(about | rows | {"cycles": result.cycles, "caveat": result.caveat})
+        remarks = {key: vars(result)[key] for key in ("cycles", "caveat", "left_out")}
+        print_json(about | rows | remarks)
         return
-    print(f"{result.games:,} games to a pairing on {result.rules}")
+    say(f"{result.games:,} games to a pairing on {result.rules}")
     standings = [
         (
-            str(rank),
+            str(bot["rank"]),
             bot["bot"],
-            str(round(bot["elo"])),
-            f"{round(bot['low'])} to {round(bot['high'])}",
+            *rating_of(bot),
             f"{bot['score']:.3f}",
             f"{bot['forfeits']:,}",
-            bot["view"],
+            memory_of(bot),
         )
-        for rank, bot in enumerate(result.standings.to_dict("records"), start=1)
+        for bot in result.standings.to_dict("records")
     ]
     print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], standings)
     if result.caveat:
-        print(result.caveat)
+        say(result.caveat)
     for cycle in result.cycles[:10]:
-        print("A significant cycle:", " beats ".join([*cycle, cycle[0]]))
+        say("A significant cycle:", " beats ".join([*cycle, cycle[0]]))
     for case in result.forfeits.drop_duplicates("bot").to_dict("records"):
-        print(f"{case['bot']} forfeited {case['games']:,}: {case['reason']}")
-    print(f"The report is {Path(result.folder or '', 'report.html')}")
+        say(f"{case['bot']} forfeited {case['games']:,}: {case['reason']}")
+    if result.left_out:
+        say(f"Files and folders not entered: {len(result.left_out):,}. The report names them.")
+    say(f"The report is {Path(result.folder or '', 'report.html')}")

@@ -110,9 +110,11 @@ def play_job(job: Job, report: Callable[[int], None] | None = None) -> Leg:
         engine, placer = games.engine, 0
         live = np.flatnonzero(engine.playing())
         while len(live):
-            placed = games.move(live.compress(engine.players(live) == placer))
-            games.move(placed.compress(~engine.placing(placed)))
-            live, placer = games.still_playing(live), 1 - placer
+            if (unfinished := games.play_on(live)) is None:
+                placed = games.move(live.compress(engine.players(live) == placer))
+                games.move(placed.compress(~engine.placing(placed)))
+                unfinished, placer = games.still_playing(live), 1 - placer
+            live = unfinished
             if report:
                 report(len(job.deals) - len(live))
     return games.leg()
@@ -155,6 +157,13 @@ class _Games:
         for seat, contestant in enumerate(self._contestants):
             if contestant and contestant.gave_up:
                 self._forfeits.give_up(seat, contestant.gave_up)
+
+    def play_on(self, games: Indices) -> Indices | None:
+        """`Driver.play_on`, unless the job needs to see each move."""
+        job = self._job
+        if job.recorded or job.luck_judge:
+            return None
+        return self.engine.play_on(job.bots, games, self._calls if job.counts_calls else None)
 
     def move(self, games: Indices) -> Indices:
         """Play one action in `games`, which all await the same one. Gives those that moved."""

@@ -1,41 +1,58 @@
-"""Who plays in a tournament: from names, folders of files and objects to distinct, named bots."""
+"""Who plays in a tournament: from names, folders and objects to distinct, named bots."""
 
-import hashlib
 import os
-import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.names import is_built_in, load_bot
-from splunk_agents.networks.checkpoints import checkpoint_steps
-from splunk_agents.networks.policy import Agent
+from splunk_agents.names import built_in, is_built_in, load_bot
+from splunk_agents.networks.checkpoints import run_name
 from splunk_agents.user.file_bot.bot import FileBot
-from splunk_agents.user.file_bot.limits import Limits
 from splunk_agents.user.file_bot.source import Source
 from splunk_env.bots.names import as_bot
-from splunk_env.bots.protocol import Bot, name_of, view_of_bot
+from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.rules import Rules
-from splunk_env.support.errors import InputError, shown
+from splunk_env.support.errors import InputError
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A bot as it was entered: a name, whose paths start from `base`, or an object."""
+    """A bot as it was entered: a name, whose paths start from `base`, or an object.
+
+    Attributes:
+        stored: Whether it was read from a tournament's folder, and not given just now.
+    """
 
     name: str
     base: Path | None = None
     bot: Bot | None = None
+    stored: bool = False
 
-    def location(self) -> str:
-        """The name as `load_bot` can find it from here."""
+    def load(self, rules: Rules) -> Bot:
+        """As `load_bot`, but a `.py` file that is there and cannot be read forfeits its games."""
+        if self.bot is not None:
+            return self.bot
         if self.base is None:
             raise InputError(
                 f'"{self.name}" was entered as an object; pass the bots to tournament() again'
             )
-        as_given = is_built_in(self.name) or self.base == Path()
-        return self.name if as_given else str(self.base / self.name)
+        if is_built_in(self.name, self.base):
+            return built_in(self.name, rules)
+        location = self.name if self.base == Path() else str(self.base / self.name)
+        is_file = os.path.isfile(location)  # noqa: PTH113 - `Path` raises on long names
+        if self.stored and not is_file and not run_name(location):
+            raise InputError(
+                f'"{self.name}" is no longer at {location}, so it or the tournament has moved; '
+                "move it back, or list the bots again with --resume"
+            )
+        try:
+            return load_bot(location, rules)
+        except InputError as error:
+            if not (is_file and location.lower().endswith(".py")):
+                raise
+            reason = str(error).removeprefix(str(Path(location))).lstrip(":, ")
+            return FileBot(location, Source(location, "", "table", unreadable=reason))
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,8 @@ class Entrant:
         fingerprint: Changes when the bot does, so that its stored games are no longer used.
         challenger: Whether it is one of those who run the gauntlet.
         barred: Whether it failed its trial, or `None` if it is yet to have one.
+        notes: Whether it keeps notes during a game.
+        trial_files: A digest of each file that it read in its trial.
     """
 
     entry: Entry
@@ -53,11 +72,17 @@ class Entrant:
     fingerprint: str
     challenger: bool = False
     barred: bool | None = False
+    notes: bool = False
+    trial_files: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
-        """What the results call it. A file's name may hold bytes that are no letters."""
-        return self.entry.name.encode(errors="backslashreplace").decode()
+        return result_name(self.entry.name)
+
+
+def result_name(name: str) -> str:
+    """What the results call an entry. A file's name may hold bytes that are no letters."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def entries_of(bots: Any, base: Path) -> tuple[Entry, ...]:
@@ -78,94 +103,3 @@ def entries_of(bots: Any, base: Path) -> tuple[Entry, ...]:
         names = (f"{name} #{n}" if n > 1 else name for n in range(1, len(entries) + 2))
         entries.append(Entry(next(n for n in names if n not in taken), bot=bot))
     return tuple(entries)
-
-
-def load_field(
-    bots: Iterable[Entry], gauntlet: Iterable[Entry], rules: Rules, limits: Limits, view: str | None
-) -> list[tuple[Entrant, Bot]]:
-    """Everyone who plays, sorted by name, so that the order of entry changes nothing."""
-    field: dict[str, tuple[Entrant, Bot]] = {}
-    for challenger, entries in ((False, bots), (True, gauntlet)):
-        names: set[str] = set()
-        for given in entries:
-            for entry in _expanded(given):
-                if entry.name in names:
-                    raise InputError(f'"{entry.name}" is entered twice; name each bot once')
-                names.add(entry.name)
-                entrant, bot = load_entrant(entry, rules, limits)
-                if view != "table" or entrant.view == view:
-                    field[entry.name] = replace(entrant, challenger=challenger), bot
-                elif entry is given:
-                    raise InputError(
-                        f'"{entry.name}" uses the {entrant.view} view, and only table players '
-                        "are admitted; leave it out"
-                    )
-                else:
-                    warnings.warn(
-                        f'"{entry.name}" is no table player; it is left out', stacklevel=2
-                    )
-    if len(field) < 2:
-        raise InputError(f"a tournament needs two bots or more, not {shown(list(field))}; list all")
-    if all(entrant.challenger for entrant, _ in field.values()):
-        raise InputError("every bot runs the gauntlet, so none is left to meet; list some others")
-    return sorted(field.values(), key=lambda pair: pair[0].name)
-
-
-def load_entrant(entry: Entry, rules: Rules, limits: Limits) -> tuple[Entrant, Bot]:
-    bot = _load(entry.location(), rules) if entry.bot is None else entry.bot
-    view, barred = view_of_bot(bot), None if isinstance(bot, FileBot) else False
-    entrant = Entrant(entry, view, "", barred=barred)
-    if isinstance(bot, FileBot):
-        bot = replace(bot, name=entrant.name, limits=limits)
-    return replace(entrant, fingerprint=_fingerprint(entry, bot)), bot
-
-
-def _load(location: str, rules: Rules) -> Bot:
-    """As `load_bot`, but a `.py` file that is there and cannot be read is a bot that forfeits."""
-    try:
-        return load_bot(location, rules)
-    except InputError as error:
-        if not (location.lower().endswith(".py") and os.path.isfile(location)):  # noqa: PTH113
-            raise
-        reason = str(error).removeprefix(str(Path(location))).lstrip(":, ")
-        return FileBot(location, Source(location, "", "table", unreadable=reason))
-
-
-def _expanded(entry: Entry) -> list[Entry]:
-    """The bots in a folder of files and in its own folders. Any other entry is one bot."""
-    if entry.base is None or is_built_in(entry.name) or not os.path.isdir(entry.location()):  # noqa: PTH112
-        return [entry]
-    folder = Path(entry.location())
-    if checkpoint_steps(folder):
-        return [entry]
-    found = [path.relative_to(folder) for depth in ("*", "*/*") for path in folder.glob(depth)]
-    files = [
-        Entry((entry.name / path).as_posix(), entry.base)
-        for path in sorted(found)
-        if path.suffix.lower() == ".py"
-        and (folder / path).is_file()
-        and not any(part.startswith(("_", ".")) for part in path.parts)
-    ]
-    if not files:
-        raise InputError(f"{folder} holds no .py files and no checkpoints; check the path")
-    return files
-
-
-def _fingerprint(entry: Entry, bot: Bot) -> str:
-    if isinstance(bot, FileBot):
-        limits = bot.limits
-        content = (
-            f"{limits.move_time} {limits.memory} {limits.start_time} {bot.source.text}".encode()
-        )
-    elif isinstance(bot, Agent):
-        content = b"".join(array.tobytes() for _, array in sorted(bot.weights.items()))
-    elif entry.bot is None:
-        content = b""
-    else:
-        import cloudpickle
-
-        try:
-            content = cloudpickle.dumps(bot)
-        except Exception:  # nothing can vouch that it is unchanged, so its games are not reused
-            content = os.urandom(16)
-    return hashlib.sha256(content).hexdigest()[:32]

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from splunk_env.support.errors import escaped
 from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.tournaments.results import TournamentResult
+from splunk_experiments.tournaments.wording import memory_of, rating_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +34,8 @@ def write_report(folder: Path, result: TournamentResult) -> None:
         bots=standings.to_dict("records"),
         along=lambda elo: round(2 + 96 * (elo - least) / (most - least), 2),
         cells={(row["bot"], row["opponent"]): row for row in result.pairings.to_dict("records")},
+        rating_of=rating_of,
+        memory_of=memory_of,
         heat=_heat,
         share=lambda value: "–" if np.isnan(value) else f"{value:.1%}",
         lengths=_plot_lengths(lengths).figure if len(lengths) else None,
@@ -51,8 +55,10 @@ def _plot_standings(result: TournamentResult) -> "Axes":
     axes = new_plot(title, "Elo, with 95% interval", "", min(1.2 + 0.28 * len(table), 100))
     rows = np.arange(len(table))
     axes.hlines(rows, table["low"], table["high"], linewidth=2)
-    axes.plot(table["elo"], rows, "o", markersize=4, color="#1d2330")
-    names = [" ".join(name.split()) for name in table["bot"]]
+    for bound, end, marker in ("", "elo", "o"), ("lower", "high", ">"), ("upper", "low", "<"):
+        such = (table["bound"] == bound).to_numpy()
+        axes.plot(table[end][such], rows[such], marker, markersize=4, color="#1d2330")
+    names = [escaped(" ".join(name.split())) for name in table["bot"]]
     labels = [name if len(name) <= 40 else "…" + name[-39:] for name in names]
     axes.set_yticks(rows, labels, parse_math=False)
     axes.set_ylim(-0.6, len(table) - 0.4)

@@ -1,23 +1,24 @@
 """From the results of jobs to ratings and tables."""
 
 from collections import Counter
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
 from splunk_env.support.ram import check_fits
 from splunk_experiments.matches.forfeits import ForfeitGroup, merged
 from splunk_experiments.matches.loop import Leg
 from splunk_experiments.stats.cycles import significant_cycles
-from splunk_experiments.stats.ratings import is_one_sided, rate
+from splunk_experiments.stats.ratings import not_below, rate
 from splunk_experiments.stats.scores import Counts, paired_score
-from splunk_experiments.tournaments.schedule import Fixture, pairings
-from splunk_experiments.tournaments.tournament_folder import Plan
+from splunk_experiments.tournaments.schedule import Fixture, Plan
+
+_BYTES_PER_CELL = 2000  # of the cross-table: its jobs, its rows in the tables, and the page
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +28,17 @@ class TournamentResult:
     Attributes:
         games: How many games each pairing played.
         standings: Best first: `bot`, `elo`, `low`, `high`, `score`, `games`, `forfeits`, `view`,
-            `call_rate` (of its chances to call), `call_accuracy` and `mean_turns`.
+            `call_rate` (of its chances to call), `call_accuracy`, `mean_turns`, `rank`, `notes`
+            (whether it keeps any) and `bound`. That is empty, unless no game measured the bot's gap
+            to the anchor: then only `low` holds (`"lower"`), only `high` (`"upper"`), or neither
+            (`"unknown"`).
         cross_table: The score of each row's bot against each column's.
         pairings: The same with intervals: `bot`, `opponent`, `score`, `low`, `high`.
         cycles: Bots of which each beats the next significantly, and the last beats the first.
         forfeits: For each `bot` and `reason`, how many `games`, and one case of it.
         lengths: How many `games` took each number of `turns`, forfeits aside.
         caveat: Why some ratings are only bounds, if they are; otherwise empty.
+        left_out: Why each file or folder that was found did not play.
     """
 
     folder: Path | None
@@ -48,15 +53,17 @@ class TournamentResult:
     forfeits: pd.DataFrame
     lengths: pd.DataFrame
     caveat: str
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 class Scoreboard:
     """Adds up jobs in any order. It keeps one byte for each deal of each pairing."""
 
     def __init__(self, plan: Plan) -> None:
-        self._settings, self._field = plan.settings, plan.field
+        check_fits("these ratings", _BYTES_PER_CELL * len(plan.field) ** 2, "enter fewer bots")
+        self._plan, self._settings, self._field = plan, plan.settings, plan.field
         self._index = {entrant.name: index for index, entrant in enumerate(plan.field)}
-        pairs = [(self._index[a.name], self._index[b.name]) for a, b in pairings(plan.field)]
+        pairs = [(self._index[a.name], self._index[b.name]) for a, b in plan.pairings()]
         self._pairs, self._rows = np.array(pairs), {pair: row for row, pair in enumerate(pairs)}
         deals = plan.settings.games // 2
         check_fits("these results", (len(pairs) + 8) * deals, "play fewer games")
@@ -84,7 +91,8 @@ class Scoreboard:
         settings, names = self._settings, list(self._index)
         counts = np.array([np.bincount(points, minlength=5) for points in self._points])
         scores = self._pairings(counts)
-        standings = self._standings(scores)
+        limited = not_below(self._pairs, counts)
+        standings = self._standings(scores, limited)
         order = standings["bot"].tolist()
         cross = scores.pivot(index="bot", columns="opponent", values="score")
         cycles = significant_cycles(self._pairs, counts)
@@ -99,14 +107,13 @@ class Scoreboard:
             cross.reindex(index=order, columns=order),
             scores,
             cycles=[tuple(names[bot] for bot in cycle) for cycle in cycles],
-            forfeits=pd.DataFrame(forfeits, columns=[field.name for field in fields(ForfeitGroup)]),
+            forfeits=pd.DataFrame(forfeits, columns=[each.name for each in fields(ForfeitGroup)]),
             lengths=pd.DataFrame(sorted(self._lengths.items()), columns=["turns", "games"]),
-            caveat=self._caveat(counts),
+            caveat="" if limited.all() else self._caveat(),
+            left_out=self._plan.left_out,
         )
 
-    def _caveat(self, counts: Counts) -> str:
-        if not is_one_sided(self._pairs, counts):
-            return ""
+    def _caveat(self) -> str:
         gaps = "Some bots took no point from those above them, so that gap may be any larger size."
         mean = " It moves the mean, and so every rating: name a middling bot as the anchor."
         return gaps + mean * (self._settings.anchor is None)
@@ -119,12 +126,11 @@ class Scoreboard:
                 rows.append((*(names[a], names[b])[::way], score.value, *score.interval))
         return pd.DataFrame(sorted(rows), columns=["bot", "opponent", "score", "low", "high"])
 
-    def _standings(self, scores: pd.DataFrame) -> pd.DataFrame:
+    def _standings(self, scores: pd.DataFrame, limited: NDArray[np.bool_]) -> pd.DataFrame:
         settings, names = self._settings, list(self._index)
         anchor = None if settings.anchor is None else self._index[settings.anchor]
-        rng = np.random.default_rng(derive_seed(settings.seed, "ratings"))
         with threadpool_limits(1, "blas"):  # its matrices are too small to gain from threads
-            elo, (low, high) = rate(self._pairs, self._points, anchor, rng)
+            elo, (low, high) = rate(self._pairs, self._points, anchor, self._weights())
         by_bot = scores.groupby("bot")["score"]
         chances, calls, right = (pd.Series(column) for column in self._calls.T)
         table = pd.DataFrame(
@@ -142,4 +148,22 @@ class Scoreboard:
                 "mean_turns": pd.Series(self._played[:, 1]) / self._played[:, 0],
             }
         )
+        table["rank"] = table["elo"].rank(method="min", ascending=False).astype(int)
+        table["notes"] = [entrant.notes for entrant in self._field]
+        table["bound"] = ""
+        if anchor is not None:
+            floor, ceiling = limited[:, anchor], limited[anchor]
+            table["bound"] = np.select(
+                [floor & ceiling, floor, ceiling], ["", "lower", "upper"], "unknown"
+            )
         return table.sort_values("elo", ascending=False, kind="stable", ignore_index=True)
+
+    def _weights(self) -> NDArray[np.float64]:
+        """How much each pairing counts.
+
+        A run can go on improving while its score against a fixed bot stands still. So all of such
+        a bot's pairings with the checkpoints together count as one between two checkpoints.
+        """
+        names, neighbours = list(self._index), self._plan.neighbours()
+        close = [(names[a], names[b]) in neighbours for a, b in self._pairs]
+        return np.where(close, 1, 1 / max(len(self._plan.checkpoints), 1))

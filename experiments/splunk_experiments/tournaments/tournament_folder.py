@@ -9,8 +9,9 @@ import hashlib
 import json
 import os
 import re
+import warnings
 import zlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,22 +26,15 @@ from splunk_experiments.matches.forfeits import ForfeitGroup
 from splunk_experiments.matches.loop import Leg
 from splunk_experiments.runs.versions import note_versions
 from splunk_experiments.tournaments.entrants import Entrant, Entry
-from splunk_experiments.tournaments.schedule import Fixture
+from splunk_experiments.tournaments.schedule import Fixture, Plan
 from splunk_experiments.tournaments.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
+JOB_FORMAT = 1
 LONGEST_LOG = 200_000
 
 _ARRAYS = ("half_points", "turns", "calls", "forfeited")
 _CASE_KEYS = ("seat", "reason", "deal", "position", "traceback")
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a tournament plays, and the field that its bots came to."""
-
-    settings: Settings
-    field: list[Entrant]
 
 
 class TournamentFolder:
@@ -68,12 +62,26 @@ class TournamentFolder:
         for key in ("bots", "gauntlet"):
             settings[key] = [self._stored(entry) for entry in settings[key]]
         field = [vars(bot) | {"entry": self._stored(bot.entry)} for bot in plan.field]
-        write_json(self.plan_file, {"format": FORMAT, "settings": settings, "field": field})
+        written = {"format": FORMAT, **vars(plan), "settings": settings, "field": field}
+        write_json(self.plan_file, written)
         note_versions(self.path)
+
+    def clear(self) -> None:
+        """Remove a tournament's raw files. The plan goes last, since it says whose the jobs are."""
+        digit = "[0-9a-f]"
+        for pattern in f"jobs/{digit * 32}.safetensors", f"logs/*-{digit * 6}.log":
+            for file in self.path.glob(pattern):
+                file.unlink()
+        if self.plan_file.exists():
+            (self.path / "versions.json").unlink(missing_ok=True)
+            self.plan_file.unlink()
 
     def has(self, fixture: Fixture) -> bool:
         """Whether a job has been played."""
         return self._job_file(fixture).exists()
+
+    def discard(self, fixture: Fixture) -> None:
+        self._job_file(fixture).unlink()
 
     def save(self, fixture: Fixture, leg: Leg) -> None:
         """Write a job's results and, if it has records, their actions."""
@@ -83,7 +91,7 @@ class TournamentFolder:
             tensors["actions"] = np.frombuffer(zlib.compress(text.encode(), 1), np.uint8)
         cases = [{key: vars(case)[key] for key in _CASE_KEYS} for case in leg.forfeit_cases]
         about = {"bots": fixture.names, "first_deal": fixture.deals.start, "failures": cases}
-        save_tensors(self._job_file(fixture), tensors, about, FORMAT)
+        save_tensors(self._job_file(fixture), tensors, about | {"files": leg.files}, JOB_FORMAT)
 
     def load(self, fixture: Fixture) -> Leg:
         (tensors, about), names = self._load(fixture), fixture.names
@@ -92,7 +100,8 @@ class TournamentFolder:
             for case in about["failures"]
         ]
         half_points, turns, calls, forfeited = (tensors[name] for name in _ARRAYS)
-        return Leg(half_points, turns, calls, forfeited, cases)
+        files = tuple(about.get("files", ({}, {})))
+        return Leg(half_points, turns, calls, forfeited, cases, files=files)
 
     def actions(self, fixture: Fixture) -> list[str] | None:
         """The actions of each game of a job, if they were kept."""
@@ -106,13 +115,16 @@ class TournamentFolder:
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]
         stem = re.sub(r"[^A-Za-z0-9]+", "-", name)[-60:].strip("-")
         file = self.path / "logs" / f"{stem}-{digest}.log"
-        file.parent.mkdir(exist_ok=True)
         text = f"--- {name}, {heading} ---\n{output.rstrip()}\n".encode(errors="replace")
-        with file.open("ab") as log:
-            log.write(text[: max(LONGEST_LOG - log.tell(), 0)].decode(errors="ignore").encode())
+        try:
+            file.parent.mkdir(exist_ok=True)
+            with file.open("ab") as log:
+                log.write(text[: max(LONGEST_LOG - log.tell(), 0)].decode(errors="ignore").encode())
+        except OSError as error:
+            warnings.warn(f"{file} lacks some output: {error.strerror}", stacklevel=2)
 
     def _load(self, fixture: Fixture) -> tuple[dict[str, Any], dict[str, Any]]:
-        return load_tensors(self._job_file(fixture), FORMAT, "--resume plays its games")
+        return load_tensors(self._job_file(fixture), JOB_FORMAT, "--resume plays its games")
 
     def _job_file(self, fixture: Fixture) -> Path:
         return self.path / "jobs" / f"{fixture.key}.safetensors"
@@ -126,10 +138,15 @@ class TournamentFolder:
 
     def _entry(self, stored: dict[str, Any]) -> Entry:
         base = None if stored["base"] is None else (self.path / stored["base"]).resolve()
-        return Entry(str(stored["name"]), base)
+        return Entry(str(stored["name"]), base, stored=True)
 
     def _plan(self, stored: dict[str, Any]) -> Plan:
         values = stored["settings"]
         bots, gauntlet = (tuple(map(self._entry, values.pop(key))) for key in ("bots", "gauntlet"))
         field = [Entrant(**bot | {"entry": self._entry(bot["entry"])}) for bot in stored["field"]]
-        return Plan(replace(Settings().changed(values), bots=bots, gauntlet=gauntlet), field)
+        settings = replace(Settings().changed(values), bots=bots, gauntlet=gauntlet)
+        if stored["format"] == 1:
+            return Plan(settings, field, left_out={}, checkpoints=[], vouched={})
+        left_out, checkpoints = dict(stored["left_out"]), list(stored["checkpoints"])
+        vouched = None if stored["vouched"] is None else dict(stored["vouched"])
+        return Plan(settings, field, left_out, checkpoints, vouched)

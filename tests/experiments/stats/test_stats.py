@@ -1,13 +1,15 @@
 import itertools
+import tracemalloc
 
 import choix
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.stats import multinomial
 
 from splunk_experiments import Sprt, match
 from splunk_experiments.stats.cycles import significant_cycles
-from splunk_experiments.stats.ratings import rate
+from splunk_experiments.stats.ratings import not_below, rate
 from splunk_experiments.stats.scores import DEAL_SCORES
 from splunk_experiments.stats.sprt import run_sprt
 
@@ -32,7 +34,7 @@ def simulated(scores, deals, rng):
 
 def test_two_bots_are_rated_by_their_score_with_one_virtual_draw():
     points = np.array([[4, 4, 2, 4, 0]], np.int8)  # 7 points of 10, so 7.5 of 11
-    elo, _ = rate(everyone(2), points, 1, np.random.default_rng(0))
+    elo, _ = rate(everyone(2), points, 1)
     assert elo == pytest.approx([400 * np.log10(7.5 / 3.5), 0])
 
 
@@ -43,15 +45,13 @@ def test_ratings_agree_with_choix():
     wins[pairs[:, 0], pairs[:, 1]] = points.sum(axis=1) / 2 + 0.5
     wins[pairs[:, 1], pairs[:, 0]] = (4 - points).sum(axis=1) / 2 + 0.5
     theirs = choix.ilsr_pairwise_dense(wins) * 400 / np.log(10)
-    assert rate(pairs, points, None, rng)[0] == pytest.approx(theirs, abs=1e-3)
+    assert rate(pairs, points, None)[0] == pytest.approx(theirs, abs=1e-3)
 
 
 @pytest.mark.parametrize(("bots", "deals"), [(2, 1), (2, 500), (3, 20_000), (20, 100)])
 def test_winning_or_losing_everything_gives_a_finite_interval_with_a_width(bots, deals):
     pairs = everyone(bots)
-    elo, (low, high) = rate(
-        pairs, np.full((len(pairs), deals), 4, np.int8), None, np.random.default_rng(0)
-    )
+    elo, (low, high) = rate(pairs, np.full((len(pairs), deals), 4, np.int8), None)
     assert np.all(np.diff(elo) < 0)
     assert np.isfinite([low, high]).all()
     assert np.all(high - low > 20)
@@ -62,9 +62,53 @@ def test_rating_intervals_cover_the_truth_95_times_in_100():
     for _ in range(2000):
         truth = rng.uniform(0, 240, 3)  # so every score is from 0.2 to 0.8
         points = simulated(score_of(truth[pairs[:, 0]] - truth[pairs[:, 1]]), 200, rng)
-        _, (low, high) = rate(pairs, points, None, rng)
+        _, (low, high) = rate(pairs, points, None)
         covered.append((low <= truth - truth.mean()) & (truth - truth.mean() <= high))
     assert all(0.93 < share < 0.97 for share in np.mean(covered, axis=0))
+
+
+@pytest.mark.parametrize("deals", [2, 3, 5, 10, 20])
+def test_two_bots_interval_holds_the_truth_at_least_93_times_in_100_by_exact_count(deals):
+    """Over every score from 0.2 to 0.8, and from no split deals to as many as it allows."""
+    tables = [(a, deals - a - b, b) for a in range(deals + 1) for b in range(deals + 1 - a)]
+    points = [np.repeat(np.int8([0, 2, 4]), table)[None] for table in tables]
+    low, high = score_of(np.array([rate(everyone(2), each, 1)[1][:, 0] for each in points])).T
+    for score, splits in itertools.product(np.linspace(0.2, 0.8, 61), [0.001, 0.1, 0.5, 0.999]):
+        half = splits * min(score, 1 - score)
+        chances = multinomial.pmf(tables, deals, [1 - score - half, 2 * half, score - half])
+        assert chances @ ((low <= score) & (score <= high)) >= 0.93
+
+
+@pytest.mark.parametrize(("deals", "anchor"), [(2, None), (5, 0), (20, None)])
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_large_fields_intervals_hold_the_truth_at_least_93_times_in_100(deals, anchor, shared):
+    """If `shared`, a bot's form on a deal decides all its games there, as happens among clones."""
+    rng, pairs, truth, covered = np.random.default_rng(0), everyone(12), np.linspace(0, 240, 12), []
+    for _ in range(100):
+        if shared:
+            form = truth[:, None] + rng.gumbel(0, 400 / np.log(10), (12, deals))
+            points = np.int8(4) * (form[pairs[:, 0]] > form[pairs[:, 1]])
+        else:
+            points = simulated(score_of(truth[pairs[:, 0]] - truth[pairs[:, 1]]), deals, rng)
+        low, high = rate(pairs, points, anchor)[1] + (truth.mean() if anchor is None else 0)
+        covered.append(((low <= truth) & (truth <= high))[1:])
+    assert np.mean(covered) >= 0.93
+
+
+def test_the_ratings_of_300_bots_need_little_memory():
+    pairs = everyone(300)
+    points = simulated(np.full(len(pairs), 0.6), 10, np.random.default_rng(0))
+    tracemalloc.start()
+    rate(pairs, points, None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+def test_a_gap_is_limited_only_by_a_chain_of_points_taken():
+    swept, shared = [0, 0, 0, 0, 9], [1, 0, 0, 0, 8]
+    limited = not_below(np.array([[0, 1], [1, 2]]), np.array([swept, shared]))
+    assert limited.tolist() == [[True, True, True], [False, True, True], [False, True, True]]
 
 
 def test_only_significant_cycles_are_found():

@@ -29,7 +29,7 @@ def jobs(monkeypatch):
         played.append(job.names)
         return playing.play_job(job, report)
 
-    monkeypatch.setattr("splunk_experiments.matches.match.play_job", play)
+    monkeypatch.setattr("splunk_experiments.matches.jobs.play_job", play)
     return played
 
 
