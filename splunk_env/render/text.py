@@ -4,6 +4,7 @@ import math
 from itertools import zip_longest
 
 from splunk_env.cards import UNKNOWN
+from splunk_env.recall import UNSEEN
 from splunk_env.render.scene import Scene, fanned
 from splunk_env.view import NO_CARD, PLACING, GameView
 
@@ -24,6 +25,21 @@ def render_text(view: GameView) -> str:
     if view.pending != PLACING:
         lines.append(f'Stack {view.pending} awaits "over {view.rules.limit}" or a pass.')
     return "\n".join(lines)
+
+
+def render_known(view: GameView, depth: int | None = None) -> str:
+    """The points of the face-down cards that `view` knows, to this `depth` in each stock."""
+    if (recall := view.recall) is None:
+        return ""
+    piles = {"yours": recall.stock[:depth], "theirs": recall.opponent_stock[:depth]}
+    if view.rules.bases == "down":
+        piles["bases"] = recall.bases
+    parts = []
+    for name, cards in piles.items():
+        listed = " ".join(UNKNOWN if card == UNSEEN else str(card) for card in cards)
+        if known := listed.rstrip(f" {UNKNOWN}"):
+            parts.append(f"{name} {listed if name == 'bases' else known}")
+    return ", ".join(parts)
 
 
 def render_cards(scene: Scene) -> list[str]:

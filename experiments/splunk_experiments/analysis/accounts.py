@@ -3,6 +3,7 @@
 import hashlib
 import math
 from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -116,36 +117,20 @@ class Account(LossAccount):
 
     def keep_worst(self, verdict: Judgement, mine: Flags, seat: int, line: int, count: int) -> None:
         least = self.worst[-1].loss if len(self.worst) == count > 0 else 0.0
-        found = np.flatnonzero(mine & (verdict.losses > least))
-        for at in found[np.argsort(-verdict.losses[found], kind="stable")[:count]].tolist():
-            (view,), action = verdict.view[at : at + 1], int(verdict.actions[at])
-            mistake = Mistake(
-                line=line,
-                turn=int(verdict.turns[at]),
-                seat=seat,
-                fault=MISTAKE_KINDS[verdict.kinds[at]],
-                played=action_name(action, view.rules),
-                best=action_name(verdict.best[at], view.rules),
-                value=float(verdict.chances[at, action]),
-                loss=float(verdict.losses[at]),
-                view=view,
-            )
-            self.worst.append(mistake)
-        self.worst = sorted(self.worst, key=lambda mistake: -mistake.loss)[:count]
+        if (worse := mine & (verdict.losses > least)).any():
+            self.worst += worst_mistakes(verdict[worse], seat, line, count)
+            self.worst = sorted(self.worst, key=lambda mistake: -mistake.loss)[:count]
 
     def result(self) -> PlayerReview:
-        games, lost, moves = (
-            len(self.losses),
-            math.fsum(self.losses),
-            self.decisions + self.forfeits,
-        )
+        games, lost = len(self.losses), math.fsum(self.losses)
+        moves = self.decisions + self.forfeits
         placing, early_calls, late_calls = (self.lost / games).tolist()
         return PlayerReview(
             games=games,
             decisions=self.decisions,
             mistakes=self.mistakes,
             loss_per_game=lost / games,
-            interval=self._interval(lost / games),
+            interval=self._interval(),
             placing=placing,
             early_calls=early_calls,
             late_calls=late_calls,
@@ -156,17 +141,30 @@ class Account(LossAccount):
             loss_per_100_decisions=100 * lost / moves if moves else None,
         )
 
-    def _interval(self, mean: float) -> tuple[float, float] | None:
-        """Student's, over deals."""
-        _, deal_of = np.unique(self.deals, return_inverse=True)
-        excess = np.bincount(deal_of, np.asarray(self.losses) - mean)
-        if (deals := len(excess)) == 1:
+    def _interval(self) -> tuple[float, float] | None:
+        if min(self.deals) == max(self.deals):  # SciPy takes longer to load than one game to review
             return None
-        from scipy.special import stdtrit
+        from splunk_experiments.stats.losses import loss_interval
 
-        error = math.sqrt((excess**2).sum() * deals / (deals - 1)) / len(self.losses)
-        margin = float(stdtrit(deals - 1, 0.975)) * error
-        return max(mean - margin, 0.0), mean + margin
+        return loss_interval(np.asarray(self.losses), np.asarray(self.deals))
+
+
+def worst_mistakes(verdict: Judgement, seat: int, line: int, count: int) -> Iterator[Mistake]:
+    """The `count` costliest of one seat's decisions in one game, if that many lost anything."""
+    count = min(count, np.count_nonzero(verdict.losses))
+    for at in np.argsort(-verdict.losses, kind="stable")[:count].tolist():
+        view, action = verdict.view[at], int(verdict.actions[at])
+        yield Mistake(
+            line=line,
+            turn=int(verdict.turns[at]),
+            seat=seat,
+            fault=MISTAKE_KINDS[verdict.kinds[at]],
+            played=action_name(action, view.rules),
+            best=action_name(verdict.best[at], view.rules),
+            value=float(verdict.chances[at, action]),
+            loss=float(verdict.losses[at]),
+            view=view,
+        )
 
 
 def _hashed(record: Record, cards: str) -> int:

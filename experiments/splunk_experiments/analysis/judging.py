@@ -8,10 +8,11 @@ import numpy as np
 from splunk_agents.judges import Chances, Judge, best_actions, losses
 from splunk_env.bots.protocol import Actions
 from splunk_env.game import Game
+from splunk_env.recall import Selection
 from splunk_env.records import Record
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Flags
-from splunk_env.view import PLACING, Ints, View
+from splunk_env.view import PLACING, GameView, Ints, View
 
 MISTAKE_KINDS = ("placing", "early_calls", "late_calls")
 """A loss belongs to a placement, to a call that should be a pass, or to the reverse."""
@@ -42,6 +43,9 @@ class Judgement:
         """Judge one legal action in each game of `view`."""
         chances = judge.win_chances(view)
         return cls(view, actions, chances, best_actions(chances, view), losses(chances, actions))
+
+    def __getitem__(self, chosen: Selection) -> "Judgement":
+        return Judgement(*(field[chosen] for field in vars(self).values()))
 
     @property
     def kinds(self) -> Actions:
@@ -74,15 +78,21 @@ class LossAccount:
         return float(lost.sum())
 
 
-def judge_record(record: Record, judge: Judge) -> tuple[Actions, Judgement]:
-    """The seat that made each decision of a game, `[D]`, and the verdict on them."""
+def decisions_of(record: Record, view: str) -> tuple[Actions, list[GameView], Actions]:
+    """A game's D decisions: their seats, their views and one more of the end, and the actions."""
     actions, game = record.play().actions, Game(record.rules, deal=record.deal)
-    seats, views = [], [game.view(view=judge.view)]
+    seats, views = [], [game.view(view=view)]
     for action in actions:
         seats.append(game.player)
         game.step(action)
-        views.append(game.view(view=judge.view))
-    return np.array(seats, int), Judgement.of(View.of(views)[:-1], np.array(actions, int), judge)
+        views.append(game.view(view=view))
+    return np.array(seats, int), views, np.array(actions, int)
+
+
+def judge_record(record: Record, judge: Judge) -> tuple[Actions, Judgement]:
+    """The seat that made each decision of a game, `[D]`, and the verdict on them."""
+    seats, views, actions = decisions_of(record, judge.view)
+    return seats, Judgement.of(View.of(views)[:-1], actions, judge)
 
 
 def chance_of_seat(game: Game, seat: int, judge: Judge) -> float:

@@ -23,8 +23,13 @@ def read_position(
     pending: int | None,
     rules: Rules,
     view: str = "table",
+    coming: Sequence[str] = ("", ""),
 ) -> GameView:
-    """The view of whoever acts, whose stock comes first. An impossible position is refused."""
+    """The view of whoever acts, whose stock comes first. An impossible position is refused.
+
+    `coming` has the first cards of each stock. Only a recall `view` can hold those, or a base
+    that lies face down.
+    """
     if isinstance(stacks, str) or not isinstance(stacks, Sequence) or len(stacks) != rules.stacks:
         raise InputError(f"these rules have {rules.stacks} stacks; give the cards of each of them")
     if not isinstance(stocks, Sequence) or len(stocks) != 2:
@@ -33,19 +38,31 @@ def read_position(
     if pending is not None:
         pending = check_integer("pending", pending, 0, rules.stacks - 1)
 
-    cards, ranks = [], []
+    cards, ranks, in_stocks = [], [], []
     for stack, text in enumerate(stacks):
         with located(f"stack {stack}"):
             typed = read_cards(text)
             cards += typed
             ranks.append("".join(card[0] for card in typed))
             _check_stack(ranks[-1], stack == pending, rules)
-    _check_pack(cards, mine + theirs, rules)
+            if rules.bases == "down":
+                _check_can_remember(typed[:1], view, rules, "start the stack with ? for its base")
+    for whose, text, size in zip(("your", "their"), coming, (mine, theirs), strict=True):
+        with located(f"{whose} next cards"):
+            in_stocks.append(typed := read_cards(text))
+            _check_can_remember(typed, view, rules, "leave them out")
+            if len(typed) > size:
+                raise InputError(f"{len(typed)} are listed for a stock of {size}; list fewer")
+    _check_cards([*cards, *in_stocks[0], *in_stocks[1]], rules)
+    _check_sizes(len(cards), mine + theirs, rules)
     last_card_awaits = pending is not None and rules.caller == "opponent"
     if not mine or not (theirs or last_card_awaits):
         raise InputError("a stock is empty, so the game is over; give the position before that")
 
-    faces = [stack.lstrip(UNKNOWN) for stack in ranks]
+    faces, recall = [stack[rules.bases == "down" :] for stack in ranks], None
+    if view == "recall":
+        own, other = _pile(in_stocks[0], mine, rules), _pile(in_stocks[1], theirs, rules)
+        recall = GameRecall.of(rules, own, other, [_pile(s, len(s), rules) for s in ranks])
     return GameView(
         totals=tuple(map(points, faces)),
         tops=tuple(POINTS[stack[-1]] if stack else NO_CARD for stack in faces),
@@ -55,15 +72,14 @@ def read_position(
         pending=PLACING if pending is None else pending,
         turns_left=rules.max_turns,
         rules=rules,
-        recall=_recall(ranks, mine, theirs, rules) if view == "recall" else None,
+        recall=recall,
     )
 
 
-def _recall(stacks: list[str], mine: int, theirs: int, rules: Rules) -> GameRecall:
-    """The recall of someone who knows only the cards that lie face up."""
+def _pile(cards: Sequence[str], size: int, rules: Rules) -> list[int]:
+    """A pile of `size` that starts with `cards`, as a recall lists it."""
     known = POINTS if rules.draws == "deck" else {}
-    piles = [[known.get(rank, UNSEEN) for rank in stack] for stack in stacks]
-    return GameRecall.of(rules, [UNSEEN] * mine, [UNSEEN] * theirs, piles)
+    return [known.get(card[0], UNSEEN) for card in cards] + [UNSEEN] * (size - len(cards))
 
 
 def read_cards(text: object) -> list[str]:
@@ -78,7 +94,7 @@ def read_cards(text: object) -> list[str]:
         if _CARD.sub("", word):
             raise InputError(
                 f"{shown(typed)} is no card; use A, 2 to 10, J, Q or K with or without a suit, "
-                "* for a joker, and ? for a face-down base"
+                "* for a joker, and ? for a card that you do not know"
             )
         cards += [_SPELLINGS.get(rank, rank) + suit for rank, suit in _CARD.findall(word)]
     return cards
@@ -90,15 +106,26 @@ def _check_stack(ranks: str, pending: bool, rules: Rules) -> None:
         raise InputError("it is empty, but under these rules a stack always has a base; give it")
     if rules.bases == "up" and UNKNOWN in ranks:
         raise InputError("every card lies face up under these rules; name it, or use other rules")
-    if rules.bases == "down" and ranks and not ranks.startswith(UNKNOWN):
-        raise InputError("its base lies face down under these rules; start the stack with ?")
     if UNKNOWN in ranks[1:]:
         raise InputError("only the base lies face down; list it first, and name the other cards")
     if pending and len(ranks) <= new_base:
         raise InputError("it cannot await a call, as no card has been placed on it; add that card")
 
 
-def _check_pack(cards: list[str], in_stocks: int, rules: Rules) -> None:
+def _check_can_remember(cards: list[str], view: str, rules: Rules, fix: str) -> None:
+    """Refuse to be told of face-down cards that would then be ignored."""
+    if all(card[0] == UNKNOWN for card in cards):
+        return
+    if rules.draws != "deck":
+        raise InputError(f"with independent draws no face-down card can be known; {fix}")
+    if view != "recall":
+        raise InputError(
+            f"this judge would ignore a card that lies face down; {fix}, or add --judge td "
+            '(judge="td"), which remembers'
+        )
+
+
+def _check_cards(cards: list[str], rules: Rules) -> None:
     pack, seen = Counter(rules.pack), [card for card in cards if card[0] != UNKNOWN]
     for rank, count in Counter(card[0] for card in seen).items():
         if not pack[rank]:
@@ -106,16 +133,19 @@ def _check_pack(cards: list[str], in_stocks: int, rules: Rules) -> None:
             raise InputError(f"the pack has no {rank}; {fix}")
         if rules.draws == "deck" and count > pack[rank]:
             raise InputError(
-                f"the stacks show {count} cards of rank {rank}, and the pack has {pack[rank]}; "
+                f"the position has {count} cards of rank {rank}, and the pack has {pack[rank]}; "
                 "check the cards"
             )
     for card, count in Counter(card for card in seen if len(card) > 1).items():
         if rules.draws == "deck" and count > -(-pack[card[0]] // 4):
-            raise InputError(f"the stacks show {card} {count} times; check the suits")
-    if len(cards) >= len(rules.pack):
-        raise InputError(f"the stacks hold {len(cards)} cards, which leaves no stock; remove some")
-    if len(cards) + in_stocks != len(rules.pack):
+            raise InputError(f"the position has {card} {count} times; check the suits")
+
+
+def _check_sizes(in_stacks: int, in_stocks: int, rules: Rules) -> None:
+    if in_stacks >= len(rules.pack):
+        raise InputError(f"the stacks hold {in_stacks} cards, which leaves no stock; remove some")
+    if in_stacks + in_stocks != len(rules.pack):
         raise InputError(
-            f"the stacks hold {len(cards)} cards and the stocks {in_stocks}, but the pack has "
-            f"{len(rules.pack)}; make the stocks add up to {len(rules.pack) - len(cards)}"
+            f"the stacks hold {in_stacks} cards and the stocks {in_stocks}, but the pack has "
+            f"{len(rules.pack)}; make the stocks add up to {len(rules.pack) - in_stacks}"
         )

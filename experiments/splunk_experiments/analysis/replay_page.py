@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from splunk_agents.judges import Judge, quick_judge
+from splunk_agents.judges import Judge, JudgeLike, caution, prompt_judge, remembers
+from splunk_env.cards import UNKNOWN
 from splunk_env.game import Game
 from splunk_env.narration import narrated_step
-from splunk_env.records import Record, numbered_records
+from splunk_env.recall import UNSEEN
+from splunk_env.records import PERSON, Record, numbered_records
 from splunk_env.render.scene import fanned
 from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, check_integer, located, shortened
@@ -23,6 +25,7 @@ Frame = dict[str, Any]
 
 _MOST_ACTIONS = 50_000
 _MOST_CARDS = 9
+_YOU = PERSON.capitalize()
 _LEAST_LOSS = 0.001  # smaller ones are not worth a remark
 
 
@@ -31,14 +34,14 @@ def replay_page(
     page: PathLike,
     *,
     line: int | None = None,
-    judge: Judge | None = None,
+    judge: JudgeLike | None = None,
     force: bool = False,
 ) -> Path:
     """Write one self-contained page for a record, or for the one on a `line` of a file.
 
-    Without a `line` it is the file's first game. The graph is the win chance by `judge` or the
-    solver. If that would take long to solve, it is each player's share of the cards. Only with
-    `force` does it replace a file that is read-only or is no such page.
+    Without a `line` it is the file's first game. The graph is the win chance by `judge`: `"td"`,
+    a TD run or, by default, the solver. If that would take long to solve, it is each player's share
+    of the cards. Only with `force` does it replace a file that is read-only or is no such page.
     """
     check_page(page, None if isinstance(records, Record) else records, force=force)
     if isinstance(records, Record):
@@ -64,15 +67,24 @@ def _find(path: PathLike, line: int | None) -> tuple[int, Record]:
     raise InputError(f"{path} has no record on line {line or 1}; `splunk replay` lists its games")
 
 
-def _contents(record: Record, judge: Judge | None) -> dict[str, Any]:
+def _contents(record: Record, judge: JudgeLike | None) -> dict[str, Any]:
     if len(record.actions) > _MOST_ACTIONS:
         raise InputError(f"a page holds at most {_MOST_ACTIONS:,} actions; choose a shorter game")
-    first, second = (shortened(name) for name in record.players)
+    rules, (first, second) = record.rules, (_YOU if n == PERSON else shortened(n) for n in record.players)
     names = (first, second) if first != second else (f"{first} (seat 0)", f"{second} (seat 1)")
-    frames, judge = _frames(record, names), judge or quick_judge(record.rules)
-    if judge:
-        _add_win_chances(frames, record, judge)
-    return {"names": names, "rules": record.rules, "frames": frames, "judge": judge}
+    frames, chosen = _frames(record, names), prompt_judge(judge, rules)
+    if chosen:
+        _add_win_chances(frames, record, chosen)
+    return {
+        "names": names,
+        "near": int(names[1] == _YOU),
+        "personal": _YOU in names,
+        "rules": rules,
+        "frames": frames,
+        "judge": chosen,
+        "caution": chosen and caution(chosen, rules),
+        "remembers": chosen and remembers(chosen, rules),
+    }
 
 
 def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
@@ -88,6 +100,7 @@ def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
             "turn": game.turns,
             "stocks": scene.stocks,
             "stacks": [fanned(cards, _MOST_CARDS) for cards in scene.stacks],
+            "known": _known(game),
             "totals": scene.totals,
             "pending": game.pending,
             "graph": round(scene.stocks[1] / sum(scene.stocks), 4),
@@ -97,10 +110,23 @@ def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
     for action in record.play().actions:
         frames.append(frame(narrated_step(game, action, names), action == game.rules.call_action))
     if forfeit := record.forfeit:
-        frames[-1]["caption"] = f"{names[forfeit.seat]} forfeits: {shortened(forfeit.reason, 300)}"
+        verb = "forfeit" if names[forfeit.seat] == _YOU else "forfeits"
+        frames[-1]["caption"] = f"{names[forfeit.seat]} {verb}: {shortened(forfeit.reason, 300)}"
     elif not game.done:
         frames[-1]["caption"] = "The record ends here, unfinished"
     return frames
+
+
+def _known(game: Game) -> list[str]:
+    """The ranks of each seat's stock and then of the bases, with `?` for those not yet seen."""
+    recall = game.view(0, "recall").recall
+    assert recall is not None
+    bases = "".join(stack[:1] or UNKNOWN for stack in game.stacks)
+    piles = zip([*game.stocks, bases], [recall.stock, recall.opponent_stock, recall.bases], strict=True)
+    return [
+        "".join(UNKNOWN if seen == UNSEEN else rank for rank, seen in zip(*pile, strict=True))
+        for pile in piles
+    ]
 
 
 def _add_win_chances(frames: list[Frame], record: Record, judge: Judge) -> None:

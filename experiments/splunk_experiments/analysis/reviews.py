@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from splunk_agents.judges import Judge, Precision, chosen_judge
+from splunk_agents.judges import Judge, JudgeLike, Precision, caution, chosen_judge
 from splunk_env.bots.protocol import Actions
 from splunk_env.records import Record, numbered_records
 from splunk_env.rules import RulesLike, as_rules
@@ -26,8 +26,13 @@ _COLUMNS = "line,turn,seat,player,played,best,value,loss"
 
 @dataclass(frozen=True)
 class Review:
-    """The `players` of some `games`, by name. `judge` says what the judge cannot know."""
+    """The `players` of some `games`, by name. `judge` says what the judge cannot know.
 
+    Attributes:
+        caution: Empty, unless the judge ignores cards that these players could remember.
+    """
+
+    caution: str = field(default="", kw_only=True)
     games: int
     players: dict[str, PlayerReview]
     judge: str
@@ -39,7 +44,7 @@ def review(
     worst: int = 5,
     decisions: PathLike | None = None,
     precision: Precision | None = None,
-    judge: Judge | None = None,
+    judge: JudgeLike | None = None,
     rules: RulesLike | None = None,
     progress: bool = True,
     force: bool = False,
@@ -49,7 +54,7 @@ def review(
     Args:
         worst: How many mistakes to keep for each player.
         decisions: A CSV file to write every decision to.
-        judge: By default, the solver at `precision`.
+        judge: `"td"` or a TD run, which remember cards. By default, the solver at `precision`.
         rules: Each record states its own. If these are given, any other is refused.
         force: Replace `decisions` even if it is read-only, or holds something else.
     """
@@ -93,11 +98,13 @@ class _Books:
         self._judge, self._worst, self._deals = judge, worst, DealKeys()
         self._accounts: defaultdict[str, Account] = defaultdict(Account)
         self._notes = {judge.description: None}
+        self._caution = ""
         self._waiting: list[Record] = []  # luck is measured for many games at once
 
     def add(self, line: int, record: Record, seats: Actions, verdict: Judgement) -> None:
         self.games, deal = self.games + 1, self._deals.key(record)
         self._notes[self._judge.assumptions(record.rules)] = None
+        self._caution = self._caution or caution(self._judge, record.rules)
         for seat, name in enumerate(record.players):
             account = self._accounts[name]
             account.add_game(verdict, seats == seat, deal)
@@ -112,7 +119,7 @@ class _Books:
     def result(self) -> Review:
         self._add_luck()
         players = {name: account.result() for name, account in self._accounts.items()}
-        return Review(self.games, players, " ".join(self._notes))
+        return Review(self.games, players, " ".join(self._notes), caution=self._caution)
 
     def _add_luck(self) -> None:
         lucks = luck_of(self._waiting, self._judge).tolist()

@@ -12,6 +12,13 @@ Force = Annotated[
     bool,
     Parameter(help="Replace an output that is read-only, of another kind, or a person's games."),
 ]
+JudgeName = Annotated[
+    str | None,
+    Parameter(
+        help="solver (the default), which remembers no cards; or one that remembers them all: "
+        "td or a TD run's folder, with any search options, as in td:depth=2."
+    ),
+]
 Jokers = Annotated[bool, Parameter(help="Add two jokers to the deck.")]
 
 

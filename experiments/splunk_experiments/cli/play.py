@@ -2,7 +2,7 @@ import json as json_text
 import sys
 from pathlib import Path
 
-from splunk_experiments.cli.flags import Force, GameFlags, Jokers, Json
+from splunk_experiments.cli.flags import Force, GameFlags, Jokers, Json, JudgeName
 from splunk_experiments.cli.output import print_json
 from splunk_experiments.terminal.play import RECORDS, play
 
@@ -17,6 +17,7 @@ def command(
     seed: int | None = None,
     seat: int | None = None,
     records: Path = RECORDS,
+    judge: JudgeName = None,
     no_review: bool = False,
     force: Force = False,
     json: Json = False,
@@ -42,6 +43,7 @@ def command(
         review=not no_review,
         out=sys.stderr if json else sys.stdout,
         force=force,
+        judge=judge,
     )
     if json:
         print_json(vars(played) | {"record": json_text.loads(played.record.to_json())})

@@ -9,7 +9,7 @@ from typing import TextIO, cast
 from splunk_env.records import Result
 from splunk_env.support.errors import InputError, escaped
 from splunk_experiments.analysis.replays import Replayed, each_replayed
-from splunk_experiments.cli.flags import Force, Json
+from splunk_experiments.cli.flags import Force, Json, JudgeName
 from splunk_experiments.cli.output import as_json, say
 
 
@@ -19,6 +19,7 @@ def command(
     *,
     html: Path | None = None,
     line: int | None = None,
+    judge: JudgeName = None,
     force: Force = False,
     json: Json = False,
 ) -> int:
@@ -31,10 +32,15 @@ def command(
     """
     if html is None and line is not None:
         raise InputError("--line chooses the game for a page; add --html FILE")
+    if html is None and judge is not None:
+        raise InputError("--judge gives a page its win chances; add --html FILE")
     if html is not None:
+        from splunk_agents.judges import load_judge
         from splunk_experiments.analysis.replay_page import check_page, replay_page
 
         check_page(html, file, force=force)
+        if judge is not None:
+            load_judge(judge)  # a mistyped name is refused before a long file is read
     games, wrong = 0, []
     with _held_back(sys.stderr) as err, _held_back(sys.stdout) as out:
         for games, game in enumerate(each_replayed(file), start=1):
@@ -47,7 +53,7 @@ def command(
                 wrong.append(game.line)
                 say(f"{file}, line {game.line}: {_difference(game.stated, game.result)}", file=err)
         if html is not None:
-            replay_page(file, html, line=line, force=force)
+            replay_page(file, html, line=line, judge=judge, force=force)
         if json:
             say(f'], "differing_lines": {wrong}, "page": {as_json(html)}}}', file=out)
         else:

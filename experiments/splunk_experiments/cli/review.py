@@ -1,9 +1,10 @@
 from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
+from splunk_env.render.text import render_known
 from splunk_experiments.analysis.accounts import Mistake, PlayerReview
 from splunk_experiments.analysis.reviews import review
-from splunk_experiments.cli.flags import Force, GameFlags, Json
+from splunk_experiments.cli.flags import Force, GameFlags, Json, JudgeName
 from splunk_experiments.cli.output import print_json, print_table, say
 
 
@@ -11,6 +12,7 @@ def command(
     file: Path,
     /,
     *,
+    judge: JudgeName = None,
     worst: int = 5,
     decisions: Path | None = None,
     precision: str | None = None,
@@ -20,7 +22,7 @@ def command(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Give the win chance that each player lost against the solver, and their worst mistakes.
+    """Give the win chance that each player lost, and their worst mistakes.
 
     Args:
         file: Records, one game of JSON to a line. Each states its own rules.
@@ -38,12 +40,15 @@ def command(
         worst=worst,
         decisions=decisions,
         precision=check_precision(precision),
+        judge=judge,
         rules=wanted,
         force=force,
     )
     if json:
         print_json(result)
         return
+    if result.caution:
+        say(result.caution, end="\n\n")
     say("Win chance lost per game and per 100 decisions, and gained by luck:")
     parts = [">placing", ">early calls", ">late calls"]
     headings = ["player", ">games", ">loss", ">95% interval", ">per 100", *parts, ">luck"]
@@ -57,8 +62,8 @@ def command(
     for name, player in result.players.items():
         if player.worst:
             say(f"\nThe worst of {player.mistakes:,} mistakes by {name!r}:")
-            headings = [">line", ">turn", "total/height", ">stocks", "played", "best", ">loss"]
-            print_table(headings, map(_mistake, player.worst))
+            rows = [_mistake(mistake) for mistake in player.worst]
+            print_table(list(rows[0]), [list(row.values()) for row in rows])
     if any(player.worst for player in result.players.values()):
         say("\nThe stack in brackets awaited a call. The player's own stock comes first.")
     say(f"\n{result.judge}")
@@ -80,10 +85,18 @@ def _losses(name: str, player: PlayerReview) -> list[str]:
     ]
 
 
-def _mistake(mistake: Mistake) -> list[str]:
+def _mistake(mistake: Mistake) -> dict[str, str]:
+    """A row's cells, by heading."""
     view = mistake.view
     stacks = [f"{total}/{height}" for total, height in zip(view.totals, view.heights, strict=True)]
     marked = (f"[{text}]" if stack == view.pending else text for stack, text in enumerate(stacks))
-    position = " ".join(marked), f"{view.stock}:{view.opponent_stock}"
-    actions = (name.replace("place on ", "") for name in (mistake.played, mistake.best))
-    return [str(mistake.line), str(mistake.turn), *position, *actions, f"{mistake.loss:.4f}"]
+    return {
+        ">line": str(mistake.line),
+        ">turn": str(mistake.turn),
+        "total/height": " ".join(marked),
+        ">stocks": f"{view.stock}:{view.opponent_stock}",
+        **({"known cards": render_known(view, depth=2)} if view.recall else {}),
+        "played": mistake.played.removeprefix("place on "),
+        "best": mistake.best.removeprefix("place on "),
+        ">loss": f"{mistake.loss:.4f}",
+    }

@@ -5,16 +5,17 @@ from typing import Literal
 
 import numpy as np
 
-from splunk_agents.judges import quick_judge
+from splunk_agents.judges import Judge
+from splunk_env.bots.notes import OneGame
 from splunk_env.bots.protocol import Bot, view_of_bot
 from splunk_env.game import Game
-from splunk_env.narration import narrated_step
+from splunk_env.narration import narration
 from splunk_env.records import Forfeit, action_letters
 from splunk_env.render.scene import SIDES
 from splunk_env.support.arrays import integer_array
 from splunk_env.support.errors import InputError, shortened
 from splunk_env.view import PLACING, View
-from splunk_experiments.terminal.coach import hint
+from splunk_experiments.terminal.hints import hint
 from splunk_experiments.terminal.prompts import question, rules_in_brief
 from splunk_experiments.terminal.screen import Screen
 
@@ -22,7 +23,7 @@ Ending = Literal["finished", "quit", "no input"]
 
 
 class GameLoop:
-    """A person in `seat` against `bot`.
+    """A person in `seat` against `bot`, with hints from `judge`.
 
     Attributes:
         moves: How many moves the person has made.
@@ -30,13 +31,21 @@ class GameLoop:
     """
 
     def __init__(
-        self, game: Game, seat: int, bot: Bot, rng: np.random.Generator, screen: Screen, title: str
+        self,
+        game: Game,
+        seat: int,
+        bot: Bot,
+        rng: np.random.Generator,
+        judge: Judge | None,
+        screen: Screen,
+        title: str,
     ) -> None:
         self.moves = 0
         self.forfeit: Forfeit | None = None
-        self._game, self._seat, self._bot, self._rng, self._screen = game, seat, bot, rng, screen
+        self._game, self._seat, self._rng, self._screen = game, seat, rng, screen
+        self._bot = OneGame(bot, game.rules, 1 - seat)
         self._names = SIDES[::-1] if seat else SIDES
-        self._title = title
+        self._judge, self._title = judge, title
         self._news: list[str] = []
         self._bot_has_moved = False
 
@@ -78,7 +87,7 @@ class GameLoop:
                 return "quit"
             if key == "h":
                 self._screen.say("Working out a hint. The first can take twenty seconds.")
-                self._ask(hint(game, quick_judge(game.rules)))
+                self._ask(hint(game, self._judge))
             elif key == "?":
                 self._ask(with_rules=True)
             elif key.isprintable() and not key.isspace():
@@ -86,7 +95,9 @@ class GameLoop:
         return "no input"
 
     def _step(self, action: int) -> None:
-        self._news.append(narrated_step(self._game, action, self._names))
+        event = self._game.step(action)
+        self._bot.see(event)
+        self._news.append(narration(event, self._game, self._names))
 
     def _ask(self, *notes: str, with_rules: bool = False) -> None:
         game, rules = self._game, self._game.rules

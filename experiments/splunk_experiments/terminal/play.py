@@ -10,7 +10,7 @@ from typing import TextIO
 
 import numpy as np
 
-from splunk_agents.judges import quick_judge
+from splunk_agents.judges import Judge, JudgeLike, SolverJudge, prompt_judge
 from splunk_agents.names import BotLike, load_bot
 from splunk_env.bots.protocol import name_of
 from splunk_env.deals import check_seed, derive_seed
@@ -22,7 +22,7 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.analysis import reviews
 from splunk_experiments.analysis.accounts import PlayerReview
 from splunk_experiments.runs.signals import interrupted_by_signals
-from splunk_experiments.terminal.coach import review_in_words
+from splunk_experiments.terminal.coach import Explanation, explain, review_in_words
 from splunk_experiments.terminal.game_loop import GameLoop
 from splunk_experiments.terminal.keys import keyboard
 from splunk_experiments.terminal.screen import Screen
@@ -43,6 +43,7 @@ class Played:
     Attributes:
         saved: The file that `record` was added to; `None` if the person made no move.
         review: The person's mistakes; `None` if input ended, or the rules are too large to solve.
+        explanation: The same game as luck, mistakes on the table, and what memory would have gained.
     """
 
     seed: int
@@ -50,6 +51,7 @@ class Played:
     record: Record
     saved: Path | None
     review: PlayerReview | None
+    explanation: Explanation | None = None
 
 
 def play(
@@ -64,6 +66,7 @@ def play(
     keys: Iterable[str] | None = None,
     out: TextIO | None = None,
     force: bool = False,
+    judge: JudgeLike | None = None,
 ) -> Played:
     """Let a person play one game against `bot`, or against a `level` (by default, `"easy"`).
 
@@ -75,6 +78,7 @@ def play(
         keys: Keys to press, in place of standard input.
         out: Where to draw, in place of standard output.
         force: Save the game even if `records` is read-only, or holds something else.
+        judge: Who gives the hints and the review: the solver by default, `"td"`, or a TD run.
     """
     if bot is not None and level is not None:
         raise InputError("a level is a choice of bot; give one or the other")
@@ -83,12 +87,13 @@ def play(
     seat = derive_seed(seed, "seat") % 2 if seat is None else check_integer("seat", seat, 0, 1)
     rules, path, out = as_rules(rules), Path(records), out or sys.stdout
     opponent = load_bot(LEVELS[level] if bot is None else bot, rules)
+    coach = prompt_judge(judge, rules)
     _check_can_save(path, force)
 
     game, screen = Game(rules, seed), Screen(out)
     against = f"the {level} level" if bot is None else shortened(name_of(opponent))
     rng = np.random.default_rng(derive_seed(seed, "bot"))
-    loop = GameLoop(game, seat, opponent, rng, screen, f"Splunk: you against {against}")
+    loop = GameLoop(game, seat, opponent, rng, coach, screen, f"Splunk: you against {against}")
     players = (name_of(opponent), PERSON) if seat else (PERSON, name_of(opponent))
     try:
         with (
@@ -107,9 +112,13 @@ def play(
         return Played(seed, seat, record, None, None)
 
     screen.say("", f"Saved as line {line} of {path}. The seed was {seed}.")
-    screen.say(f"To step through it, give `splunk replay` that file and --line {line} --html FILE.")
-    found = _review(record, screen) if review and ending != "no input" else None
-    return Played(seed, seat, record, path, found)
+    screen.say(f"To step through it, give splunk replay that file and --line {line} --html FILE.")
+    if not review or ending == "no input":
+        return Played(seed, seat, record, path, None)
+    if coach is None:
+        screen.say("", "There is no review: these rules are too large to solve while you wait.")
+        return Played(seed, seat, record, path, None)
+    return Played(seed, seat, record, path, *_review(record, coach, screen))
 
 
 def _check_can_save(path: Path, force: bool) -> None:
@@ -130,12 +139,10 @@ def _save(path: Path, record: Record, force: bool, out: TextIO) -> int:
         raise
 
 
-def _review(record: Record, screen: Screen) -> PlayerReview | None:
-    if (judge := quick_judge(record.rules)) is None:
-        screen.say("", "There is no review: these rules are too large to solve while you wait.")
-        return None
-    if not judge.has_solved(record.rules):
+def _review(record: Record, judge: Judge, screen: Screen) -> tuple[PlayerReview, Explanation]:
+    if isinstance(judge, SolverJudge) and not judge.has_solved(record.rules):
         screen.say("Solving these rules for the review. It can take twenty seconds, once.")
     found = reviews.review([record], worst=3, judge=judge).players[PERSON]
-    screen.say("", *review_in_words(found, judge))
-    return found
+    parts = explain(record, found, judge)
+    screen.say("", *review_in_words(record, found, parts, judge))
+    return found, parts

@@ -19,7 +19,7 @@ _STYLES = {
     r"\[\S+?\]": "bold cyan",
     "right!": "green",
     "wrong!": "red",
-    "^(Hint|Review):": "bold",
+    "^(Hint|Review|Luck|Table|Memory):": "bold",
 }
 
 

@@ -1,42 +1,15 @@
-"""Judges: what advice, reviews, hints, luck and pages take their win chances from."""
+"""The solver as a judge."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from splunk_agents.solver.bot import Solver
-from splunk_agents.solver.bot import best_actions as best_actions
-from splunk_agents.solver.bot import losses as losses
 from splunk_agents.solver.cache import is_stored, solution
-from splunk_agents.solver.model import DEFAULT_PRECISION, check_precision, model_of
-from splunk_agents.solver.model import Chances as Chances
-from splunk_agents.solver.model import Precision as Precision
+from splunk_agents.solver.model import DEFAULT_PRECISION, Chances, Precision, model_of
 from splunk_env.rules import Rules
-from splunk_env.support.errors import InputError
 from splunk_env.view import View
 
 _QUICK_STATES = 5_000_000  # a preset has a few less at precision 5, and takes about six seconds
 _QUICK_EXACT_STATES = 200_000  # an exact solution takes many more sweeps
-
-
-class Judge(Protocol):
-    """Values the actions of many games at once. It can be pickled, and uses no chance.
-
-    Attributes:
-        view: What it must be shown: `"table"` or `"recall"`.
-        description: What it is and what it cannot know, for the end of a review.
-        caveat: The same in a few words, for a game in the terminal or a page.
-    """
-
-    name: str
-    view: str
-    description: str
-    caveat: str
-
-    def win_chances(self, view: View) -> Chances:
-        """The win chance of whoever acts after each action, `[B, S + 2]`. Illegal ones are NaN."""
-
-    def assumptions(self, rules: Rules) -> str:
-        """What its figures for `rules` assume, in a sentence."""
 
 
 @dataclass
@@ -70,13 +43,6 @@ class SolverJudge:
     def bot(self) -> Solver:
         """The bot that it finds no fault with."""
         return Solver(precision=self.precision)
-
-
-def chosen_judge(judge: Judge | None, precision: object, progress: bool) -> Judge:
-    """The judge that a public function's arguments ask for: by default, the solver."""
-    if judge is not None and precision is not None:
-        raise InputError("precision belongs to the default judge; give one or the other")
-    return judge or SolverJudge(check_precision(precision), progress)
 
 
 def quick_judge(rules: Rules) -> SolverJudge | None:
