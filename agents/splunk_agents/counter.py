@@ -117,7 +117,7 @@ class Counter:
         elif self.cards != "theirs":
             # A false call makes them lay their next card as a base, and keeps the move.
             reasons |= ~mine_fits & ~pending
-        return merits, reasons.any(axis=1)
+        return merits, np.asarray(reasons.any(axis=1))
 
     def _as_opponent_calls(self, table: Table, view: View) -> tuple[Ints, Flags]:
         """The same, for rules in which a stack that is taken over comes back to the placer."""

@@ -8,10 +8,11 @@ from pathlib import Path
 from splunk_agents.counter import counter_bot
 from splunk_agents.fallible import Fallible, split_handicaps
 from splunk_agents.networks.checkpoints import checkpoint_steps, run_name
-from splunk_agents.pretrained import PRETRAINED, pretrained_bot
+from splunk_agents.pretrained import PRETRAINED, pretrained_bot, pretrained_td
 from splunk_agents.search.bot import search_bot
 from splunk_agents.trained import trained_bot
 from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.saved_model import read_model
 from splunk_agents.user.file_bot.source import read_source
 from splunk_env.bots.names import as_bot, baseline, bot_kind
 from splunk_env.bots.protocol import Bot
@@ -28,6 +29,7 @@ BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
     "counter": counter_bot,
     "solver": lambda name, rules: _solver_bot(name, rules),
     "search": lambda name, _: search_bot(name),
+    "td": pretrained_td,
     **dict.fromkeys(PRETRAINED, pretrained_bot),
 }
 """What makes each kind of bot from its name and the rules. It reads its own options."""
@@ -39,11 +41,13 @@ RESERVED = ("random", "honest", "threshold", "solver", "search", "ppo", "ppo-rec
 def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
 
-    A name is a built-in (`random`, `honest`, `threshold:at=19`, `solver`, `search:depth=4`, `ppo`,
-    `ppo-recall`), a training run's folder, one of its checkpoints (`RUN@STEP`), or a `.py` file.
-    These built-ins win over a folder; write `./honest` for that. Any other built-in gives way to a
-    run of its name. Every built-in and run takes the options `forget` and `noise`, from 0 to 1,
-    and a TD run takes `depth` and `nodes`.
+    A name is a built-in such as `honest` or `td:depth=2`, a training run's folder, one of its
+    checkpoints (`RUN@STEP`), a `.py` file, or a `.zip` that Stable-Baselines3 saved. Loading either
+    file runs its code, in a process of its own. Every built-in and run takes the options `forget`
+    and `noise`, from 0 to 1, and a TD run takes `depth` and `nodes`.
+
+    A run named `td` or `counter` wins over that built-in. The other built-ins win over a folder;
+    write `./honest` for that.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):
@@ -60,10 +64,12 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     name = os.fspath(name)
     if name.lower().endswith(".py") and not _is_folder(name):
         return FileBot(name, read_source(Path(name)))
+    if name.lower().endswith(".zip") and not _is_folder(name):
+        return FileBot(name, read_model(Path(name), rules))
     if run := run_name(name):
         return trained_bot(name, run, rules)
     raise InputError(
-        f'unknown bot "{name}": no built-in, run folder or .py file has that name; '
+        f'unknown bot "{name}": no built-in, run folder, .py file or .zip file has that name; '
         + suggestion(bot_kind(name), BUILT_INS)
     )
 

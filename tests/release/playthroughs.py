@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from splunk_agents import load_bot
+from splunk_agents.search.evaluation import _BLIND_WEIGHTS, _WEIGHTS
 from splunk_env import BatchEngine, Rules, read_records
 from splunk_experiments import match
 
@@ -55,3 +56,13 @@ def search_values(rules):
             values += bot.analyse(engine.view(), rng)["value"].round(12).tolist()
         engine.step(load_bot("honest:noise=0.3").act(engine.view(), rng))
     return values
+
+
+def search_weights():
+    """Every weight of the formula by which `search` values a position."""
+    tables = {"usual": _WEIGHTS, "blind": _BLIND_WEIGHTS}
+    return {
+        " ".join([name, *rules]): list(weights)
+        for name, table in tables.items()
+        for rules, weights in table.items()
+    }

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import gymnasium
-from playthroughs import BOTS, EVERY_WAY, playthroughs, search_values
+from playthroughs import BOTS, EVERY_WAY, playthroughs, search_values, search_weights
 from surface import surface
 
 
@@ -29,4 +29,5 @@ if __name__ == "__main__":
     write(folder / "surface.json", surface())
     write(folder / "moves.json", {bot: playthroughs(bot) for bot in BOTS})
     write(folder / "search_values.json", {str(rules): search_values(rules) for rules in EVERY_WAY})
+    write(folder / "search_weights.json", search_weights())
     (folder / "environments.pickle").write_bytes(pickle.dumps(list(environments())))

@@ -7,7 +7,7 @@ import json
 import pickle
 
 import pytest
-from playthroughs import EVERY_WAY, playthroughs, search_values
+from playthroughs import EVERY_WAY, playthroughs, search_values, search_weights
 from surface import surface
 
 from support import DATA
@@ -49,6 +49,11 @@ def test_a_released_bot_keeps_its_moves(bot):
 @pytest.mark.parametrize("rules", EVERY_WAY, ids=str)
 def test_the_search_keeps_its_values(rules):
     assert search_values(rules) == pytest.approx(recorded("search_values")[str(rules)], abs=1e-10)
+
+
+def test_the_search_keeps_its_weights():
+    """A few of them count too seldom for the games and values above to show a small change."""
+    assert search_weights() == recorded("search_weights")
 
 
 def test_environments_pickled_in_mid_game_play_on():

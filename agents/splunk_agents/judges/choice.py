@@ -45,7 +45,7 @@ def load_judge(judge: JudgeLike, progress: bool = True) -> Judge:
         bot = load_bot(name) if bot_kind(name) == "td" else None
     else:
         run = run_name(name)
-        bot = run and load_bot(judge, load_network(run.checkpoint()).rules)
+        bot = load_bot(judge, load_network(run.checkpoint()).rules) if run else None
     if not isinstance(bot, TdBot):
         raise InputError(f'"{name}" cannot judge; {_CHOICES}, with no options but depth and nodes')
     return TdJudge(judge, progress)

@@ -14,7 +14,7 @@ from splunk_env.view import PLACING, View
 
 
 class TdJudge:
-    """`td` or a TD run as a `Judge`. It loads and calibrates a network for each rule set it meets."""
+    """`td` or a TD run as a `Judge`. It loads and calibrates a network for each rule set."""
 
     view = "recall"
 

@@ -151,7 +151,7 @@ class Account(LossAccount):
 
 def worst_mistakes(verdict: Judgement, seat: int, line: int, count: int) -> Iterator[Mistake]:
     """The `count` costliest of one seat's decisions in one game, if that many lost anything."""
-    count = min(count, np.count_nonzero(verdict.losses))
+    count = min(count, int(np.count_nonzero(verdict.losses)))
     for at in np.argsort(-verdict.losses, kind="stable")[:count].tolist():
         view, action = verdict.view[at], int(verdict.actions[at])
         yield Mistake(

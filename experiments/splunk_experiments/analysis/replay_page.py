@@ -70,7 +70,8 @@ def _find(path: PathLike, line: int | None) -> tuple[int, Record]:
 def _contents(record: Record, judge: JudgeLike | None) -> dict[str, Any]:
     if len(record.actions) > _MOST_ACTIONS:
         raise InputError(f"a page holds at most {_MOST_ACTIONS:,} actions; choose a shorter game")
-    rules, (first, second) = record.rules, (_YOU if n == PERSON else shortened(n) for n in record.players)
+    rules = record.rules
+    first, second = (_YOU if name == PERSON else shortened(name) for name in record.players)
     names = (first, second) if first != second else (f"{first} (seat 0)", f"{second} (seat 1)")
     frames, chosen = _frames(record, names), prompt_judge(judge, rules)
     if chosen:
@@ -122,7 +123,9 @@ def _known(game: Game) -> list[str]:
     recall = game.view(0, "recall").recall
     assert recall is not None
     bases = "".join(stack[:1] or UNKNOWN for stack in game.stacks)
-    piles = zip([*game.stocks, bases], [recall.stock, recall.opponent_stock, recall.bases], strict=True)
+    piles = zip(
+        [*game.stocks, bases], [recall.stock, recall.opponent_stock, recall.bases], strict=True
+    )
     return [
         "".join(UNKNOWN if seen == UNSEEN else rank for rank, seen in zip(*pile, strict=True))
         for pile in piles

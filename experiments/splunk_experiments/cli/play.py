@@ -26,7 +26,7 @@ def command(
 
     Args:
         bot: Any bot: a built-in, a run's folder or a .py file.
-        level: In place of a bot: easy (the default), medium, hard or expert.
+        level: In place of a bot: easy (the default), medium, hard, expert or master.
         rules: A preset (open or hidden), or a TOML file of options.
         seed: Fixes the deal and all other chance. Without one, every game is new.
         seat: 0 to place first, or 1. Without one, it is drawn by lot.

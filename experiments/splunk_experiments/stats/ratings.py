@@ -103,12 +103,13 @@ class _Model:
         information, (a, b) = np.zeros((len(self.strengths),) * 2), self.pairs.T
         information[a, b] = information[b, a] = -self._curvatures()
         information -= np.diag(information.sum(axis=1))
-        return np.linalg.inv(information + 1)  # the 1 fixes the mean
+        return np.linalg.inv(information + 1).astype(np.float64)  # the 1 fixes the mean
 
     def leverages(self) -> Numbers:
         """How much of its own gap each pairing decides, from 0 to 1: Firth's virtual draws."""
         response, (a, b) = self.response(), self.pairs.T
-        return self._curvatures() * (response[a, a] + response[b, b] - 2 * response[a, b])
+        variances: Numbers = response[a, a] + response[b, b] - 2 * response[a, b]
+        return self._curvatures() * variances
 
     def _curvatures(self) -> Numbers:
         return self.weights * (2 * self.deals + self.virtual) * self.game_variances()
@@ -143,5 +144,6 @@ def _margins(model: _Model, points: NDArray[np.int8], response: Numbers) -> Numb
     stood_out = squares**2 / (fourths + 1e-40)
     unseen = worst * 2 / deals * 0.5**stood_out
     wald = np.sqrt(np.minimum(measured + Z_95**2 * (virtual + unseen), Z_95**2 * worst))
-    wilson = 2 * np.arcsinh(wald / 2)
-    return wilson + per_point / 2  # the continuity correction
+    wilson: Numbers = 2 * np.arcsinh(wald / 2)
+    wilson += per_point / 2  # the continuity correction
+    return wilson

@@ -32,6 +32,7 @@ LEVELS = {
     "medium": "honest",
     "hard": "search:depth=2,forget=0.8",
     "expert": "search",
+    "master": "td",
 }
 RECORDS = Path("my-games.jsonl")
 
@@ -43,7 +44,7 @@ class Played:
     Attributes:
         saved: The file that `record` was added to; `None` if the person made no move.
         review: The person's mistakes; `None` if input ended, or the rules are too large to solve.
-        explanation: The same game as luck, mistakes on the table, and what memory would have gained.
+        explanation: The game as luck, mistakes on the table, and what memory would have gained.
     """
 
     seed: int

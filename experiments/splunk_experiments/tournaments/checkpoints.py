@@ -60,7 +60,7 @@ def rate_checkpoints(
     rules = trained.rules if rules is None else as_rules(rules)
     rules = rules.changed({"jokers": True} if jokers else {})
     # At one turn's depth the rating is the network's own, and the games are quick.
-    names = [f"{run.as_posix()}@{step}" + ":depth=1" * (getattr(trained, "method", "") == "td") for step in steps]
+    names = [f"{run.as_posix()}@{step}" + ":depth=1" * (trained.method == "td") for step in steps]
     settings = _settings(
         Settings(rules=rules).changed({"games": games, "seed": seed}), names, against
     )

@@ -5,12 +5,11 @@ import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from splunk_env.bots.notes import keeps_notes
-
 from splunk_agents.names import RESERVED, is_built_in
 from splunk_agents.networks.checkpoints import checkpoint_steps
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.bots.names import bot_kind
+from splunk_env.bots.notes import keeps_notes
 from splunk_env.bots.protocol import Bot, view_of_bot
 from splunk_env.support.errors import InputError, shown
 from splunk_experiments.tournaments.entrants import Entrant, Entry, result_name

@@ -86,7 +86,8 @@ def make_plan(
     before = [entrant.name for entrant in earlier.field] if earlier else []
     bots = _as_spelled(settings.bots, before)
     gauntlet = _as_spelled(settings.gauntlet, [*before, *(entry.name for entry in bots)])
-    settings, vouched = replace(settings, bots=bots, gauntlet=gauntlet), earlier and earlier.vouched
+    settings = replace(settings, bots=bots, gauntlet=gauntlet)
+    vouched = earlier.vouched if earlier else None
     lineup = load_lineup(settings, vouched)
     if settings.anchor is not None:
         settings = replace(settings, anchor=(anchor := as_spelled(settings.anchor, lineup.bots)))

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from splunk_agents.user.file_bot.saved_model import is_model
-
 from splunk_agents.networks.checkpoints import checkpoint_steps
+from splunk_agents.user.file_bot.saved_model import is_model
 from splunk_agents.user.file_bot.source import Source, read_source
 from splunk_env.support.errors import InputError
 

@@ -35,7 +35,7 @@ _LOADERS = {
 }
 """An archive names its policy and not its algorithm. These can load each kind of policy."""
 
-_FOR_TRAINING = {
+_FOR_TRAINING: dict[str, Any] = {
     **dict.fromkeys(["learning_rate", "lr_schedule", "clip_range", "exploration_schedule"], 0.0),
     **dict.fromkeys(["clip_range_vf", "replay_buffer_class", "rollout_buffer_class"], None),
     **{key: {} for key in ("replay_buffer_kwargs", "rollout_buffer_kwargs")},
