@@ -14,8 +14,11 @@ from splunk_experiments.cli import main
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 threadpool_limits(1)
 
-# A shell starts a background job with SIGINT ignored, and every child process would inherit that.
+# A shell starts a background job with SIGINT ignored, as nohup does with SIGHUP, and every child
+# process would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "seeded",

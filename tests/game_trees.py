@@ -92,5 +92,3 @@ def brute_force(games):
                 value = max(brute_force(group).values()) * (1 if next_player == player else -1)
             values[action] += value * len(group) / len(games)
     return values
-
-

@@ -15,6 +15,8 @@ from .tournaments.checkpoints import rate_checkpoints as rate_checkpoints
 from .tournaments.exports import export_games as export_games
 from .tournaments.run import read_tournament as read_tournament
 from .tournaments.run import tournament as tournament
+from .training.callback import SelfPlayCallback as SelfPlayCallback
 from .training.exploits import exploit as exploit
+from .training.ppo.training_env import TrainingEnv as TrainingEnv
 from .training.run import train as train
 from .training.seeds import train_seeds as train_seeds

@@ -43,6 +43,9 @@ class Opponents:
         """Give `bot` the games to come and, unless it keeps notes, those under way."""
         if self._players and self._players[-1].bot is bot:
             return
+        if earlier := next((p for p in self._players if p.book and p.bot is bot), None):
+            self._players = [*(p for p in self._players if p is not earlier), earlier]
+            return
         book = Notebook(bot, self._rules, self._num_games) if keeps_notes(bot) else None
         if book is None:
             self.end(np.arange(self._num_games))

@@ -13,7 +13,7 @@ from splunk_env.envs.duels import Duels
 from splunk_env.envs.options import METADATA, Batched, Info, reset_options
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
-from splunk_env.support.arrays import Flags
+from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.support.errors import InputError, check_integer, check_names, shown
 
 __all__ = ["SplunkVecEnv"]
@@ -92,12 +92,7 @@ class SplunkVecEnv(Batched, VecEnv):
         ended, seats = np.flatnonzero(duels.finished), duels.seats.copy()
         last = duels.observations(ended)
         duels.restart(ended)
-        infos = self._infos(seats, illegal)
-        for game, observation in zip(ended.tolist(), last, strict=True):
-            info = infos[game]
-            self.reset_infos[game] = info | {"illegal": False, "seat": int(duels.seats[game])}
-            info["terminal_observation"] = observation
-            info["TimeLimit.truncated"] = not terminated[game]
+        infos = self._step_infos(seats, illegal, terminated, ended, last)
         return self._observe(), rewards, terminated | truncated, infos
 
     def get_images(self) -> list[Any]:
@@ -164,7 +159,19 @@ class SplunkVecEnv(Batched, VecEnv):
             self.render()
         return self.duels.observations()
 
-    def _infos(self, seats: NDArray[np.int8], illegal: Flags) -> list[Info]:
+    def _step_infos(
+        self, seats: Bytes, illegal: Flags, terminated: Flags, ended: Indices, last: Floats
+    ) -> list[Info]:
+        """A step's infos, once the games that `ended` on the observations `last` have restarted."""
+        infos = self._infos(seats, illegal)
+        for game, observation in zip(ended.tolist(), last, strict=True):
+            info = infos[game]
+            self.reset_infos[game] = info | {"illegal": False, "seat": int(self.duels.seats[game])}
+            info["terminal_observation"] = observation
+            info["TimeLimit.truncated"] = not terminated[game]
+        return infos
+
+    def _infos(self, seats: Bytes, illegal: Flags) -> list[Info]:
         masks = self.duels.action_masks().view(np.int8)
         return [
             {"action_mask": mask, "illegal": flag, "seat": seat, "TimeLimit.truncated": False}

@@ -1,19 +1,23 @@
 """What every judge must do, and that those who take a judge need nothing more of it."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
-from splunk_agents.judges import SolverJudge
+from splunk_agents import load_bot
+from splunk_agents.judges import SolverJudge, load_judge
+from splunk_agents.search.td_bot import TdBot
 from splunk_env import BatchEngine, Game, InputError, Record, Rules, View
 from splunk_env.bots.names import baseline
+from splunk_env.records import PERSON
 from splunk_env.view import VIEWS, recall_of
 from splunk_experiments import advise, replay_page, review
 from splunk_experiments.matches.loop import Job, play_job
 from splunk_experiments.matches.luck import luck_of
-from splunk_experiments.terminal.coach import hint, review_in_words
+from splunk_experiments.terminal.coach import explain, review_in_words
+from splunk_experiments.terminal.hints import hint
 from support import random_actions
 
 SMALL = {"deck": "AA2233445566", "stacks": 2, "limit": 9}
@@ -38,9 +42,17 @@ class Counter:
         return "It assumes nothing."
 
 
-@pytest.fixture(params=[SolverJudge(), SolverJudge(2), Counter()], ids=["exact", "rough", "recall"])
+JUDGES = {
+    "exact": SolverJudge(),
+    "rough": SolverJudge(2),
+    "recall": Counter(),
+    "td": load_judge(TdBot(load_bot("td").network, depth=2)),
+}
+
+
+@pytest.fixture(params=JUDGES)
 def judge(request):
-    return request.param
+    return JUDGES[request.param]
 
 
 @pytest.fixture(params=[OPEN, HIDDEN], ids=["open", "hidden"])
@@ -108,7 +120,11 @@ class TestAnotherJudge:
         assert (b.placing, b.early_calls) == pytest.approx((0, 0.1))
         assert a.luck_per_game == luck_of([record], Counter())[0] != 0
         assert found.judge == "The judge counts. It assumes nothing."
-        assert review_in_words(a, Counter())[-1] == "It only counts."
+        mine = replace(record, players=(PERSON, "b"))
+        assert (
+            review_in_words(mine, a, explain(mine, a, Counter()), Counter())[-1]
+            == "It only counts."
+        )
 
     def test_measures_luck_in_the_loop_as_in_records(self):
         bots = baseline("honest"), baseline("random")

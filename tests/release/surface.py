@@ -46,7 +46,8 @@ def _describe(name, thing):
         for member, value in inspect.getmembers(thing):
             owner = next((kind for kind in thing.__mro__ if member in vars(kind)), object)
             if _is_ours(owner) and not member.startswith("_"):
-                found[f"{name}.{member}"] = _parameters(value) if inspect.isroutine(value) else []
+                is_method = inspect.isroutine(value) and callable(value)
+                found[f"{name}.{member}"] = _parameters(value) if is_method else []
     elif name.startswith("splunk_experiments."):
         found |= _fields(f"{name}()", inspect.signature(thing).return_annotation)
     return found

@@ -43,7 +43,10 @@ def test_every_released_name_parameter_and_flag_is_kept():
 
 @pytest.mark.parametrize("bot", recorded("moves"))
 def test_a_released_bot_keeps_its_moves(bot):
-    assert playthroughs(bot) == recorded("moves")[bot]
+    # BLAS rounds the search's tables in another way with AVX-512, which breaks one exact tie. The
+    # second file has the games in which the release itself then plays otherwise.
+    usual = recorded("moves")[bot]
+    assert playthroughs(bot) in (usual, usual | recorded("moves_avx512").get(bot, {}))
 
 
 @pytest.mark.parametrize("rules", EVERY_WAY, ids=str)

@@ -55,8 +55,8 @@ class TdJudge:
         return self._bots[rules]
 
 
-def suitable_td(rules: Rules) -> TdJudge | None:
+def suitable_td(rules: Rules, progress: bool = True) -> TdJudge | None:
     """The pretrained judge, if `rules` are a preset's, with or without jokers."""
     plain = replace(rules, jokers=False, max_turns=Rules.max_turns)
     is_preset = any(plain == Rules.preset(preset) for preset in PRESETS)
-    return TdJudge(pretrained_td("td", rules)) if is_preset else None
+    return TdJudge(pretrained_td("td", rules), progress) if is_preset else None

@@ -10,9 +10,10 @@ import numpy as np
 
 from splunk_agents.judges import Chances, Judge
 from splunk_env.engine.driver import Driver
-from splunk_env.records import Record, action_letters
+from splunk_env.records import Record
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import recall_of
+from splunk_experiments.matches.transcripts import moves_of
 
 
 def advance_with_luck(engine: Driver, games: Indices, actions: Bytes, judge: Judge) -> Chances:
@@ -35,16 +36,9 @@ def advance_with_luck(engine: Driver, games: Indices, actions: Bytes, judge: Jud
 
 def luck_of(records: Sequence[Record], judge: Judge) -> Chances:
     """Seat 0's luck in each game, `[games]`. The records must be sound, and share their rules."""
-    rules, lengths = records[0].rules, np.array([len(record.actions) for record in records])
-    engine, luck = Driver(rules, len(records), 0), np.zeros(len(records))
-    engine.reset(deals=[record.deal for record in records])
-    letters = action_letters(rules).encode()
-    codes = bytes.maketrans(letters, bytes(range(len(letters))))
-    actions = np.frombuffer("".join(r.actions for r in records).encode().translate(codes), np.int8)
-    starts = lengths.cumsum() - lengths
-    for move in range(lengths.max()):
-        games = np.flatnonzero(lengths > move)
-        luck[games] += advance_with_luck(engine, games, actions[starts[games] + move], judge)
+    luck = np.zeros(len(records))
+    for engine, games, actions in moves_of(records):
+        luck[games] += advance_with_luck(engine, games, actions, judge)
     return luck
 
 

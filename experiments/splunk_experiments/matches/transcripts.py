@@ -1,6 +1,6 @@
-"""Writing down a batch of games as they are played."""
+"""Writing down a batch of games as they are played, and playing them again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -37,3 +37,20 @@ class Transcript:
         for game, length in enumerate(self._lengths):
             deal, actions = engine.deal(game), self._written[game, :length].tobytes().decode()
             yield Record(engine.rules, players, deal, actions, engine.result(game), forfeit(game))
+
+
+def moves_of(records: Sequence[Record]) -> Iterator[tuple[Driver, Indices, Bytes]]:
+    """An engine with these deals, and at each move its games and actions, for the caller to play.
+
+    The records must be sound, and share their rules.
+    """
+    rules, lengths = records[0].rules, np.array([len(record.actions) for record in records])
+    engine = Driver(rules, len(records), 0)
+    engine.reset(deals=[record.deal for record in records])
+    letters = action_letters(rules).encode()
+    codes = bytes.maketrans(letters, bytes(range(len(letters))))
+    actions = np.frombuffer("".join(r.actions for r in records).encode().translate(codes), np.int8)
+    starts = lengths.cumsum() - lengths
+    for move in range(lengths.max()):
+        games = np.flatnonzero(lengths > move)
+        yield engine, games, actions[starts[games] + move]

@@ -1,4 +1,4 @@
-"""A mean loss and its interval. Most games lose a little, and a few lose a lot."""
+"""Intervals for what is added up within games: losses, and shares of decisions."""
 
 import math
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaincinv, stdtrit
 
 from splunk_env.support.arrays import Indices
+from splunk_experiments.stats.scores import Estimate, share_of_tosses
 
 
 def loss_interval(losses: NDArray[np.float64], deals: Indices) -> tuple[float, float] | None:
@@ -27,3 +28,14 @@ def loss_interval(losses: NDArray[np.float64], deals: Indices) -> tuple[float, f
     scale = (error**2 + worst**2) / (mean + worst)
     gamma = float(gammaincinv((mean + worst) / scale, 0.975) * scale)
     return max(mean - margin, 0.0), max(mean + margin, gamma)
+
+
+def ratio_interval(hits: NDArray[np.float64], tries: NDArray[np.float64]) -> Estimate:
+    """The share of all `tries` that were `hits`, `[games]` each, where a game's tries go together.
+
+    It is Wilson's interval at the effective number of tries, which is at most the true one.
+    """
+    share, games = float(hits.sum() / tries.sum()), len(tries)
+    squares = float(((hits - share * tries) ** 2).sum()) * games / max(games - 1, 1)
+    effective = share * (1 - share) * tries.sum() ** 2 / squares if squares else games
+    return share_of_tosses(share, float(min(effective, tries.sum())))

@@ -35,7 +35,11 @@ def paired_score(counts: Counts, z: float = Z_95) -> Estimate:
 
 def wilson(mean: float, squares: float, deals: int, z: float = Z_95) -> Estimate:
     """The interval of `paired_score`, from the sum of the deals' squared gaps to their mean."""
-    tosses = deals * (deals * mean * (1 - mean) + 0.5) / (squares + 0.5)
+    return share_of_tosses(mean, deals * (deals * mean * (1 - mean) + 0.5) / (squares + 0.5), z)
+
+
+def share_of_tosses(mean: float, tosses: float, z: float = Z_95) -> Estimate:
+    """Wilson's interval for a share `mean` of so many independent `tosses`."""
     pull = z**2 / tosses
     centre = (mean + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)

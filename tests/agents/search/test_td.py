@@ -110,7 +110,8 @@ def test_a_move_does_not_depend_on_the_batch(preset):
 def test_the_budget_bounds_every_move():
     view = view_of(*(played(Rules(), seed, 10 * seed) for seed in range(20)))
     found = load_bot("td:nodes=5000").analyse(view)
-    assert found["nodes"].max() <= 5000 + 2
+    one_turn = 4 * 11 * 12  # may be under way when the budget runs out
+    assert found["nodes"].max() <= 5000 + one_turn
     assert load_bot("td:depth=1").analyse(view)["depth"].tolist() == [1] * 20
     assert found["depth"].mean() > 3
 

@@ -26,7 +26,7 @@ SHORT = Rules(max_turns=20)
 
 
 def env(view="table", rules=SHORT):
-    return SplunkVecEnv(2, rules=rules, view=view)
+    return SplunkVecEnv(rules, 2, view=view)
 
 
 def job(bot):

@@ -1,5 +1,6 @@
 """What every command owes to files that are there already, to the terminal and to memory."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from solver_support import SMALL, rules_file
 from splunk_env import Record, read_records, write_records
 from splunk_env.records import PERSON, Forfeit
+from splunk_env.support.progress import Progress
 from splunk_experiments import match, review
 from splunk_experiments.cli import main
 
@@ -99,7 +101,11 @@ def test_a_file_is_streamed(command, monkeypatch):
     monkeypatch.setattr("splunk_experiments.analysis.reviews._BATCH", 16)
     match("honest", "random", SMALL, 20, records="in.jsonl")
     some = list(read_records("in.jsonl"))
+    # A collection empties Python's lists of free objects, which would pass for growth.
+    monkeypatch.setattr(Progress, "update", lambda *_: gc.collect())
+    gc.freeze()
     _, few, many = peak(20), peak(40), peak(240)
+    gc.unfreeze()
     assert many - few < 200 * len(some[0].to_json())
 
 

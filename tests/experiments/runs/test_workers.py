@@ -114,7 +114,7 @@ def test_seeds_train_on_a_cluster_as_they_do_alone(cluster, tmp_path):
 
     more = train_seeds(tmp_path / "all", [1, 2, 3], steps=192, resume=True, progress=False)
     assert [run.steps for run in more.runs] == [192] * 3
-    assert pd.read_csv(tmp_path / "all/log.csv")["steps"].tolist() == [64, 128, 192]
+    assert pd.read_csv(tmp_path / "all/log.csv")["steps"].tolist() == [0, 64, 128, 192]
     assert (tmp_path / "all/curve.png").exists()
 
 

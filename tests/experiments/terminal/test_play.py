@@ -125,8 +125,9 @@ def test_json_from_a_pipe(splunk, monkeypatch):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_each_level_plays_and_a_seed_fixes_the_game(level):
+    rules = Rules() if level == "master" else SMALL  # its network needs four stacks
     options = {"level": level, "seed": 0, "review": False, "out": io.StringIO()}
-    first, again = (play(rules=SMALL, keys=itertools.cycle("0p"), **options) for _ in range(2))
+    first, again = (play(rules=rules, keys=itertools.cycle("0p"), **options) for _ in range(2))
     assert first.record == again.record
     assert first.record.players[1 - first.seat] == LEVELS[level]
     assert first.record.result

@@ -288,7 +288,7 @@ def test_one_command_rates_a_runs_checkpoints(splunk, tmp_path, jobs):
     assert pd.read_csv(run / "ratings/elo.csv")["elo"].tolist() == [row["elo"] for row in rows]
     assert (run / "ratings/elo.png").read_bytes().startswith(b"\x89PNG")
     assert "65,536" in splunk("rate", run, "--games", 4).out
-    assert len(jobs) == 2 * 3 * 2
+    assert len(jobs) == (2 * 3 + 1) * 2  # each meets three baselines, and the other
     assert "no checkpoints" in splunk("rate", tmp_path).error
 
 

@@ -1,6 +1,7 @@
 """When should I call? The solver's answer beside the real deck's, and a rule to remember."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import count
 from math import comb
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from splunk_agents.judges import SolverJudge
+from splunk_agents.solver.bot import solver_bot
 from splunk_agents.solver.cache import check_solvable, solution
 from splunk_agents.solver.model import Precision, model_of
 from splunk_env.bots.names import baseline
@@ -17,7 +19,10 @@ from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
+from splunk_experiments.analysis.timing.answer import Way, candidates, scored
+from splunk_experiments.analysis.timing.bot_calls import BotCalls
 from splunk_experiments.analysis.timing.calls import LEVEL, ByHeight, call_gains, least_totals
+from splunk_experiments.analysis.timing.counting import Counting
 from splunk_experiments.analysis.timing.thresholds import round_robin, safest, threshold_name
 from splunk_experiments.analysis.watching import Losses, judged_match
 from splunk_experiments.matches.match import MatchResult, match
@@ -56,6 +61,9 @@ class TimingResult:
             with independent draws, and the `score` against the solver on the real deck.
         thresholds: On the real deck, the `score` of the threshold `at` each total against each
             `opponent`. `low` and `high` are the ends of a 95% interval.
+        answer: What to do with a real pack, from the least memory to the most.
+        counting: The calls of a player who remembers everything, if a network suits the rules.
+        bot: The calls of the bot that was asked about, if one was.
     """
 
     folder: Path | None
@@ -69,12 +77,21 @@ class TimingResult:
     costs: pd.DataFrame
     thresholds: pd.DataFrame
     rule_of_thumb: RuleOfThumb
+    answer: tuple[Way, ...] = ()
+    counting: Counting | None = None
+    bot: BotCalls | None = None
 
 
 def study(
-    rules: Rules, games: int, seed: int, totals: list[int], precision: Precision | None, shown: bool
+    rules: Rules,
+    games: int,
+    seed: int,
+    totals: list[int],
+    precision: Precision | None,
+    td: Bot | None,
+    shown: bool,
 ) -> TimingResult:
-    """Solve `rules` if they fit, and play the thresholds `totals` on the real deck."""
+    """Solve `rules` if they fit, and play the thresholds `totals` and the better players."""
     solver: str | None = "solver" if precision is None else f"solver:precision={precision}"
     judge = SolverJudge(precision)
     calls, note = pd.DataFrame(), judge.assumptions(rules)
@@ -87,7 +104,10 @@ def study(
     call_from = least_totals(calls).get(LEVEL, {})
     shifts = _SHIFTS if call_from else {}
 
-    matches = comb(len(totals), 2) + len(totals) * bool(solver) + len(shifts) + 1
+    on_deck = f"{solver}{',' if precision else ':'}draws=deck"
+    without_memory = solver_bot(on_deck, rules, progress=shown) if solver else None
+    ways = candidates(rules, without_memory, td)
+    matches = comb(len(totals), 2) + len(totals) * bool(solver) + len(shifts) + len(ways) + 2
     played = count(1)
     with Progress("timing", matches, "matches", shown) as bar:
 
@@ -100,16 +120,20 @@ def study(
         for name, shift in shifts.items():
             bot = ByHeight(call_from, shift, judge.bot(), name)
             lost, real = judged_match(bot, rules, judge, games, seed), versus(bot, str(solver))
-            on_deck = dict(zip(("score", "low", "high"), (real.score, *real.interval), strict=True))
-            costs.append({"calling": name, **asdict(lost), **on_deck})
+            score = dict(zip(("score", "low", "high"), (real.score, *real.interval), strict=True))
+            costs.append({"calling": name, **asdict(lost), **score})
 
         at, fresh, opponent = safest(scores), derive_seed(seed, "rule of thumb"), solver or "honest"
         simple = baseline(threshold_name(at))
         real = versus(simple, opponent, fresh)
         losses = judged_match(simple, rules, judge, games, fresh) if solver else None
-    rule = RuleOfThumb(at, _in_words(at, rules), opponent, real.score, real.interval, losses)
+        rule = RuleOfThumb(at, _in_words(at, rules), opponent, real.score, real.interval, losses)
+        afresh = partial(versus, deals=fresh)
+        first = scored(("nothing", rule.text, simple), "honest", afresh)
+        answer = first, *(scored(way, first.bot, afresh) for way in ways)
     tables = calls, pd.DataFrame(costs), scores
-    return TimingResult(None, rules, seed, games, bool(solver), note, call_from, *tables, rule)
+    solved = bool(solver)
+    return TimingResult(None, rules, seed, games, solved, note, call_from, *tables, rule, answer)
 
 
 def _in_words(at: int, rules: Rules) -> str:

@@ -1,59 +1,24 @@
-"""The games as the agent meets them: its own features and choices, and a shaped reward."""
+"""The games of the built-in learner."""
 
-from typing import Any
-
-import numpy as np
-from gymnasium import spaces
-from numpy.typing import NDArray
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
-
-from splunk_agents.networks.layouts import Layout
-from splunk_agents.networks.table_features import to_actions
-from splunk_env.envs.sb3 import SplunkVecEnv
+from splunk_env.envs.options import Info
 from splunk_env.observation import Floats
+from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_experiments.training.ppo.settings import PpoSettings
+from splunk_experiments.training.ppo.training_env import TrainingEnv
 
 
-class Arena(SplunkVecEnv):
-    """`SplunkVecEnv` with features for observations, and a reward for gaining on the opponent.
+class Arena(TrainingEnv):
+    """`TrainingEnv` with only the infos that PPO reads. A dict for every game is slow to make."""
 
-    Attributes:
-        gained: The cards by which the learner's lead has grown so far, in all games together.
-    """
+    def __init__(self, settings: PpoSettings, layout: str) -> None:
+        how: Info = {"view": settings.view, "shaping": settings.shaping, "layout": layout}
+        super().__init__(settings.rules, settings.num_envs, on_illegal="raise", **how)
 
-    def __init__(self, settings: PpoSettings, layout: Layout) -> None:
-        super().__init__(settings.rules, settings.num_envs, view=settings.view, on_illegal="raise")
-        self.observation_space = spaces.Box(-np.inf, np.inf, (layout.count(settings.rules),))
-        self._features, self._shaping = layout.features, np.float32(settings.shaping)
-        self.gained = 0
-
-    def reset(self) -> Floats:
-        super().reset()
-        return self._look()
-
-    def step_async(self, actions: NDArray[Any]) -> None:
-        super().step_async(to_actions(actions, self._order))
-
-    def step_wait(self) -> VecEnvStepReturn:
-        duels, lead = self.duels, self._lead
-        rewards, terminated, truncated, _ = duels.step(self._actions)
-        inputs = self._look()
-        gains = self._lead - lead
-        rewards += self._shaping * gains
-        self.gained += int(gains.sum())
-
-        infos: list[dict[str, Any]] = [{}] * self.num_envs
-        for game in np.flatnonzero(truncated):
-            infos[game] = {"terminal_observation": inputs[game].copy(), "TimeLimit.truncated": True}
-        if len(ended := np.flatnonzero(duels.finished)):
-            duels.restart(ended)
-            view = duels.view(ended)
-            inputs[ended], self._order[ended] = self._features(view)
-            self._lead[ended] = view.opponent_stock - view.stock
-        return inputs, rewards, terminated | truncated, infos
-
-    def _look(self) -> Floats:
-        view = self.duels.view()
-        inputs, self._order = self._features(view)
-        self._lead = view.opponent_stock - view.stock
-        return inputs
+    def _step_infos(
+        self, seats: Bytes, illegal: Flags, terminated: Flags, ended: Indices, last: Floats
+    ) -> list[Info]:
+        infos: list[Info] = [{}] * self.num_envs
+        for game, observation in zip(ended.tolist(), last, strict=True):
+            if not terminated[game]:
+                infos[game] = {"terminal_observation": observation, "TimeLimit.truncated": True}
+        return infos

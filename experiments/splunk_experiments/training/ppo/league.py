@@ -1,18 +1,19 @@
 """The opponents of self-play: the learner's latest snapshots, and any fixed bots."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_agents.networks.policy import Agent
 from splunk_env.bots.protocol import Bot
+
+Snapshot = TypeVar("Snapshot", bound=Bot)
 
 _DECAY = 0.5  # of the moving average of an opponent's edge
 
 
-class League:
+class League(Generic[Snapshot]):
     """Opponents, each drawn more often the more it beats the learner.
 
     The opponent changes at every rollout, many times in a game, so wins cannot be credited to one.
@@ -24,12 +25,12 @@ class League:
 
     def __init__(self, bots: Sequence[Bot], size: int) -> None:
         self.bots, self._size = bots, size
-        self.snapshots: list[Agent] = []
+        self.snapshots: list[Snapshot] = []
         self.edges = np.zeros(len(bots))
 
-    def add(self, snapshot: Agent) -> None:
+    def add(self, snapshot: Snapshot) -> None:
         """Take in a snapshot, in place of the oldest if the league is full."""
-        self.snapshots.append(replace(snapshot, explores=True))
+        self.snapshots.append(snapshot)
         self.edges = np.append(self.edges, 0.0)
         if len(self.snapshots) > self._size:
             del self.snapshots[0]
@@ -43,7 +44,8 @@ class League:
     def draw(self, rng: np.random.Generator) -> tuple[int, Bot]:
         """The place in `edges` of an opponent for one rollout, and that opponent."""
         place = int(rng.choice(len(self.edges), p=self.chances()))
-        return place, [*self.bots, *self.snapshots][place]
+        players: list[Bot] = [*self.bots, *self.snapshots]
+        return place, players[place]
 
     def record(self, place: int, edge: float) -> None:
         self.edges[place] = _DECAY * self.edges[place] + (1 - _DECAY) * edge

@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from threadpoolctl import threadpool_limits
 
-from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS
 from splunk_agents.networks.policy import Agent
 from splunk_agents.networks.tensors import Tensors
 from splunk_agents.user.seeding import seeded_globals
@@ -41,7 +41,7 @@ class Learner:
     ) -> None:
         self.settings, self._opponent = settings, opponent
         self._layout = layout or DEFAULT_LAYOUTS[settings.view]
-        self._arena = Arena(settings, LAYOUTS[self._layout])
+        self._arena = Arena(settings, self._layout)
         # The step is part of every seed, so a resumed run meets new deals.
         seed = derive_seed(settings.seed, "model", steps) % 2**32
         self._model = algorithm(self._arena, settings, seed)
@@ -49,8 +49,8 @@ class Learner:
         self._model.num_timesteps = steps
         self._arena.seed(derive_seed(settings.seed, "training", steps))
         self._rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
-        self.league = League(bots, settings.pool_size)
-        self.league.add(self.network())
+        self.league = League[Agent](bots, settings.pool_size)
+        self.league.add(self._snapshot())
 
     @property
     def steps(self) -> int:
@@ -79,7 +79,7 @@ class Learner:
             raise Diverged("the weights are no longer finite")
         self.league.record(place, -self._arena.gained / settings.rollout_size)
         if self.steps // settings.snapshot_every > before // settings.snapshot_every:
-            self.league.add(self.network())
+            self.league.add(self._snapshot())
         logged = model.logger.name_to_value
         return {
             "entropy": -float(logged["train/entropy_loss"]),
@@ -108,10 +108,13 @@ class Learner:
         """The inverse of `state`."""
         for name, array in self._model_tensors().items():
             array[...] = tensors[name]
-        self.league = league = League(self.league.bots, self.settings.pool_size)
+        self.league = league = League[Agent](self.league.bots, self.settings.pool_size)
         while weights := _under(f"pool/{len(league.snapshots)}/", tensors):
-            league.add(replace(self.network(), weights=weights))
+            league.add(replace(self._snapshot(), weights=weights))
         league.edges[:] = tensors.get("pool/edges", 0)
+
+    def _snapshot(self) -> Agent:
+        return replace(self.network(), explores=True)
 
     def _model_tensors(self) -> Tensors:
         """The model's own arrays, not copies."""

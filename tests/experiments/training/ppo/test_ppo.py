@@ -6,7 +6,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS
 from splunk_env import Rules
 from splunk_experiments.bench import training as bench
 from splunk_experiments.bench.training import time_to_score
@@ -36,7 +36,7 @@ def _one_thread():
 
 
 def started(algorithm, settings):
-    model = algorithm(Arena(settings, LAYOUTS[DEFAULT_LAYOUTS[settings.view]]), settings, 5)
+    model = algorithm(Arena(settings, DEFAULT_LAYOUTS[settings.view]), settings, 5)
     model.set_logger(Logger(folder=None, output_formats=[]))
     _, callback = model._setup_learn(1)
     return model, lambda: model.collect_rollouts(
