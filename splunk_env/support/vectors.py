@@ -52,18 +52,36 @@ def set_row(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def dot(_: Any, first: Any, second: Any) -> Any:
-    """The sum of the products: float32 for float32, and int32, exactly, for int16."""
+    """The sum of the products: float32 for float32, and int32, exactly, for integers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if first.is_float:
-            return _total(builder, builder.fadd, builder.fmul(*values))
-        wide = (builder.sext(each, ir.VectorType(cgutils.int32_t, first.lanes)) for each in values)
-        products = builder.mul(*wide)
-        # Multiplying, and adding neighbours, is one instruction on most processors.
-        even, odd = (_lanes(builder, products, range(k, first.lanes, 2)) for k in (0, 1))
-        return _total(builder, builder.add, builder.add(even, odd))
+        total = _folded(builder, first, _products(builder, first, *values), 1)
+        return builder.extract_element(total, cgutils.int32_t(0))
 
-    return (types.float32 if first.is_float else types.int32)(first, second), emit
+    return _sum_type(first)(first, second), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def dots(_: Any, matrix: Any, vector: Any) -> Any:
+    """The `dot` of each row of `matrix` with `vector`. It needs a power of two of rows."""
+    rows = matrix.shape[0]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums = []
+        for j in range(rows):
+            address = _address(context, builder, matrix, vector, values[0], cgutils.intp_t(j))
+            products = _products(builder, vector, builder.load(address, align=1), values[1])
+            sums.append(_folded(builder, vector, products, rows))
+        # Two rows at a time share a vector, so that no lane of an addition is wasted.
+        while (half := len(sums) // 2) >= 1:
+            halves = [[i for i in range(2 * rows) if i // half % 2 == k] for k in (0, 1)]
+            sums = [
+                _plus(builder, vector)(*(_lanes(builder, a, chosen, b) for chosen in halves))
+                for a, b in zip(sums[::2], sums[1::2], strict=True)
+            ]
+        return sums[0]
+
+    return Vector(_sum_type(vector), rows)(matrix, vector), emit
 
 
 def _lanewise(operation: Callable[[Any, bool, Any, Any], Any]) -> Any:
@@ -96,6 +114,7 @@ add = _lanewise(lambda llvm, is_float, a, b: (llvm.fadd if is_float else llvm.ad
 multiply = _lanewise(lambda llvm, is_float, a, b: (llvm.fmul if is_float else llvm.mul)(a, b))
 maximum = _lanewise(lambda llvm, is_float, a, b: llvm.select(_above(llvm, is_float, a, b), a, b))
 minimum = _lanewise(lambda llvm, is_float, a, b: llvm.select(_above(llvm, is_float, a, b), b, a))
+shifted = _lanewise(lambda llvm, is_float, a, b: llvm.ashr(a, b))
 where_positive = _lanewise(_where_positive)
 """The first vector where the second is above 0, and 0 elsewhere."""
 
@@ -106,13 +125,35 @@ def _address(context: Any, builder: Any, array: Any, kind: Vector, value: Any, i
     return builder.bitcast(address, context.get_value_type(kind).as_pointer())
 
 
-def _lanes(builder: Any, vector: Any, chosen: Any) -> Any:
+def _lanes(builder: Any, vector: Any, chosen: Any, more: Any = None) -> Any:
+    """The `chosen` lanes of `vector`, which those of `more` follow."""
     mask = ir.Constant(ir.VectorType(cgutils.int32_t, len(chosen)), list(chosen))
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(vector, more or vector, mask)
 
 
-def _total(builder: Any, plus: Callable[[Any, Any], Any], vector: Any) -> Any:
-    """The sum of a power of two of lanes, always in the same order."""
-    while (half := vector.type.count // 2) >= 1:
-        vector = plus(*(_lanes(builder, vector, range(k, k + half)) for k in (0, half)))
-    return builder.extract_element(vector, cgutils.int32_t(0))
+def _sum_type(kind: Vector) -> Any:
+    return types.float32 if kind.is_float else types.int32
+
+
+def _plus(builder: Any, kind: Vector) -> Any:
+    return builder.fadd if kind.is_float else builder.add
+
+
+def _products(builder: Any, kind: Vector, a: Any, b: Any) -> Any:
+    """Lanes whose sum is the dot product."""
+    if kind.is_float:
+        return builder.fmul(a, b)
+    if kind.dtype == types.int32:
+        return builder.mul(a, b)
+    wide = ir.VectorType(cgutils.int32_t, kind.lanes)
+    products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
+    # Multiplying, and adding neighbours, is one instruction on most processors.
+    return builder.add(*(_lanes(builder, products, range(k, kind.lanes, 2)) for k in (0, 1)))
+
+
+def _folded(builder: Any, kind: Vector, vector: Any, lanes: int) -> Any:
+    """`vector`, with its halves added until so many `lanes` are left, always in the same order."""
+    while (half := vector.type.count // 2) >= lanes:
+        halves = (_lanes(builder, vector, range(k, k + half)) for k in (0, half))
+        vector = _plus(builder, kind)(*halves)
+    return vector

@@ -1,6 +1,6 @@
 """A value network's weights, and its file. `search/` computes its features and its value.
 
-The network is a sum of *towers*. Each adds up the rows of the active features into 64 ReLUs, which
+The network is a sum of *towers*. Each adds up the rows of the active features into 128 ReLUs, which
 feed 16 more, and both layers feed the value. A wider network has more towers, so that one compiled
 kernel serves every width. Weights are integers, whose sums are the same on every processor.
 """
@@ -19,28 +19,31 @@ from splunk_env.support.errors import InputError, located, shown
 FORMAT = 1
 LAYOUT = "value-1"
 
-WIDTH, SECOND_WIDTH = 64, 16
-FEATURES = 8001
-FIRST_SCALE, SECOND_SCALE, OUTPUT_SCALE = 512, 1024, 4096
-"""How many integer steps make a weight of 1, in each layer."""
-
-SKIP = SECOND_WIDTH
-"""The row of `second` that leads from the first layer straight to the value."""
+WIDTH, SECOND_WIDTH = 128, 16
+FEATURES = 10_728
+SECOND_BITS = 10
+FIRST_SCALE, SECOND_SCALE = 512, 2**SECOND_BITS
+"""How many integer steps make a weight of 1, in the first layer and in those above it."""
 
 
 def _tower(narrow: DTypeLike, wide: DTypeLike) -> np.dtype[np.void]:
-    layers = [("first", narrow, (FEATURES, WIDTH)), ("second", narrow, (SECOND_WIDTH + 1, WIDTH))]
-    return np.dtype(
-        [*layers, *[(name, wide, (SECOND_WIDTH,)) for name in ("bias", "output")]], True
-    )
+    fields = [
+        ("first", narrow, (FEATURES, WIDTH)),
+        ("second", narrow, (SECOND_WIDTH, WIDTH)),
+        ("skip", narrow, (WIDTH,)),  # from the first layer straight to the value
+        ("bias", wide, (SECOND_WIDTH,)),
+        ("output", wide, (SECOND_WIDTH,)),
+    ]
+    return np.dtype(fields, align=True)
 
 
 TOWER, FLOAT_TOWER = _tower("i2", "i4"), _tower("f4", "f4")
 SCALES = {
     "first": FIRST_SCALE,
     "second": SECOND_SCALE,
+    "skip": SECOND_SCALE,
     "bias": FIRST_SCALE * SECOND_SCALE,
-    "output": OUTPUT_SCALE,
+    "output": SECOND_SCALE,
 }
 
 
@@ -59,7 +62,7 @@ class ValueNetwork:
     burden_of: NDArray[np.float64]
 
     def __post_init__(self) -> None:
-        towers = blank_towers(len(self.towers), TOWER)
+        towers = aligned_zeros(len(self.towers), TOWER)
         towers[:] = self.towers
         object.__setattr__(self, "towers", towers)
 
@@ -89,8 +92,8 @@ class ValueNetwork:
         return cls(Rules().changed(about["rules"]), towers, tensors["burdens"])
 
 
-def blank_towers(count: int, dtype: np.dtype[np.void]) -> NDArray[Any]:
-    """Towers of zeros, in which no row straddles more cache lines than it must."""
+def aligned_zeros(count: int, dtype: np.dtype[np.void]) -> NDArray[Any]:
+    """Records of zeros that start on a cache line, so that no row straddles more than it must."""
     size = count * dtype.itemsize
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64

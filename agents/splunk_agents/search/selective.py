@@ -8,10 +8,10 @@ end of a turn.
 
 import numpy as np
 
-from splunk_agents.networks.value import ValueNetwork
+from splunk_agents.networks.value import ValueNetwork, aligned_zeros
 from splunk_agents.search import position as moves
-from splunk_agents.search.features import AHEAD, ENCODER, encode, encoder
-from splunk_agents.search.network import forward
+from splunk_agents.search.features import ENCODER, encoder, front
+from splunk_agents.search.network import ODD, PARTIAL_SUMS, forward
 from splunk_agents.search.position import CALL, CHOOSE, NO_CHANCE, PLACE, Number, Record, Sides
 from splunk_env.recall import VALUES
 from splunk_env.rules import Rules
@@ -30,6 +30,7 @@ for each stack on which the honest call or pass was not the best."""
 
 WORKSPACE = np.dtype(
     [
+        ("partial_sums", PARTIAL_SUMS),
         ("position", moves.POSITION),
         ("encoder", ENCODER),
         ("burden_of", "f8", (16,)),
@@ -43,14 +44,12 @@ WORKSPACE = np.dtype(
 )
 
 _NO_LIMIT = 2**62
-_FRONT = np.uint64(16**AHEAD - 1)
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _LEAST_DOUBT = 0.125  # in cards: how far an estimate stays from a win or a loss
 
 
 def workspace(network: ValueNetwork, rules: Rules, selective: bool = True) -> Record:
     """A `WORKSPACE`, `[1]`, for searching with `network` under `rules`."""
-    made = np.zeros(1, WORKSPACE)
+    made = aligned_zeros(1, WORKSPACE)
     made["encoder"], made["win"] = encoder(rules), len(rules.pack)
     made["burden_of"] = network.burden_of if rules.draws == "deck" else 1
     made["reduction"] = REDUCTION * selective
@@ -97,7 +96,7 @@ def begin(w: Record) -> Sides:
     placer, other, lead = moves.root_sides(w.position, w.burden_of)
     for card in range(VALUES):
         lead += w.position.held[card] * (w.burden_of[card] - 1)
-    w.salt += _ODD
+    w.salt += ODD
     return placer, other, lead
 
 
@@ -130,17 +129,15 @@ def decide(w: Record, towers: Record, sides: Sides, deepest: int, nodes: int) ->
 def evaluate(w: Record, towers: Record, sides: Sides) -> tuple[Number, float]:
     """The position's slot in the table, and the network's value of it."""
     p, (placer, other, lead) = w.position, sides
-    key = placer[0] & _FRONT | (other[0] & _FRONT) << np.uint64(24)
-    key |= np.uint64(placer[1] << 48 | other[1] << 56)
+    key = _mixed(np.uint64(front(sides))) ^ np.uint64(placer[1] | other[1] << 8)
     for s in range(p.stacks):
-        key *= _ODD
-        key ^= key >> np.uint64(32) ^ p.rows[s] ^ np.uint64(p.heights[s] << 8)
-    key *= _ODD
+        key = _mixed(key) ^ p.rows[s] ^ np.uint64(p.heights[s] << 8)
+    key *= ODD
     slot = key >> np.uint64(64 - _SLOT_BITS)
     entry = w.table[slot]
     if entry.key != key ^ w.salt:
         w.evaluations += 1
-        entry.value = forward(towers, w.encoder.active, encode(w.encoder, p, sides))
+        entry.value = forward(towers, w.encoder, w.partial_sums, p, sides)
         entry.key, entry.best, entry.flips = key ^ w.salt, -1, 0
     most = w.win - _LEAST_DOUBT
     return np.int64(slot), max(min(lead + entry.value, most), -most)
@@ -269,6 +266,11 @@ def _chance(
             summed += n * _value(w, towers, stage, s, known_sides, depth, (-np.inf, np.inf))
             p.unseen[points], count = n, count + n
     return summed / max(count, 1)
+
+
+@inlined
+def _mixed(key: Number) -> Number:
+    return key * ODD ^ key * ODD >> np.uint64(32)
 
 
 @inlined

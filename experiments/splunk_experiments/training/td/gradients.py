@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from splunk_agents.networks.value import FEATURES, SECOND_WIDTH, SKIP, WIDTH
+from splunk_agents.networks.value import FEATURES, SECOND_WIDTH, WIDTH
 from splunk_agents.search.features import BIAS
-from splunk_agents.search.network import first_layer
+from splunk_agents.search.network import second_layer, with_rows
 from splunk_agents.search.position import Record
 from splunk_env.recall import VALUES
 from splunk_env.support.compiling import inlined, kernel
-from splunk_env.support.vectors import add, dot, multiply, row, set_row, where_positive
+from splunk_env.support.vectors import add, dot, maximum, multiply, row, set_row, where_positive
 
 UNITS = np.dtype([("first", "f4", (WIDTH,)), ("second", "f4", (SECOND_WIDTH,))], align=True)
 """What a tower's layers gave for the latest sample."""
@@ -62,12 +62,13 @@ def predict(d: Record, towers: Record, units: Record, sample: Record) -> float:
         d.excess[points] = sample.held[points] - known * d.chances[points]
         value += d.worths[points] * d.excess[points]
     for t in range(len(towers)):
-        tower, first = towers[t], first_layer(towers[t], sample.active, sample.count)
+        tower = towers[t]
+        sums = with_rows(row(tower.first, BIAS), tower, sample.active, 0, sample.count)
+        first = maximum(sums, 0)
+        second = second_layer(tower, first)
         set_row(units[t].first, 0, first)
-        value += dot(first, row(tower.second, SKIP))
-        for j in range(SECOND_WIDTH):
-            units[t].second[j] = max(dot(first, row(tower.second, j)) + tower.bias[j], 0)
-            value += units[t].second[j] * tower.output[j]
+        set_row(units[t].second, 0, second)
+        value += dot(first, row(tower.skip, 0)) + dot(second, row(tower.output, 0))
     return value
 
 
@@ -75,8 +76,8 @@ def predict(d: Record, towers: Record, units: Record, sample: Record) -> float:
 def _backpropagate(d: Record, tower: Record, units: Record, sample: Record, step: float) -> None:
     """Move each weight by `step` times its rate times the gradient of the value."""
     first, upper = row(units.first, 0), d.upper_rate
-    change = multiply(row(tower.second, SKIP), step)
-    _add_to_row(tower.second, SKIP, multiply(first, step * upper))
+    change = multiply(row(tower.skip, 0), step)
+    _add_to_row(tower.skip, 0, multiply(first, step * upper))
     for j in range(SECOND_WIDTH):
         if units.second[j] > 0:
             part = step * tower.output[j]

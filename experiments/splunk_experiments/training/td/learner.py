@@ -9,11 +9,10 @@ from splunk_agents.networks.tensors import Tensors
 from splunk_agents.networks.value import (
     FLOAT_TOWER,
     SCALES,
-    SKIP,
     TOWER,
     WIDTH,
     ValueNetwork,
-    blank_towers,
+    aligned_zeros,
 )
 from splunk_agents.search.features import BIAS
 from splunk_agents.search.position import blank_positions
@@ -32,8 +31,11 @@ ROUND = GAMES * TURNS
 LONGEST = 1000
 """After how many turns a game is dealt again, so that openings and endings stay common."""
 CLIP = 2.0
-WORTH_RATE, UPPER_RATE, BIAS_RATE = 0.01, 0.1, 0.1
-USUAL_SHARE, LEAST_SHARE, POWER = 0.03, 1e-4, 0.25
+"""The most cards of an error that are learned from."""
+WORTH_RATE, UPPER_RATE, BIAS_RATE = 0.01, 0.2, 0.1
+"""The shares of the step size for the weights that every sample moves."""
+USUAL_SHARE, LEAST_SHARE = 0.03, 1e-4
+"""A row that is active in the usual share of samples takes the step size as it is."""
 
 
 class Learner:
@@ -43,7 +45,7 @@ class Learner:
         self.rules, self.recipe, self.total, self.steps = rules, recipe, total, 0
         rng, count = np.random.default_rng(seed), recipe.width // WIDTH
         self._floats, self._units = _first_weights(count, rng), np.zeros(count, UNITS)
-        self._network = ValueNetwork(rules, blank_towers(count, TOWER), np.ones(16))
+        self._network = ValueNetwork(rules, aligned_zeros(count, TOWER), np.ones(16))
 
         self._games, self._samples = np.zeros(GAMES, GAME), np.zeros((GAMES, TURNS), SAMPLE)
         self._games["random"] = rng.integers(2**64, size=GAMES, dtype=np.uint64)
@@ -97,9 +99,9 @@ class Learner:
         return first + (last - first) * min(self.steps / self.total, 1)
 
     def _row_rates(self) -> NDArray[Any]:
-        """A row that is seldom active takes longer steps."""
+        """A row that is seldom active takes longer steps, as under Adagrad."""
         share = (self._descent["uses"][0] + 100 * USUAL_SHARE) / (self.steps + 100)
-        rates: NDArray[Any] = (USUAL_SHARE / (share.astype(np.float32) + LEAST_SHARE)) ** POWER
+        rates: NDArray[Any] = np.sqrt(USUAL_SHARE / (share + LEAST_SHARE))
         rates[BIAS] = BIAS_RATE
         return rates
 
@@ -115,6 +117,7 @@ class Learner:
             raise Diverged("a weight has grown past what the network can hold")
         self._network.burden_of[:VALUES] = 1 + worths - chances @ worths
         self._work["burden_of"] = self._network.burden_of
+        self._work["partial_sums"]["owners"] = 0
 
 
 def bytes_needed(rules: Rules, recipe: Recipe) -> int:
@@ -125,9 +128,9 @@ def bytes_needed(rules: Rules, recipe: Recipe) -> int:
 
 def _first_weights(count: int, rng: np.random.Generator) -> NDArray[Any]:
     """The features' rows start at 0, so one that no game shows stays 0, and is not stored."""
-    towers = blank_towers(count, FLOAT_TOWER)
+    towers = aligned_zeros(count, FLOAT_TOWER)
     towers["first"][:, BIAS], towers["bias"] = 0.1, 0.05
-    towers["second"] = rng.normal(0, 0.125, towers["second"].shape)
-    towers["second"][:, SKIP] = rng.normal(0, 0.1, (count, WIDTH))
+    towers["second"] = rng.normal(0, WIDTH**-0.5, towers["second"].shape)
+    towers["skip"] = rng.normal(0, 0.1, (count, WIDTH))
     towers["output"] = rng.normal(0, 0.25, towers["output"].shape)
     return towers

@@ -7,7 +7,7 @@ those not yet seen, so there is no hidden card that could be read.
 import numpy as np
 
 from splunk_agents.search import position as moves
-from splunk_agents.search.features import MOST_ACTIVE, encode
+from splunk_agents.search.features import MOST_ACTIVE, OF_CARDS, encode_cards, encode_table, front
 from splunk_agents.search.position import (
     BASE,
     CALL,
@@ -75,7 +75,7 @@ def self_play(
         for t in range(len(stretch)):
             if game.turns_left == 0:
                 _deal(w.position, game, play)
-            _play_turn(w, towers, game, stretch[t], play.epsilon)
+            _play_turn(w, towers, game, stretch[t], play)
         later = 0.0
         for t in range(len(stretch) - 1, -1, -1):
             later *= play.td_lambda * stretch[t].carry
@@ -84,11 +84,11 @@ def self_play(
 
 
 @inlined
-def _play_turn(w: Record, towers: Record, game: Record, sample: Record, epsilon: float) -> None:
+def _play_turn(w: Record, towers: Record, game: Record, sample: Record, play: Record) -> None:
     p = w.position
     _set_up(p, game)
     sides = begin(w)
-    before = evaluate(w, towers, sides)[1]
+    before = evaluate(w, towers, sides)[1] if play.td_lambda else 0.0
     _record(w, sides, sample)
     for s in range(p.stacks):
         if not p.bases_down and p.rows[s] >= TOTALS:  # a new base, which was evaluated unseen
@@ -96,7 +96,7 @@ def _play_turn(w: Record, towers: Record, game: Record, sample: Record, epsilon:
 
     s, sample.target = decide(w, towers, sides, 1, 1)
     sample.error = sample.target - before
-    explores = _uniform(game) < epsilon
+    explores = _uniform(game) < play.epsilon
     if explores:
         s = int(_uniform(game) * p.stacks)
     sides = _show(w, game, moves.to_show(p, PLACE, moves.get_stack(p, s), sides, 0), s, sides)
@@ -121,7 +121,9 @@ def _play_turn(w: Record, towers: Record, game: Record, sample: Record, epsilon:
 
 @inlined
 def _record(w: Record, sides: Sides, sample: Record) -> None:
-    sample.count = encode(w.encoder, w.position, sides)
+    count = encode_table(w.encoder, w.position, sides)
+    encode_cards(w.encoder, front(sides), count)
+    sample.count = count + OF_CARDS
     for i in range(MOST_ACTIVE):
         sample.active[i] = w.encoder.active[i]
     for card in range(16):
@@ -176,19 +178,28 @@ def _set_up(p: Record, game: Record) -> None:
 
 @inlined
 def _deal(p: Record, game: Record, play: Record) -> None:
-    """Start as a real game does, or else with stocks of any size, and every card known."""
-    in_stocks, opening = -p.stacks, _uniform(game) < play.openings
+    """Start as a real game does, or with stocks of any size, which keeps endings common."""
+    in_stocks, lot = -p.stacks, _uniform(game)
     for points in range(VALUES):
         game.unseen[points], in_stocks = play.pack[points], in_stocks + play.pack[points]
-    size = in_stocks // 2 if opening else 1 + int(_uniform(game) * (in_stocks - 1))
-    known = p.from_deck and not opening
+    if lot < play.openings / 2:
+        size, known = in_stocks // 2, 0.0
+    else:
+        size = 1 + int(_uniform(game) * (in_stocks - 1))
+        known = _uniform(game) if lot < play.openings else 1.0
     for s in range(p.stacks):
-        game.stacks[s, 0], game.heights[s] = _draw(game, True) if known else UNKNOWN, 1
+        game.stacks[s, 0], game.heights[s] = _dealt(game, known * p.from_deck), 1
     for seat in range(2):
         game.sizes[seat] = game.ends[seat] = in_stocks - size if seat else size
         for place in range(game.sizes[seat]):
-            game.stocks[seat, place] = _draw(game, True) if known else UNKNOWN
+            game.stocks[seat, place] = _dealt(game, known * p.from_deck)
     game.placer, game.turns_left = 0, play.longest
+
+
+@inlined
+def _dealt(game: Record, known: float) -> int:
+    """A card that the players know with that chance."""
+    return _draw(game, True) if _uniform(game) < known else UNKNOWN
 
 
 @inlined

@@ -24,14 +24,14 @@ class Recipe:
     """How TD learns. Its steps are turns."""
 
     width: Annotated[int, _width] = WIDTH
-    """How many units the network's first layer has: a multiple of 64."""
-    learning_rate: Fraction = 0.01
+    """How many units the network's first layer has: a multiple of 128."""
+    learning_rate: Fraction = 0.009
     """SGD's step size at the start."""
     final_learning_rate: Fraction = 0.0
     """SGD's step size at the end. It falls in a straight line."""
     td_lambda: Fraction = 0.0
     """The lambda of TD(lambda): how much of a later turn's error a position takes on."""
-    epsilon: Fraction = 0.04
+    epsilon: Fraction = 0.03
     """The share of turns that are played at random."""
-    openings: Fraction = 0.5
-    """The share of games that start as real ones do; the rest, with known cards and any stocks."""
+    openings: Fraction = 0.25
+    """The share of games that start with unknown cards: half as real ones do, half in mid-game."""
