@@ -17,6 +17,7 @@ model = DQN(
     "MlpPolicy",
     TrainingEnv("open", num_envs=256),
     learning_rate=lambda share_left: 2e-3 * share_left,
+    buffer_size=30_000,  # games against long-gone opponents would mislead
     batch_size=512,
     gamma=0.9,
     train_freq=1,

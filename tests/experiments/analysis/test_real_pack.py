@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from game_trees import played
 from solver_support import MEDIUM, rules_file
 from splunk_agents import load_bot, win_chances
 from splunk_agents.judges.calibration import as_chances, fit_sharpness
@@ -59,18 +60,22 @@ def test_advice_turns_on_the_cards_remembered(splunk):
 
 
 def test_typed_cards_give_the_view_of_the_game():
-    game = Game(rules := Rules.preset("hidden"), seed=3)
-    while any(game.view(view="recall").recall.unseen):
-        game.step(
-            int(load_bot("td:depth=1", rules).act(View.of([game.view(view="recall")]), None)[0])
-        )
-    view, (mine, theirs) = game.view(view="recall"), game.stocks[:: 1 - 2 * game.player]
-    typed = {
-        "next": mine,
-        "their_next": theirs,
-        "pending": None if view.pending < 0 else view.pending,
-    }
-    advice = advise(game.stacks, (len(mine), len(theirs)), rules, judge="td", **typed)
+    game = played(rules := Rules.preset("hidden"), seed=3, length=90)
+    view = game.view(view="recall")
+
+    def typed(points, ranks):
+        return " ".join("?" if p < 0 else rank for p, rank in zip(points, ranks, strict=True))
+
+    mine, theirs = game.stocks[game.player], game.stocks[1 - game.player]
+    advice = advise(
+        list(map(typed, view.recall.stacks, game.stacks)),
+        (view.stock, view.opponent_stock),
+        rules,
+        next=typed(view.recall.stock, mine),
+        their_next=typed(view.recall.opponent_stock, theirs),
+        judge="td",
+    )
+    assert advice.view.recall == view.recall
     chances = win_chances(view, "td")[0]
     assert [choice.value for choice in advice.actions] == sorted(chances[chances >= 0])[::-1]
 
@@ -107,12 +112,12 @@ def test_only_the_judge_that_remembers_ranks_a_player_who_does(splunk, tmp_path)
 def test_a_game_explains_itself(run, tmp_path):
     out, keys = io.StringIO(), itertools.cycle("h0p1c")
     options = {"seed": 1, "records": tmp_path / "mine.jsonl", "judge": run}
-    played = play("honest", MEDIUM, keys=keys, out=out, **options)
-    parts = played.explanation
-    assert parts.table.loss + parts.remembering.loss == pytest.approx(played.review.loss_per_game)
+    game = play("random", MEDIUM, keys=keys, out=out, **options)
+    parts = game.explanation
+    assert parts.table.loss + parts.remembering.loss == pytest.approx(game.review.loss_per_game)
     assert min(parts.table.loss, parts.remembering.loss) > 0
     assert all(words in out.getvalue() for words in ("What decides it: ", "Luck: ", "Memory: "))
-    page = replay_page(played.record, tmp_path / "game.html", judge=run).read_text("utf-8")
+    page = replay_page(game.record, tmp_path / "game.html", judge=run).read_text("utf-8")
     assert "Win chance of you" not in page
 
 

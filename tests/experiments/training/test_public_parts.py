@@ -48,10 +48,15 @@ def test_an_illegal_choice_is_folded_onto_a_legal_one():
         assert [info["illegal"] for info in infos] == (legal != choice).tolist()
 
 
-def test_dqn_learns_by_self_play_and_its_saved_model_plays_alike(tmp_path):
+def test_dqn_learns_and_its_saved_model_plays_alike(tmp_path):
     rules, callback = Rules(), SelfPlayCallback(tmp_path / "run", eval_games=20, progress=False)
     options = {"learning_rate": 2e-3, "batch_size": 256, "gamma": 0.9, "train_freq": 1, "seed": 0}
-    model = DQN("MlpPolicy", TrainingEnv(rules, 64), target_update_interval=1000, **options)
+    model = DQN(
+        "MlpPolicy",
+        TrainingEnv(rules, 64, opponent="honest"),
+        target_update_interval=1000,
+        **options,
+    )
     model.learn(64_000, callback=callback).save(tmp_path / "dqn.zip")
     log = pd.read_csv(tmp_path / "run/log.csv")
     assert log["steps"].iloc[[0, -1]].tolist() == [0, 64_000]
