@@ -13,8 +13,10 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-lowest lint
 
 demo: .venv/installed
-	$(BIN)/splunk train --out "$(RUN)" --config experiments/configs/train-demo.toml
-	$(BIN)/splunk match "$(RUN)" honest --games 4000
+	$(BIN)/splunk train --out "$(RUN)/ppo" --config experiments/configs/train-demo.toml
+	$(BIN)/splunk match "$(RUN)/ppo" honest --games 4000
+	$(BIN)/splunk train --out "$(RUN)/td" --method td --steps 3000000
+	$(BIN)/splunk match "$(RUN)/td" search --games 200
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

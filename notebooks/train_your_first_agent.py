@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Train your first agent
 #
-# **Can a network that is told nothing but the table learn to beat honest play?**
+# **Can a network learn, from self-play alone, to beat honest play? And to beat a search?**
 #
 # In Splunk, two players take turns to add a card, unseen, to one of four stacks. After placing,
 # you may call "over 21". If you are right your opponent picks the stack up; if not, you do. The
@@ -18,7 +18,8 @@ from splunk_env.render import render_text
 from splunk_experiments import match, train
 
 # %% tags=["parameters"]
-STEPS = 1_500_000
+STEPS = 400_000
+TURNS = 5_000_000
 GAMES = 4000
 
 # %% [markdown]
@@ -65,9 +66,32 @@ for opponent in ["random", "honest", "threshold:at=19"]:
     print(f"against {opponent:16} {result.score:.3f}  (95% interval {low:.3f} to {high:.3f})")
 
 # %% [markdown]
+# It beats `honest` clearly, although `honest` never makes a wrong call.
+# [When to call](when_to_call.ipynb) explains why. But picked-up cards come round again in order, and
+# this agent sees only the table. The bot `search` remembers every card and looks four turns ahead:
+
+# %%
+print(match(run.folder, "search", games=GAMES // 20, progress=False).score)
+
+# %% [markdown]
+# ## Learn a value instead
+#
+# TD learning trains a network to value a position, remembered cards included. The agent then tries
+# each way of playing its turn, and takes the one that leads to the best position.
+
+# %%
+td = train(Path(mkdtemp()) / "td", "open", method="td", steps=TURNS, progress=False)
+Image(td.folder / "curve.png")
+
+# %%
+for bot in [f"{td.folder}:depth=1", td.folder]:
+    result = match(bot, "search", "open", games=GAMES // 4, seed=1, progress=False)
+    low, high = result.interval
+    how = "its default search" if bot == td.folder else "one turn ahead"
+    print(f"{how:18} {result.score:.3f}  (95% interval {low:.3f} to {high:.3f})")
+
+# %% [markdown]
 # ## The answer
 #
-# **Yes: a short run beats `honest` clearly, although `honest` never makes a wrong call.** It even
-# edges out `threshold:at=19`, which calls on stacks that it can see are not over.
-# [When to call](when_to_call.ipynb) explains why that pays, and
-# [Training](../docs/training.md) lists the settings.
+# **Yes to both. PPO beats `honest` from the table alone, and TD learning beats `search` while it
+# looks only one turn ahead.** [Training](../docs/training.md) lists the settings.

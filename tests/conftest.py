@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from splunk_experiments.cli import main
+from splunk_experiments.matches.loop import play_job
 
 # Tests run side by side, and BLAS threads would spin on each other's cores.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -68,6 +69,19 @@ def splunk(capsys):
         return Ran(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The names in each job that is played."""
+    played = []
+
+    def play(job, report=None):
+        played.append(job.names)
+        return play_job(job, report)
+
+    monkeypatch.setattr("splunk_experiments.matches.jobs.play_job", play)
+    return played
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from support import ROOT, TINY
 
 NOTEBOOKS = ROOT / "notebooks"
 SMALL_SIZES = {
-    "train_your_first_agent": {"STEPS": 64, "GAMES": 20},
+    "train_your_first_agent": {"STEPS": 64, "TURNS": 1, "GAMES": 40},
     "run_a_tournament": {"RULES": TINY, "GAMES": 20},
     "when_to_call": {
         "RULES": TINY,

@@ -58,4 +58,4 @@ def forward(towers: Record, e: Record, kept: Record, p: Record, sides: Sides) ->
         units = maximum(with_rows(row(kept.sums, slot), tower, e.active, 0, count), 0)
         upper = shifted(second_layer(tower, units), SECOND_BITS)
         total += dot(units, row(tower.skip, 0)) + dot(upper, row(tower.output, 0))
-    return total * _CARDS_PER_STEP
+    return float(total * _CARDS_PER_STEP)

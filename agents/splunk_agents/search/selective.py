@@ -22,6 +22,9 @@ Window = tuple[float, float]  # alpha and beta
 
 REDUCTION = 0.7
 """The turns of depth that a position loses for each card that its value lies outside the window."""
+CLEAR_LEAD, LEAST_SHARE = 0.7, 0.15
+"""An action that is so many cards better than any other is played once that share of the budget is
+spent. Most decisions are like that, which leaves several times the nodes for the close ones."""
 
 _SLOT_BITS = 12
 _ENTRY = np.dtype([("key", "u8"), ("value", "f4"), ("best", "i1"), ("flips", "u1")], align=True)
@@ -35,7 +38,7 @@ WORKSPACE = np.dtype(
         ("encoder", ENCODER),
         ("burden_of", "f8", (16,)),
         ("values", "f8", (8,)),  # scratch
-        *[(name, "f8") for name in ("win", "reduction")],
+        *[(name, "f8") for name in ("win", "reduction", "clear_lead")],
         *[(name, "i8") for name in ("nodes", "budget", "evaluations", "turns_left", "reached")],
         ("salt", "u8"),
         ("table", _ENTRY, (2**_SLOT_BITS,)),
@@ -52,7 +55,7 @@ def workspace(network: ValueNetwork, rules: Rules, selective: bool = True) -> Re
     made = aligned_zeros(1, WORKSPACE)
     made["encoder"], made["win"] = encoder(rules), len(rules.pack)
     made["burden_of"] = network.burden_of if rules.draws == "deck" else 1
-    made["reduction"] = REDUCTION * selective
+    made["reduction"], made["clear_lead"] = REDUCTION * selective, CLEAR_LEAD * selective
     return made
 
 
@@ -108,11 +111,13 @@ def decide(w: Record, towers: Record, sides: Sides, deepest: int, nodes: int) ->
     w.nodes, w.budget, w.turns_left = 0, _NO_LIMIT, p.turns_left - placing
     found = 0.0
     for depth in range(deepest):
-        alpha, best = -np.inf, 0
+        alpha, runner_up, best = -np.inf, -np.inf, 0
+        margin = w.clear_lead if depth + 1 < deepest else 0.0
         for i in range(count):
-            value = _root(w, towers, order >> 3 * i & 7, sides, depth, (alpha, np.inf))
+            value = _root(w, towers, order >> 3 * i & 7, sides, depth, (alpha - margin, np.inf))
             if w.nodes > w.budget:
                 break
+            runner_up = max(runner_up, min(value, alpha))
             if value > alpha:
                 alpha, best = value, i
         if alpha > -w.win:  # if all is lost, keep the action that holds out longest
@@ -120,7 +125,8 @@ def decide(w: Record, towers: Record, sides: Sides, deepest: int, nodes: int) ->
         if w.nodes > w.budget:
             break
         found, w.reached, w.budget = alpha, depth + 1, nodes  # one turn is always searched in full
-        if abs(found) == w.win:
+        is_clear = margin > 0 and runner_up <= alpha - margin and w.nodes > LEAST_SHARE * nodes
+        if is_clear or abs(found) == w.win:
             break
     return (order & 7) + (0 if placing else p.stacks), found
 

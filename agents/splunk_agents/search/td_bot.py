@@ -14,8 +14,11 @@ from splunk_env.bots.protocol import Actions, digest
 from splunk_env.support.errors import check_integer, located, whole_number
 from splunk_env.view import View, recall_of
 
-NODES = 600
+NODES = 700
 """The default budget."""
+
+VERSION = 1
+"""Raise this whenever a change to the search changes a move."""
 
 _MOST_NODES = 10**6  # that a depth gets by default
 _NODES_AT_ONCE = 10**6  # compiled code cannot be interrupted, so it is kept to a moment at a time
@@ -28,7 +31,7 @@ class TdBot:
     Attributes:
         depth: The most turns that it looks at, the one under way included.
         nodes: After how many ends of turns it stops, once it has searched one turn in full.
-        selective: Whether it gives less depth to lines that look bad. Tests turn that off.
+        selective: Whether it spends less on bad lines and on clear choices. Tests turn that off.
     """
 
     network: ValueNetwork
@@ -44,7 +47,7 @@ class TdBot:
 
     @property
     def fingerprint(self) -> str:
-        return digest("td", self.network.tensors(), self.depth, self.nodes, self.selective)
+        return digest("td", VERSION, self.network.tensors(), self.depth, self.nodes, self.selective)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         return self.analyse(view)["action"]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from splunk_env.rules import Rules
-from splunk_experiments.bench import datasets, ours, peers, training
+from splunk_experiments.bench import datasets, ours, peers, td, training
 from splunk_experiments.bench import games as whole
 from splunk_experiments.bench.stopwatch import Work
 
 PGX = "Pgx leduc_holdem"
+TD_TRAINING = "TD training"
 SIZES = [4**power for power in range(11)]
 
 
@@ -61,7 +62,10 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
     )
     one_worker = tournament("tournament, one worker", 1, None)
     stock = Case("stock MaskablePPO", training.rollouts(rules, seed, stock=True), None, rounds=5)
+    td_training = Case(TD_TRAINING, td.training(rules, seed), unit="turns")
+    search = Case("search", td.decisions(rules, games, seed, "search"), None, "decisions")
     million, tenfold = max(games * 10**6 // 4096, 1), 10 * match_games
+    few_games = 2 * max(match_games // 400, 1)  # theirs are several times as long
     pettingzoo = ("pettingzoo", "rlcard", "pygame")
     return {
         "engine": [
@@ -78,6 +82,7 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
             sampled("BatchEngine.from_view, 64 copies of each", copies=64),
             *replayed("table"),
             *replayed("recall"),
+            td_training,
             pgx,
             Case("OpenSpiel leduc_poker", peers.open_spiel_leduc(seed), needs=("open_spiel",)),
             Case("RLCard leduc-holdem", peers.rlcard_leduc(seed), needs=("rlcard",)),
@@ -92,7 +97,18 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
             Case("Gymnasium single environment", ours.single_env(rules, seed), blackjack.name),
             blackjack,
         ],
-        "matches": [pgx, short],
+        "matches": [
+            pgx,
+            short,
+            played("match between networks, td:depth=1", td.network_match, PGX, 3, few_games),
+            search,
+            Case("td", td.decisions(rules, games, seed, "td"), search.name, "decisions"),
+            Case(
+                "td's network, in its search",
+                td.evaluations(rules, games, seed),
+                unit="evaluations",
+            ),
+        ],
         "tournaments": [
             pgx,
             short,
@@ -102,6 +118,8 @@ def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict
             tournament("tournament, two workers", 2, one_worker.name),
         ],
         "training": [
+            pgx,
+            td_training,
             Case("splunk train", training.rollouts(rules, seed, stock=False), stock.name, rounds=5),
             Case("a whole default run", training.whole_run(rules, seed), stock.name, rounds=1),
             stock,

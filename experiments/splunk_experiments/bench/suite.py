@@ -10,8 +10,9 @@ from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import check_integer, check_names, check_number
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.bench.cases import SIZES, Case, cases_by_part, cases_by_size
+from splunk_experiments.bench.cases import SIZES, TD_TRAINING, Case, cases_by_part, cases_by_size
 from splunk_experiments.bench.stopwatch import CAN_PIN, pinned, rate
+from splunk_experiments.bench.td import training_memory
 from splunk_experiments.bench.training import Race, time_to_score
 from splunk_experiments.matches.match import check_games
 from splunk_experiments.report.plots import check_plot, new_plot, save_plot
@@ -36,7 +37,11 @@ class Speed:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """One run. `race` is the time to learn, if asked for, and `notes` says what was left out."""
+    """One run. `race` is the time to learn, if asked for, and `notes` says what was left out.
+
+    Attributes:
+        td_bytes: The most memory that a TD run held, if TD training was timed.
+    """
 
     rules: Rules
     games: int
@@ -44,6 +49,7 @@ class Benchmark:
     race: Race | None
     notes: list[str]
     versions: dict[str, str]
+    td_bytes: int | None = None
 
 
 def benchmark(
@@ -90,7 +96,9 @@ def benchmark(
             return Speed(case.name, own, case.unit, None, None)
         return Speed(case.name, own, case.unit, case.beside, own / best[case.beside])
 
-    return Benchmark(rules, games, [speed(case) for case in cases], race, notes, versions())
+    memory = training_memory(rules, seed) if TD_TRAINING in best else None
+    speeds = [speed(case) for case in cases]
+    return Benchmark(rules, games, speeds, race, notes, versions(), memory)
 
 
 def _lacks(case: Case) -> list[str]:

@@ -51,6 +51,8 @@ def command(
         ratio = "" if s.ratio is None else f"{s.ratio:.2f}x"
         rows.append((s.name, f"{s.per_second:,.0f} {s.unit}", ratio, s.beside or ""))
     print_table(["what", ">per second", ">ratio", "beside"], rows)
+    if result.td_bytes:
+        say(f"A TD run holds at most {result.td_bytes / 1e6:.0f} MB.")
     if race := result.race:
         ours, stock = (f"{median(times):.1f} s" for times in (race.ours, race.stock))
         say(f"Time to 0.75 against honest: {ours}, and stock {stock}: {race.ratio:.2f}x")

@@ -12,7 +12,7 @@ from splunk_env.support.ram import check_fits
 from splunk_env.support.text import PathLike
 from splunk_env.support.toml import read_settings
 from splunk_experiments.training.learner import Learner
-from splunk_experiments.training.ppo.settings import PpoSettings
+from splunk_experiments.training.ppo.settings import RECALL_DEFAULTS, PpoSettings
 from splunk_experiments.training.settings import Count, Games, Method, TrainSettings
 from splunk_experiments.training.td.settings import DEFAULT_TURNS, Recipe
 
@@ -40,8 +40,8 @@ DEFAULTS: dict[str, Settings] = {"ppo": PpoSettings(), "td": TdSettings()}
 def chosen_settings(
     config: PathLike | None, changes: Mapping[str, Any], begun: Settings | None = None
 ) -> Settings:
-    """The method's defaults, or the settings of a run that has `begun`, changed by the file
-    `config` and then by `changes`."""
+    """The defaults for the method and the view, or the settings of a run that has `begun`, changed
+    by the file `config` and then by `changes`."""
     method = chosen_method(config, changes) or (begun.method if begun else "ppo")
     if begun and begun.method != method:
         raise InputError(
@@ -51,7 +51,8 @@ def chosen_settings(
     if config is not None:
         read_settings(config, lambda keys: _refuse_foreign(keys, method), TrainSettings.FORMAT)
     _refuse_foreign(changes, method)
-    return (begun or DEFAULTS[method]).overridden(config, changes)
+    defaults = RECALL_DEFAULTS if _chosen("view", config, changes) == "recall" else DEFAULTS[method]
+    return (begun or defaults).overridden(config, changes)
 
 
 def chosen_method(config: PathLike | None, changes: Mapping[str, Any]) -> str | None:

@@ -36,7 +36,9 @@ def next_checkpoint(steps: int, settings: Settings) -> int:
     """
     every = settings.checkpoint_every
     due = min((steps // every + 1) * every, settings.steps)
-    while steps < due // 2 >= _EARLIEST:
+    # PPO's first updates change little, and a short run would spend most of its time on scoring.
+    earliest = _EARLIEST if isinstance(settings, TdSettings) else max(_EARLIEST, due // 16)
+    while steps < due // 2 >= earliest:
         due //= 2
     return due
 

@@ -22,11 +22,11 @@ class TrainSettings(RunSettings):
     """How to learn: ppo trains a policy, and td a value network for a search to play with."""
     seed: Seed = 0
     """Fixes the deals, the first weights and all other chance."""
-    steps: Count = 2_000_000
+    steps: Count = 400_000
     """How long to train: the learner's decisions with ppo, and turns with td."""
     checkpoint_every: Count = 500_000
     """The steps between checkpoints, each of which is scored. Early ones come more often."""
-    eval_games: Games = 400
+    eval_games: Games = 100
     """The games against each opponent at a checkpoint. The last one plays ten times as many."""
 
     def to_toml(self) -> str:

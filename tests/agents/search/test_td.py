@@ -107,6 +107,11 @@ def test_a_move_does_not_depend_on_the_batch(preset):
     assert len(bot.analyse(view[:0])) == 0
 
 
+def test_a_clear_choice_takes_few_nodes():
+    found = load_bot("td:nodes=5000").analyse(view_of(*(played(Rules(), n, 60) for n in range(40))))
+    assert 0.3 < (found["nodes"] < 5000).mean() < 0.95
+
+
 def test_the_budget_bounds_every_move():
     view = view_of(*(played(Rules(), seed, 10 * seed) for seed in range(20)))
     found = load_bot("td:nodes=5000").analyse(view)

@@ -20,9 +20,10 @@ def test_random_play_is_uniform_over_the_legal_actions():
 def test_each_ratio_is_to_a_rate_of_the_same_run(splunk):
     small = ["--games", 8, "--match-games", 2, "--rounds", 1, "--seconds", 0]
     parts = ["--parts", "engine", "environments", "tournaments"]
-    speeds = {
-        speed["name"]: speed for speed in splunk("bench", *small, *parts, "--json").json["speeds"]
-    }
+    result = splunk("bench", *small, *parts, "--json").json
+    speeds = {speed["name"]: speed for speed in result["speeds"]}
+    assert speeds["TD training"]["beside"] == "Pgx leduc_holdem"
+    assert result["td_bytes"] > 50e6
     assert speeds["BatchEngine, NumPy"]["beside"] == "Pgx leduc_holdem"
     assert speeds["tournament, two workers"]["beside"] == "tournament, one worker"
     for speed in speeds.values():
@@ -36,7 +37,7 @@ def test_a_missing_peer_is_named_and_the_rest_is_measured(monkeypatch, tmp_path)
     monkeypatch.setattr(suite, "find_spec", lambda library: None)
     monkeypatch.setattr(suite, "SIZES", [1, 4])
     result = benchmark(parts="matches", match_games=2, rounds=1, seconds=0, plot=tmp_path / "a.png")
-    assert [speed.ratio for speed in result.speeds] == [None]
+    assert [speed.name for speed in result.speeds if speed.ratio] == ["td"]  # beside search
     assert result.notes[0] == "Pgx leduc_holdem is left out: pip install pgx"
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 

@@ -20,19 +20,6 @@ SHORT = Rules(deck="A23456789TJQ" * 2, max_turns=150)
 BOTS = ["random", "honest", "threshold:at=19"]
 
 
-@pytest.fixture
-def jobs(monkeypatch):
-    """The names in each job that is played."""
-    played = []
-
-    def play(job, report=None):
-        played.append(job.names)
-        return playing.play_job(job, report)
-
-    monkeypatch.setattr("splunk_experiments.matches.jobs.play_job", play)
-    return played
-
-
 def test_each_pairing_is_the_match_and_the_order_of_entry_changes_nothing(monkeypatch):
     monkeypatch.setattr(playing, "BLOCK", 16)
     result = tournament(BOTS, SHORT, 100, 3)

@@ -174,3 +174,11 @@ def test_a_run_keeps_its_method(run, splunk):
     assert "td_lambda = " in splunk(*resume, "--td-lambda", 0.123).error
     with pytest.raises(InputError, match="needs method = ppo"):
         exploit("honest", run.parent / "best", config=run / "settings.toml")
+
+
+def test_the_stored_sample_of_format_2_plays_and_resumes(tmp_path):
+    run = shutil.copytree(DATA / "run-2", tmp_path / "run")
+    rules = RunFolder(run).read_settings().rules
+    result = match(f"{run}:depth=1", "honest", rules, 200)
+    assert result.pentanomial == (3, 0, 67, 0, 30)
+    assert train(run, resume=True, steps=20_480).steps == 20_480

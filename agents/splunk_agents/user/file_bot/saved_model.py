@@ -113,7 +113,8 @@ def _outline(path: Path) -> tuple[tuple[int, ...], str | None, bool]:
         data = json.loads(_data(path))
         space = data["observation_space"]
         shape = tuple(map(int, space["_shape"] or ()))
-        return shape, space.get("layout"), "_last_lstm_states" in data
+        # The weights' names come first in their file, and can be seen without unpickling it.
+        return shape, space.get("layout"), b"lstm_actor." in _start_of(path, "policy.pth", 2**20)
     except OSError as error:
         raise InputError(f"{error.strerror or error}; check the path") from None
     except Exception:  # zipfile, zlib and json have many kinds between them
@@ -124,8 +125,12 @@ def _outline(path: Path) -> tuple[tuple[int, ...], str | None, bool]:
 
 
 def _data(path: Path) -> str:
-    with zipfile.ZipFile(path) as archive, archive.open("data") as member:
-        return member.read(_LONGEST_DATA).decode()
+    return _start_of(path, "data", _LONGEST_DATA).decode()
+
+
+def _start_of(path: Path, name: str, size: int) -> bytes:
+    with zipfile.ZipFile(path) as archive, archive.open(name) as member:
+        return member.read(size)
 
 
 def _load(path: Path) -> Any:

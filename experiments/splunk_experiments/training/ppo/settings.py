@@ -36,13 +36,14 @@ class Recipe:
     opponent: BotName = None
     """A bot to train against. Without one, the agent plays its own earlier snapshots."""
     view: Annotated[str, lambda _, view: check_view(view)] = "table"
-    """What the agent sees: table, or recall for all that follows from watching the game."""
+    """What the agent sees: table, or recall for all that follows from watching the game. With
+    recall the defaults are for a larger network and a longer run: see the manual."""
 
     num_envs: Count = 2048
     """How many games are played at once."""
     rollout_steps: Count = 4
     """How many steps each game takes between updates."""
-    batch_size: Annotated[int, integer(2, 10**15)] = 1024  # advantages need a spread
+    batch_size: Annotated[int, integer(2, 10**15)] = 512  # advantages need a spread
     """How many steps make one gradient step."""
     epochs: Count = 1
     """How many times each rollout is learned from."""
@@ -54,7 +55,7 @@ class Recipe:
     """The discount for each step."""
     gae_lambda: Fraction = 0.4
     """The lambda of generalised advantage estimation."""
-    entropy: Weight = 0.04
+    entropy: Weight = 0.07
     """The weight of the bonus for exploring."""
     shaping: Weight = 0.1
     """The reward for each card by which the agent's lead in stock size grows."""
@@ -104,3 +105,18 @@ class PpoSettings(Recipe, TrainSettings):
             + 6 * rows * sum(widths)  # activations and their gradients
         )
         return 4 * floats + self.num_envs * bytes_per_game(self.rules)
+
+
+RECALL_DEFAULTS = PpoSettings(
+    view="recall",
+    steps=3_000_000,
+    checkpoint_every=1_000_000,
+    batch_size=1024,
+    learning_rate=3e-3,
+    gamma=0.98,
+    gae_lambda=0.6,
+    entropy=0.04,
+    layers=(128, 128),
+    snapshot_every=100_000,
+)
+"""An agent that remembers cards has far more to learn."""

@@ -78,20 +78,23 @@ class Learner:
         return ValueNetwork(self.rules, self._network.towers, self._network.burden_of.copy())
 
     def state(self) -> Tensors:
-        """The arrays that `restore` needs."""
+        """The arrays that `restore` needs. Features that no game has shown are left out."""
         copies = {name: array.copy() for name, array in self._arrays().items()}
-        return copies | {"steps": np.array([self.steps])}
+        used = np.asarray(self._floats["first"].any(axis=(0, 2)))
+        first = {"first": self._floats["first"][:, used], "used": used}
+        return copies | first | {"steps": np.array([self.steps])}
 
     def restore(self, state: Tensors) -> None:
-        """Go on from `state`."""
+        """Go on from `state`, as a learner that has yet to learn."""
         for name, array in self._arrays().items():
             array[...] = state[name]
+        self._floats["first"][:, state["used"]] = state["first"]
         self.steps = int(state["steps"][0])
         self._publish()
 
     def _arrays(self) -> Tensors:
         games = {f"games.{name}": self._games[name] for name in GAME.names or ()}
-        layers = {name: self._floats[name] for name in SCALES}
+        layers = {name: self._floats[name] for name in SCALES if name != "first"}
         return games | layers | {name: self._descent[name] for name in ("worths", "uses")}
 
     def _step_size(self) -> float:
