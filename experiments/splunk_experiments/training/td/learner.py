@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from splunk_agents.networks.tensors import Tensors
 from splunk_agents.networks.value import (
+    FIRST_SCALE,
     FLOAT_TOWER,
     SCALES,
     TOWER,
@@ -116,6 +117,7 @@ class Learner:
             for name, scale in SCALES.items():
                 out = integers[name].reshape(-1)
                 fits &= quantise(floats[name].reshape(-1), scale, out, np.iinfo(out.dtype).max)
+        fits &= self._units["first"].max() * FIRST_SCALE < np.iinfo(np.int16).max  # a recent sum
         if not fits:
             raise Diverged("a weight has grown past what the network can hold")
         self._network.burden_of[:VALUES] = 1 + worths - chances @ worths
