@@ -9,7 +9,7 @@ from pathlib import Path
 
 from splunk_env.support.text import PathLike
 from splunk_experiments.matches.match import MatchResult, match
-from splunk_experiments.report.plots import new_plot, save_plot
+from splunk_experiments.report.plots import check_plot, new_plot, save_plot
 
 OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}
 """The best threshold of each preset."""
@@ -50,6 +50,7 @@ def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
 
 
 def _main(picture: str = "memory.png") -> None:
+    check_plot(picture)
     curves = {preset: memory_curve(preset) for preset in OPPONENTS}
     for preset, curve in curves.items():
         for share, result in curve.items():

@@ -11,9 +11,12 @@ import pytest
 from game_trees import played
 from solver_support import MEDIUM, rules_file
 from splunk_agents import load_bot, win_chances
+from splunk_agents.judges import TdJudge
 from splunk_agents.judges.calibration import as_chances, fit_sharpness
-from splunk_env import Game, InputError, Rules, View, read_records
+from splunk_env import InputError, Rules
 from splunk_experiments import advise, exploit, match, play, replay_page, review, timing, train
+from splunk_experiments.analysis.budgets import budget_steps, draw_budgets
+from splunk_experiments.analysis.reliability import draw_reliability, reliability
 from splunk_experiments.analysis.timing.chances import Sample, chances_to_call
 from splunk_experiments.stats.losses import ratio_interval
 from support import CALL, PLACE, write_bot
@@ -35,19 +38,18 @@ def test_the_fit_finds_the_sharpness_that_made_the_results():
 
 
 def test_the_judges_chances_come_true_in_its_networks_own_games(run, tmp_path):
-    match(bot := f"{run}:depth=1", bot, MEDIUM, 1200, seed=7, records=tmp_path / "games.jsonl")
-    views, results = [], []
-    for record in list(read_records(tmp_path / "games.jsonl"))[::2]:
-        game, winner = Game(MEDIUM, deal=record.deal), record.result.winner
-        for number, action in enumerate(record.play().actions):
-            if number % 7 == 0:
-                views.append(game.view(view="recall"))
-                results.append(0.5 if winner is None else winner == game.player)
-            game.step(action)
-    chances = np.nanmax(win_chances(View.of(views), bot), axis=1)
-    gaps = pd.Series(chances - results).groupby(np.minimum(chances * 5, 4).astype(int)).mean()
-    assert len(gaps) == 5
-    assert gaps.abs().max() < 0.05
+    table = reliability(TdJudge(f"{run}:depth=2"), MEDIUM, games=3000)
+    assert (table["chance"] * 5 // 1).tolist() == [0, 1, 2, 3, 4]
+    assert (table["chance"] - table["rate"]).abs().max() < 0.05
+    draw_reliability(tmp_path / "plot.png", {"medium": table})
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_larger_budget_wins(tmp_path):
+    steps = budget_steps("open", [10, 175], games=20)
+    assert steps[10, 175].interval[0] > 0.5
+    draw_budgets(tmp_path / "plot.png", {"open": steps})
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_advice_turns_on_the_cards_remembered(splunk):
