@@ -12,6 +12,7 @@ A card or a base that is not known counts as the pack's mean.
   search adds them up once for many positions.
 """
 
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -74,6 +75,7 @@ ENCODER = np.dtype(
 """Tables of what each card, total and height adds to a row's number, and the rows last found."""
 
 
+@cache
 def encoder(rules: Rules) -> Record:
     """An `ENCODER` for positions under `rules`."""
     cards, rows = np.arange(16), np.arange(2 * TOTALS)
