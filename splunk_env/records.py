@@ -227,7 +227,9 @@ def _games_of_people(path: PathLike) -> dict[object, int]:
     """Each with its line. Only lines that name a person are parsed, which makes this quick."""
     games: dict[object, int] = {}
     with open_text(path) as file:
-        for number, line in enumerate(_lines(file), start=1):
+        for number, line in enumerate(_lines(file, keeps_cut=True), start=1):
+            if line and not line.startswith(("{", "\0")):
+                raise InputError(f"{path}, line {number}: this is no record; {OR_FORCE}")
             if line and f'"{PERSON}"' in line:
                 try:
                     if PERSON in (record := _read_line(line)).players:
@@ -237,13 +239,13 @@ def _games_of_people(path: PathLike) -> dict[object, int]:
     return games
 
 
-def _lines(file: TextIO) -> Iterator[str | None]:
-    """Each line, stripped, and `None` for a last one that a crash cut off."""
+def _lines(file: TextIO, keeps_cut: bool = False) -> Iterator[str | None]:
+    """Each line, stripped. A last one that a crash cut off is `None`, unless it is kept."""
     try:
         while line := file.readline(_LONGEST_LINE + 1):
             if len(line) > _LONGEST_LINE:
                 yield line
-            elif not line.endswith("\n") and _is_cut_off(line):
+            elif not (keeps_cut or line.endswith("\n")) and _is_cut_off(line):
                 yield None
             else:  # files that were joined end to end have a byte-order mark in the middle
                 yield line.lstrip("\ufeff").strip()

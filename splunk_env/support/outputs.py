@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from splunk_env.support.atomic import is_read_only, refusing, remove_leftovers, target_of
@@ -53,3 +53,10 @@ def starts_like(pattern: bytes) -> Callable[[Path], bool]:
             return bool(re.match(pattern, file.read(_HEAD), re.DOTALL))
 
     return matches
+
+
+def check_writable(files: Iterable[Path], fix: str = "make it writable") -> None:
+    """Refuse to start work that would end by replacing one of `files` that is read-only."""
+    for file in files:
+        if file.is_file() and is_read_only(file):
+            raise InputError(f"{file} is read-only; {fix}")

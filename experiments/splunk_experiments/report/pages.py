@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def write_page(path: Path, template: Path, **values: Any) -> None:
+def write_page(path: Path, template: Path, *, force: bool = False, **values: Any) -> None:
     """Write a filled template. If the file cannot be replaced, this only warns."""
-    write_derived(path, filled(template, **values))
+    write_derived(path, filled(template, **values), force=force)
 
 
 def filled(template: Path, **values: Any) -> str:

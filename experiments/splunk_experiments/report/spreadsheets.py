@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r", "\n")
 
 
-def write_csv(path: Path, table: "pd.DataFrame") -> None:
+def write_csv(path: Path, table: "pd.DataFrame", *, force: bool = False) -> None:
     """Write `table` without its index. If the file cannot be replaced, this only warns."""
     safe = table.map(as_text).rename(columns=as_text)
     # Only a line terminator makes pandas quote a cell, so both of its characters must be one.
-    write_derived(path, safe.to_csv(index=False, lineterminator="\r\n"))
+    write_derived(path, safe.to_csv(index=False, lineterminator="\r\n"), force=force)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,14 @@ from splunk_agents.names import as_spelled
 from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint
 from splunk_env.rules import RulesLike, as_rules
 from splunk_env.support.errors import InputError, escaped
+from splunk_env.support.outputs import OR_FORCE, check_writable
 from splunk_env.support.text import PathLike
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import entries_of, result_name
+from splunk_experiments.tournaments.report import report_files
 from splunk_experiments.tournaments.results import Scoreboard, TournamentResult
 from splunk_experiments.tournaments.run import Bots, make_plan, other_deals, play_plan
 from splunk_experiments.tournaments.schedule import Plan
@@ -24,6 +27,9 @@ from splunk_experiments.tournaments.settings import Settings
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 from splunk_experiments.training.run_folder import RunFolder
 from splunk_experiments.training.scoring import baselines
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _WORDS = {"": "", "lower": "at least", "upper": "at most", "unknown": "not measured"}
 
@@ -66,18 +72,20 @@ def rate_checkpoints(
     )
 
     folder = TournamentFolder(Path(out or run / "ratings"))
-    earlier = _earlier_ratings(folder, settings, force)
+    earlier = _earlier_ratings(folder, run, settings, force)
+    table, picture = folder.path / "elo.csv", folder.path / "elo.png"
+    check_writable([] if force else [table, picture, *report_files(folder.path)], OR_FORCE)
     plan, players = make_plan(settings, earlier, [result_name(name) for name in names])
     board = Scoreboard(plan)
     with Workers(workers, scheduler) as pool, claimed(folder.path, new=not (earlier or force)):
         if earlier is None:
             folder.clear()
-        result = play_plan(plan, players, board, pool, folder, progress)
+        result = play_plan(plan, players, board, pool, folder, progress, force)
         curve = _curve(result, plan.checkpoints)
         curve.insert(0, "steps", steps)
-        write_csv(folder.path / "elo.csv", curve)
+        write_csv(table, curve, force=force)
         others = _as_bounds(result.standings.set_index("bot").drop(plan.checkpoints))
-        _draw(folder.path / "elo.png", curve, others, f"{run.name} on {rules}")
+        save_plot(picture, _plot(curve, others, f"{run.name} on {rules}"), force=force)
     return curve
 
 
@@ -94,7 +102,9 @@ def _settings(settings: Settings, checkpoints: list[str], against: Bots) -> Sett
     )
 
 
-def _earlier_ratings(folder: TournamentFolder, settings: Settings, force: bool) -> Plan | None:
+def _earlier_ratings(
+    folder: TournamentFolder, run: Path, settings: Settings, force: bool
+) -> Plan | None:
     """The ratings in `folder` that these can add to. Anything else there needs `force`."""
     if is_unused(folder.path) or not folder.path.is_dir():
         check_unused(folder.path)
@@ -110,6 +120,8 @@ def _earlier_ratings(folder: TournamentFolder, settings: Settings, force: bool) 
             raise
         if not _rates_a_run(plan):
             held = "another tournament"
+        elif run.resolve() not in {folder.path.resolve().parent, *_runs_in(plan)}:
+            held = "the ratings of another run"
         elif change := other_deals(plan.settings, settings):
             held = f"ratings with {change}"
         else:
@@ -126,6 +138,10 @@ def _rates_a_run(plan: Plan) -> bool:
         [entry.name for entry in settings.gauntlet] == baselines(settings.rules)
         and all(re.search(r"@\d+$", entry.name) for entry in settings.bots)
     )
+
+
+def _runs_in(plan: Plan) -> set[Path]:
+    return {(e.base / e.name.rpartition("@")[0]).resolve() for e in plan.settings.bots if e.base}
 
 
 def _curve(result: TournamentResult, checkpoints: list[str]) -> pd.DataFrame:
@@ -146,7 +162,7 @@ def _as_bounds(standings: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _draw(path: Path, curve: pd.DataFrame, others: pd.DataFrame, title: str) -> None:
+def _plot(curve: pd.DataFrame, others: pd.DataFrame, title: str) -> "Axes":
     axes = new_plot(title, "training steps", "Elo, with 95% interval")
     show_steps(axes)
     rated = curve[curve["bound"] == ""]
@@ -171,4 +187,4 @@ def _draw(path: Path, curve: pd.DataFrame, others: pd.DataFrame, title: str) -> 
     legend = axes.figure.legend(loc="outside lower center", ncols=3, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    save_plot(path, axes)
+    return axes

@@ -16,20 +16,29 @@ from splunk_experiments.tournaments.wording import memory_of, rating_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_TABLES = ("standings", "pairings", "forfeits", "lengths")
 _REASONS_SHOWN = 5  # for each bot; the CSV file has them all
 
 
-def write_report(folder: Path, result: TournamentResult) -> None:
-    for name in ("standings", "pairings", "forfeits", "lengths"):
-        write_csv(folder / f"{name}.csv", getattr(result, name))
-    write_csv(folder / "cross_table.csv", result.cross_table.reset_index(allow_duplicates=True))
-    save_plot(folder / "standings.png", _plot_standings(result))
+def report_files(folder: Path) -> list[Path]:
+    """What `write_report` writes."""
+    tables = (f"{name}.csv" for name in (*_TABLES, "cross_table"))
+    return [folder / name for name in (*tables, "standings.png", "report.html")]
+
+
+def write_report(folder: Path, result: TournamentResult, force: bool = False) -> None:
+    for name in _TABLES:
+        write_csv(folder / f"{name}.csv", getattr(result, name), force=force)
+    cross_table = result.cross_table.reset_index(allow_duplicates=True)
+    write_csv(folder / "cross_table.csv", cross_table, force=force)
+    save_plot(folder / "standings.png", _plot_standings(result), force=force)
 
     standings, lengths = result.standings, result.lengths
     least, most = standings["low"].min(), standings["high"].max()
     write_page(
         folder / "report.html",
         Path(__file__).with_suffix(".html"),
+        force=force,
         result=result,
         bots=standings.to_dict("records"),
         along=lambda elo: round(2 + 96 * (elo - least) / (most - least), 2),

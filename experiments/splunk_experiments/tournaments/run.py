@@ -12,13 +12,14 @@ from splunk_agents.names import BotLike, as_spelled, is_built_in
 from splunk_env.bots.protocol import Bot, fingerprint_of
 from splunk_env.rules import RulesLike
 from splunk_env.support.errors import InputError, check_names
+from splunk_env.support.outputs import check_writable
 from splunk_env.support.text import PathLike
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Entry
 from splunk_experiments.tournaments.lineup import Lineup, load_lineup
 from splunk_experiments.tournaments.playing import files_changed, hold_trials, play_missing
-from splunk_experiments.tournaments.report import write_report
+from splunk_experiments.tournaments.report import report_files, write_report
 from splunk_experiments.tournaments.results import Scoreboard, TournamentResult
 from splunk_experiments.tournaments.schedule import Plan, fixtures
 from splunk_experiments.tournaments.settings import Settings
@@ -58,6 +59,7 @@ def tournament(
     """
     folder = None if out is None else TournamentFolder(Path(out))
     earlier = _earlier_plan(folder, resume)
+    check_writable(report_files(folder.path) if folder else [])
     changes |= {"bots": bots, "rules": rules, "games": games, "seed": seed}
     settings = _settings(earlier, config, {k: v for k, v in changes.items() if v is not None})
     plan, players = make_plan(settings, earlier, earlier.checkpoints if earlier else [])
@@ -106,6 +108,7 @@ def play_plan(
     pool: Workers,
     folder: TournamentFolder | None,
     progress: bool,
+    force: bool = False,
 ) -> TournamentResult:
     """Play what `folder` lacks, and write its report. The caller has claimed it."""
     if folder:
@@ -116,7 +119,7 @@ def play_plan(
     play_missing(plan, players, pool, folder, board, progress)
     result = board.result(folder.path if folder else None)
     if folder:
-        write_report(folder.path, result)
+        write_report(folder.path, result, force)
     return result
 
 

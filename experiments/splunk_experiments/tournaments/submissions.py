@@ -12,6 +12,8 @@ from splunk_env.support.errors import InputError
 _DEFINITION = re.compile(r"^(?:def (?:place|call|act)|class Bot)\b", re.MULTILINE)
 _SCRIPT_NAME = re.compile(r"test|train|eval|check|.*_test$", re.IGNORECASE)
 _MAY_HOLD_A_BOT = {".py", ".ipynb", ".zip", ".tar", ".tgz", ".rar", ".7z"}
+_SET_ASIDE = "its name starts with _"
+_NO_BOT = "it is no .py file that defines a bot, no saved model and no training run"
 
 
 @dataclass
@@ -32,12 +34,12 @@ class Submissions:
 def find_submissions(folder: Path) -> Submissions:
     """Each file and folder in `folder` is a submission, unless another one uses it."""
     found, children = Submissions(), _listing(folder)
-    files = {child: _files(child) for child in children if not child.name.startswith("_")}
+    files = {child: _files(child) for child in children if not _is_set_aside(child)}
     scripts = _Scripts([path for paths in files.values() for path in paths])
     is_sweep = any(_is_trained(path) for paths in files.values() for path in paths)
     for child in children:
         if child not in files:
-            found.aside[child] = "its name starts with _"
+            found.aside[child] = _SET_ASIDE
         elif files[child] != [child]:
             _add_folder(found, child, files[child], scripts)
         elif scripts.is_bot(child):
@@ -47,10 +49,7 @@ def find_submissions(folder: Path) -> Submissions:
         elif _is_trained(child) or (child in scripts.sources and not is_sweep):
             found.bots.append(child)  # a broken file forfeits, and the report says why
         else:
-            suspect = _MAY_HOLD_A_BOT & {suffix.lower() for suffix in child.suffixes}
-            (found.missed if suspect else found.aside)[child] = (
-                "it is no .py file that defines a bot, no saved model and no training run"
-            )
+            (found.missed if _may_hold_a_bot(child) else found.aside)[child] = _NO_BOT
     return found
 
 
@@ -77,13 +76,33 @@ def _add_folder(found: Submissions, folder: Path, files: list[Path], scripts: "_
             found.missed[path] = "it lies within another bot's folder; name it to enter it too"
         elif path in scripts.sources:
             found.aside[path] = parts.get(path, "it defines no bot")
+        elif _is_set_aside(path):
+            found.aside[path] = _SET_ASIDE
+        elif bots and path not in parts:
+            suspect, stray = _may_hold_a_bot(path), not _is_near(path, bots)
+            if suspect or stray:
+                (found.missed if suspect and stray else found.aside)[path] = _NO_BOT
+
+
+def _is_near(path: Path, bots: list[Path]) -> bool:
+    """Whether `path` lies in or below the folder of one of `bots`."""
+    return any(bot.parent in path.parents for bot in bots)
+
+
+def _may_hold_a_bot(path: Path) -> bool:
+    return not _MAY_HOLD_A_BOT.isdisjoint(suffix.lower() for suffix in path.suffixes)
+
+
+def _is_set_aside(path: Path) -> bool:
+    return path.name.startswith("_")
 
 
 class _Scripts:
     """The Python files among some paths, and which of them use which."""
 
     def __init__(self, paths: list[Path]) -> None:
-        self.sources = {path: _source(path) for path in paths if path.suffix.lower() == ".py"}
+        scripts = (path for path in paths if path.suffix.lower() == ".py")
+        self.sources = {path: _source(path) for path in scripts if not _is_set_aside(path)}
 
     def is_bot(self, path: Path) -> bool:
         """Whether it is a bot, or has the lines of one though it may not run."""
@@ -142,17 +161,18 @@ def _source(path: Path) -> Source:
 
 
 def _is_trained(path: Path) -> bool:
+    if _is_set_aside(path):
+        return False
     return bool(checkpoint_steps(path)) if path.is_dir() else is_model(path)
 
 
 def _files(path: Path, within: frozenset[Path] = frozenset()) -> list[Path]:
-    """The files and training runs at or below `path`."""
-    if not path.is_dir() or checkpoint_steps(path):
+    """The files, training runs and folders set aside at or below `path`."""
+    if not path.is_dir() or checkpoint_steps(path) or _is_set_aside(path):
         return [path]
     if (real := path.resolve()) in within:  # a link that leads in a circle
         return []
-    children = (child for child in _listing(path) if not child.name.startswith("_"))
-    return [file for child in children for file in _files(child, within | {real})]
+    return [file for child in _listing(path) for file in _files(child, within | {real})]
 
 
 def _listing(folder: Path) -> list[Path]:

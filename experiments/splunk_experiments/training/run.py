@@ -106,6 +106,11 @@ def run_training(out: Path, plan: Plan, *, resume: bool, progress: bool) -> Row:
         saved = folder.read() if resume else Saved(settings, [], {})
         if change := first_change(saved.settings, settings):
             raise InputError(f"cannot resume {out}: {change}; leave that out, or start a new run")
+        reached = saved.log[-1]["steps"] if saved.log else 0
+        if settings.steps < min(reached, saved.settings.steps):
+            raise InputError(
+                f"cannot resume {out}: it is already at step {reached}; give more steps, or none"
+            )
         folder.write_settings(settings)
         with Progress("train", settings.steps, "steps", progress) as bar:
             bar.say(f"Training on {plan.title}, for {settings.steps:,} steps.")

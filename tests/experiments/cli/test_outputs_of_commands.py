@@ -41,6 +41,14 @@ def test_an_empty_file_and_one_of_its_own_kind_are_replaced(splunk, tmp_path, co
     assert out.stat().st_size
 
 
+@pytest.mark.parametrize(
+    "last", ["my notes\n", replace(GAME, players=(PERSON, "b")).to_json()[:-9]]
+)
+def test_what_follows_the_records_is_not_lost(splunk, tmp_path, last):
+    (out := tmp_path / "out").write_text(f"{GAME.to_json()}\n{last}")
+    assert "line 2" in splunk(*WRITERS["match"], out).error
+
+
 @each_writer
 @pytest.mark.parametrize("holds", ["a person's game", "notes", "a read-only output"])
 def test_any_other_file_takes_force(splunk, tmp_path, command, holds):

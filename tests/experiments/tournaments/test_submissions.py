@@ -136,3 +136,44 @@ def test_ratings_take_over_no_other_tournament(tmp_path):
     with pytest.raises(InputError, match="another tournament.*--force"):
         rate_checkpoints(DATA / "run-2", games=2, out=tmp_path)
     assert len(rate_checkpoints(DATA / "run-2", games=2, out=tmp_path, force=True)) == 4
+
+
+def test_a_class_that_is_grouped_a_folder_deeper_loses_nobody(tmp_path):
+    for name in (
+        "ann/bot.py",
+        "bob/bot.py",
+        "cy/bot.ipynb",
+        "di.py.txt",
+        "_ed/bot.py",
+        "flo/a.doc",
+    ):
+        write_bot(tmp_path / "group" / name, PLACE, CALL)
+    found = find_submissions(tmp_path)
+    assert [path.parent.name for path in found.bots] == ["ann", "bob"]
+    assert sorted(path.name for path in found.missed) == ["bot.ipynb", "di.py.txt"]
+    assert sorted(path.name for path in found.aside) == ["_ed", "a.doc"]
+
+
+@pytest.mark.parametrize(
+    ("text", "reads"),
+    [
+        ("# already spread the load\nPRESET = 'open'", False),
+        ("import sys\nsys.path.append('lib')", True),
+        ("import numpy\nW = numpy.loadtxt(NAME)", True),
+    ],
+)
+def test_format_1_vouches_only_for_a_file_that_reads_no_other(tmp_path, text, reads):
+    assert load_bot(write_bot(tmp_path / "bot.py", text, PLACE, CALL)).source.names_files == reads
+
+
+def test_ratings_replace_neither_another_runs_nor_a_read_only_table(tmp_path):
+    run, other = (shutil.copytree(DATA / "run-2", tmp_path / name) for name in "ab")
+    rate_checkpoints(run, games=2)
+    with pytest.raises(InputError, match="ratings of another run"):
+        rate_checkpoints(other, games=2, out=run / "ratings")
+    (table := run / "ratings/elo.csv").chmod(0o444)
+    before = table.read_bytes()
+    with pytest.raises(InputError, match="elo.csv is read-only"):
+        rate_checkpoints(run, games=20)
+    rate_checkpoints(run, games=20, force=True)
+    assert table.read_bytes() != before

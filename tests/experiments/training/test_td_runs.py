@@ -182,3 +182,9 @@ def test_the_stored_sample_of_format_2_plays_and_resumes(tmp_path):
     result = match(f"{run}:depth=1", "honest", rules, 200)
     assert result.pentanomial == (3, 0, 67, 0, 30)
     assert train(run, resume=True, steps=20_480).steps == 20_480
+
+
+def test_resuming_cannot_go_back(run):
+    with pytest.raises(InputError, match="already at step 16384"):
+        train(run, resume=True, steps=1000)
+    assert RunFolder(run).read_settings().steps == 16_384

@@ -134,4 +134,6 @@ def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Actions:
 
 def _check_view(asked: object, outlined: str) -> None:
     if isinstance(asked, str) and asked.lower() != outlined:
-        raise BadAnswer(f'sets view = "{asked[:20]}"; write view = "recall" as a plain line')
+        raise BadAnswer(
+            f'sets view = "{asked[:20]}"; write view = "recall" as a plain line of its own file'
+        )

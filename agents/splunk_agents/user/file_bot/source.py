@@ -27,6 +27,7 @@ from splunk_env.support.text import BAD_BYTE, NOT_UNICODE, open_text
 
 _LONGEST = 50 * 10**6
 _FILE_NAME = re.compile(r"[^*]*\.[A-Za-z]\w{0,11}")
+_READING = re.compile(r"(^|_)(open|load|read|import|path$|file)|from(file|txt)|memmap")
 _FAMILY_OF_FILES = re.compile(r"\w[^*]*\*[^/]*\.\w+")
 
 
@@ -38,6 +39,7 @@ class Source:
         unreadable: Why there is no text, if so. Running the file then fails for that reason.
         is_bot: Whether it has the names that a bot needs.
         uses_engine: Whether it would load the engine's compiled code.
+        may_read_files: Whether its code has a name such as `open`, `load` or `sys.path`.
         imports: The key of each module beside it that it imports, with that module's digest.
         named: The keys of the files that its text names. They need not exist.
         words: The strings in its text that could be paths.
@@ -50,6 +52,7 @@ class Source:
     is_bot: bool = True
     keeps_notes: bool = False
     uses_engine: bool = False
+    may_read_files: bool = False
     imports: tuple[tuple[str, str], ...] = ()
     named: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
@@ -67,7 +70,7 @@ class Source:
     @property
     def names_files(self) -> bool:
         """Whether its text points to any other file."""
-        return bool(self.imports or self.named or re.search(r"open|load|read|__file__", self.text))
+        return bool(self.imports or self.named or self.may_read_files)
 
     def changed(self, files: Mapping[str, str]) -> list[str]:
         """The keys of those `files`, as a job used them, that are different here and now."""
@@ -117,6 +120,7 @@ def read_source(path: Path) -> Source:
         is_bot=outline.is_bot,
         keeps_notes=outline.keeps_notes,
         uses_engine="BatchEngine" in outline.mentions,
+        may_read_files=any(map(_READING.search, outline.mentions)),
         imports=tuple((key, places.state(key)) for key in modules),
         named=tuple(named),
         words=tuple(sorted(outline.words)),

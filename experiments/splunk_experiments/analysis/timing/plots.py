@@ -17,7 +17,7 @@ from splunk_experiments.analysis.timing.thresholds import threshold_name
 from splunk_experiments.report.plots import new_plot
 
 _ORANGE, _BLUE = "#eb8228", "#3c82d2"  # people with any colour vision can tell these apart
-_WIDEST, _TALLEST = 17, 11  # cells in a picture; the CSV files have them all
+_WIDEST, _TALLEST = 19, 11  # cells in a picture; the CSV files have them all
 _FEWEST = 20  # chances that a cell needs in order to be shown
 _HEIGHT = "cards in the stack"
 _LABELS = {"height": _HEIGHT, "theirs": "the opponent's next card", "mine": "its own next card"}
@@ -43,16 +43,18 @@ def plot_calls(result: TimingResult) -> Axes:
     return _grid(title, "visible total", _HEIGHT, 100 * near, shade, _signed)
 
 
-def plot_shares(title: str, calls: pd.DataFrame, column: str, across: str, up: str) -> Axes:
+def plot_shares(
+    title: str, calls: pd.DataFrame, column: str, across: str, up: str, limit: int
+) -> Axes:
     """How often `column` says to call, by total and by `up`, which is a column too."""
-    cells = _usual(calls, up)
+    cells = _usual(calls, up, limit)
     shares = cells[column] / cells["chances"]
     return _grid(title, across, _LABELS[up], 100 * shares, 1.6 * shares - 0.8, "{:.0f}".format)
 
 
-def plot_costs(calls: pd.DataFrame, across: str) -> Axes:
+def plot_costs(calls: pd.DataFrame, across: str, limit: int) -> Axes:
     """What a bot's calls and passes cost, with the colour of the costlier kind."""
-    cells = _usual(calls, "height")
+    cells = _usual(calls, "height", limit)
     early, late = 100 * cells["early"], 100 * cells["late"]
     strength = 0.8 * np.sqrt((early + late) / max((early + late).max(axis=None), TIE))
     title = "Points lost per game: too early (blue) or too late (orange)"
@@ -60,20 +62,13 @@ def plot_costs(calls: pd.DataFrame, across: str) -> Axes:
     return _grid(title, across, _HEIGHT, early + late, shade, "{:.1f}".format)
 
 
-def _usual(calls: pd.DataFrame, up: str) -> pd.DataFrame:
-    """Each column's sums by `up` and total, for the totals at which most turns on the choice."""
-    sums = calls.groupby([up, "total"]).sum()
-    sums = sums[sums["chances"] >= min(_FEWEST, sums["chances"].max())]
-    by_total = sums.groupby("total").sum()
-    doubt = sum(
-        np.minimum(by_total[name], by_total["chances"] - by_total[name])
-        for name in by_total.columns.intersection(["calls", "judge_calls"])
-    )
-    totals = range(by_total.index.min(), by_total.index.max() + 1)
-    weights = pd.Series(doubt + by_total["chances"] / 100).reindex(totals, fill_value=0)
-    last = totals[int(weights.rolling(min(_WIDEST, len(totals))).sum().argmax())]
-    chosen = sums.query(f"{last - _WIDEST} < total <= {last}")
-    return pd.DataFrame(chosen.unstack("total")).iloc[:_TALLEST]
+def _usual(calls: pd.DataFrame, up: str, limit: int) -> pd.DataFrame:
+    """Each column's sums by `up` and total, for the common cells up to just past the limit."""
+    totals = calls["total"]
+    last = totals[totals <= max(limit + 2, totals.min())].max()
+    sums = calls[totals.between(last - _WIDEST + 1, last)].groupby([up, "total"]).sum()
+    common = sums[sums["chances"] >= min(_FEWEST, sums["chances"].max())]
+    return pd.DataFrame(common.unstack("total")).sort_index(axis=1).iloc[:_TALLEST]
 
 
 def _grid(

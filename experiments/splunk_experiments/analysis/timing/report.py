@@ -58,10 +58,10 @@ def write_report(folder: Path, result: TimingResult) -> None:
     tables["answer"] = _answer_table(result)
     if counting := result.counting:
         tables["counting"] = counting.calls
-        plots |= _counting_plots(counting)
+        plots |= _counting_plots(counting, result.rules.limit)
     if bot := result.bot:
         tables["bot"] = bot.calls
-        plots |= _bot_plots(bot)
+        plots |= _bot_plots(bot, result.rules.limit)
     for name, table in tables.items():
         write_csv(folder / f"{name}.csv", table)
     for name, axes in plots.items():
@@ -97,24 +97,24 @@ def _answer_table(result: TimingResult) -> pd.DataFrame:
     return table
 
 
-def _counting_plots(counting: Counting) -> dict[str, Axes]:
+def _counting_plots(counting: Counting, limit: int) -> dict[str, Axes]:
     title = f"How often {counting.bot} calls, in per cent"
     return {
-        f"counting-{up}": plot_shares(title, counting.calls, "calls", "true total", up)
+        f"counting-{up}": plot_shares(title, counting.calls, "calls", "true total", up, limit)
         for up in ("height", "theirs", "mine")
         if len(counting.calls)
     }
 
 
-def _bot_plots(bot: BotCalls) -> dict[str, Axes]:
+def _bot_plots(bot: BotCalls, limit: int) -> dict[str, Axes]:
     if not len(bot.calls):
         return {}
     across, judge = f"{bot.totals} total", "How often the judge would call there, in per cent"
     own = f"How often {shortened(bot.bot)} calls, in per cent"
     return {
-        "bot": plot_shares(own, bot.calls, "calls", across, "height"),
-        "bot-judge": plot_shares(judge, bot.calls, "judge_calls", across, "height"),
-        "bot-costs": plot_costs(bot.calls, across),
+        "bot": plot_shares(own, bot.calls, "calls", across, "height", limit),
+        "bot-judge": plot_shares(judge, bot.calls, "judge_calls", across, "height", limit),
+        "bot-costs": plot_costs(bot.calls, across, limit),
     }
 
 
