@@ -1,7 +1,7 @@
 # %% [markdown]
 # # When to call
 #
-# **From what total should I call "over 21"?**
+# **With a real pack, when should I call "over 21"?**
 #
 # On the `open` rules every card lies face up, and the player who places may call.
 
@@ -9,15 +9,17 @@
 from pathlib import Path
 from tempfile import mkdtemp
 
+import pandas as pd
 from IPython.display import Image
 
-from splunk_experiments import advise, solve, timing
+from splunk_experiments import advise, timing
 
 # %% tags=["parameters"]
-RULES = "open"
-GAMES = 2000
+RULES, JUDGE = "open", "td"
+GAMES = 1000
 THRESHOLDS = [17, 18, 19, 20, 22]
-STACKS, STOCKS = ["K 9", "4", "7", "2"], (23, 24)
+STACKS, STOCKS = ["K 5", "4", "7", "2"], (23, 24)
+LOW, HIGH = "3", "9"
 
 # %% [markdown]
 # ## A guess
@@ -26,58 +28,55 @@ STACKS, STOCKS = ["K 9", "4", "7", "2"], (23, 24)
 #
 # ## Simulate
 #
-# `timing` plays bots that call from a fixed total against each other on the real deck. It also
-# solves the game, which takes a minute or two the first time.
+# `timing` plays bots that call from a fixed total against each other, and then bots that remember
+# cards against the best of those. It also solves the game, which takes a minute or two the first
+# time.
 
 # %%
-result = timing(RULES, GAMES, out=Path(mkdtemp()), thresholds=THRESHOLDS, progress=False)
-Image(result.folder / "thresholds.png")
+out = Path(mkdtemp())
+result = timing(RULES, GAMES, out=out, thresholds=THRESHOLDS, judge=JUDGE, progress=False)
+Image(out / "thresholds.png")
 
 # %% [markdown]
-# The guess is badly wrong: calling from 22 loses heavily to calling early.
+# The guess is badly wrong: calling from 22 loses heavily to calling from 19. A false call costs you
+# the stack. But a pass lets your opponent take it over, and hand it to you a card taller.
 #
 # ## Solve
 #
-# If each card is a fresh draw from the pack, as it is for players who remember nothing, value
-# iteration gives the win chance of every position. Moving first is worth very little:
+# If each card is a fresh draw from the pack, as it nearly is for players who remember nothing, value
+# iteration gives the win chance of every position. The taller the stack, the more a false call
+# costs, so the surer you must be that it would come to you anyway:
 
 # %%
-round(solve(RULES, progress=False).first_player_value, 3)
+Image(out / "calls.png")
 
 # %% [markdown]
-# Say that you have just put a nine on a king. It is not over, and you may call or pass.
-
-# %%
-for choice in advise(STACKS, STOCKS, RULES, pending=0).actions:
-    print(f"{choice.name}: {choice.value:.3f}")
-
-# %% [markdown]
-# A false call costs you these two cards. A pass lets your opponent take the stack over with nearly
-# any card, and hand you three. The taller the stack, the more a false call costs, so the surer you
-# must be that it would come to you anyway:
-
-# %%
-Image(result.folder / "calls.png")
-
-# %%
-print(result.call_from)  # by the number of cards in the stack
-
-# %% [markdown]
-# ## What does a point cost?
+# ## Remember a card
 #
-# `loss_per_game` is the win chance given away with independent draws, and `score` is against the
-# solver on the real deck.
+# With a real pack, a stack that is picked up comes round again in order. Say that you have just put
+# a five on a king, and that you know your opponent's next card.
 
 # %%
-result.costs[["calling", "loss_per_game", "score", "low", "high"]].round(3)
+for card in LOW, HIGH:
+    advice = advise(STACKS, STOCKS, RULES, pending=0, their_next=card, judge=JUDGE, progress=False)
+    print(card, {choice.name: round(choice.value, 3) for choice in advice.actions})
+
+# %% [markdown]
+# The total is the same, and that one card turns the decision. The strongest player here, `td`, draws
+# the same line: it calls when the opponent's next card would take the stack over.
 
 # %%
-rule = result.rule_of_thumb
-print(rule.text)
-print(f"It gives away {rule.losses.loss_per_game:.3f} a game with independent draws.")
+Image(out / "counting-theirs.png")
+
+# %% [markdown]
+# ## What is memory worth?
+
+# %%
+pd.read_csv(out / "answer.csv").drop(columns="advice").round(3)
 
 # %% [markdown]
 # ## The answer
 #
-# **Call from 19, on purpose falsely; from 18 on two cards, and from 20 on five.**
-# [Strategy](../docs/strategy.md) has the `hidden` rules, jokers and empty stacks.
+# **If you remember nothing, call from 19, falsely on purpose. But remember one card if you can, and
+# call when their next card would take a stack over: that wins nine games in ten against the best
+# fixed total.** [Strategy](../docs/strategy.md) has the `hidden` rules and jokers.

@@ -8,18 +8,21 @@ import pytest
 from nbclient import NotebookClient
 
 from solver_support import SMALL
-from support import ROOT, TINY
+from support import DATA, ROOT, TINY
 
 NOTEBOOKS = ROOT / "notebooks"
 SMALL_SIZES = {
     "train_your_first_agent": {"STEPS": 64, "TURNS": 1, "GAMES": 40},
     "run_a_tournament": {"RULES": TINY, "GAMES": 20},
     "when_to_call": {
-        "RULES": TINY,
-        "GAMES": 20,
-        "THRESHOLDS": [7, 10],
-        "STACKS": ["6 2", "4"],
-        "STOCKS": (4, 5),
+        "RULES": {"deck": "AAAAA333", "stacks": 2, "limit": 5},
+        "JUDGE": str(DATA / "run-2"),
+        "GAMES": 200,
+        "THRESHOLDS": [4, 6],
+        "STACKS": ["3 A", "A"],
+        "STOCKS": (2, 3),
+        "LOW": "A",
+        "HIGH": "3",
     },
 }
 

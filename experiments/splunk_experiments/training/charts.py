@@ -23,8 +23,10 @@ def draw_curve(path: Path, log: list[Row], title: str) -> None:
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     if log[0]["steps"] == 0 and len(log) > 2:  # a logarithmic scale that has a place for step 0
         axes.set_xscale("symlog", linthresh=log[1]["steps"], linscale=0.3)
-        decades = (10**power for power in range(16))
-        axes.set_xticks([0, *(n for n in decades if log[1]["steps"] <= n <= log[-1]["steps"])])
+        first, last = log[1]["steps"], log[-1]["steps"]
+        digits = (1, 2, 5) if last < 100 * first else (1,)
+        ticks = (digit * 10**power for power in range(16) for digit in digits)
+        axes.set_xticks([0, *(n for n in ticks if first <= n <= last)])
         axes.set_xlim(0, log[-1]["steps"] * 1.1)
     show_steps(axes)
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
