@@ -8,32 +8,31 @@ import numpy as np
 from splunk_env import BatchEngine
 
 view = "recall"
-ROLLOUTS = 64  # for each legal action
-STEPS = 3  # random actions in a rollout
-AT_ONCE = 256  # games, which bounds the memory
+ROLLOUTS, STEPS = 256, 4  # for each legal action; random actions in each
+AT_ONCE = 64  # games, which bounds the memory
 WIN = 50  # in cards
 
 
 def act(view, rng):
-    """In each game, the action whose rollouts end best."""
     batches = [view[first : first + AT_ONCE] for first in range(0, len(view), AT_ONCE)]
     return np.concatenate([action_values(batch, rng).argmax(axis=1) for batch in batches])
 
 
 def action_values(view, rng):
-    """The mean lead in cards after each action, or minus infinity where it is illegal."""
+    """The mean lead in cards after each action and the best reply to it."""
     games, actions = view.action_mask.nonzero()
-    seed = rng.integers(2**63)
-    engine = BatchEngine.from_view(view[games], ROLLOUTS, seed, shows="table", copy=False)
-    step = engine.step(actions.repeat(ROLLOUTS))
-    won = step.rewards[:, 0].copy()  # whoever acts in the view is seat 0
+    engine = BatchEngine.from_view(view[games], ROLLOUTS, rng.integers(2**63), shows="table")
+    step = engine.step(actions.repeat(ROLLOUTS))  # whoever acts in the view is seat 0
+    won, i_reply, played = step.rewards[:, 0], step.player[::ROLLOUTS] == 0, []
     for _ in range(STEPS):
-        draws = rng.random(step.action_mask.shape, np.float32)
-        step = engine.step((step.action_mask + draws).argmax(axis=1))
-        won += step.rewards[:, 0]
+        played.append((step.action_mask + rng.random(step.action_mask.shape)).argmax(axis=1))
+        step = engine.step(played[-1])
+        won = won + step.rewards[:, 0]
 
     end = engine.view(seat=0)
-    leads = end.opponent_stock - end.stock + WIN * won
+    leads = (end.opponent_stock - end.stock + WIN * won).reshape(-1, ROLLOUTS, 1)
+    other_reply = played[0].reshape(leads.shape) != np.arange(view.rules.num_actions)
+    by_reply = np.ma.masked_where(*np.broadcast_arrays(other_reply, leads)).mean(axis=1)
     values = np.full(view.action_mask.shape, -np.inf)
-    values[games, actions] = leads.reshape(-1, ROLLOUTS).mean(axis=1)
+    values[games, actions] = np.where(i_reply, by_reply.max(axis=1), by_reply.min(axis=1))
     return values

@@ -43,9 +43,9 @@ Image(out / "thresholds.png")
 #
 # ## Solve
 #
-# If each card is a fresh draw from the pack, as it nearly is for players who remember nothing, value
-# iteration gives the win chance of every position. The taller the stack, the more a false call
-# costs, so the surer you must be that it would come to you anyway:
+# If each card is a fresh draw from the pack, as it nearly is for players who remember nothing,
+# value iteration gives the win chance of every position. The taller the stack, the more a false
+# call costs, so the surer you must be that it would come to you anyway:
 
 # %%
 Image(out / "calls.png")
@@ -62,8 +62,8 @@ for card in LOW, HIGH:
     print(card, {choice.name: round(choice.value, 3) for choice in advice.actions})
 
 # %% [markdown]
-# The total is the same, and that one card turns the decision. The strongest player here, `td`, draws
-# the same line: it calls when the opponent's next card would take the stack over.
+# The total is the same, and that one card turns the decision. The strongest player here, `td`,
+# draws the same line: it calls when the opponent's next card would take the stack over.
 
 # %%
 Image(out / "counting-theirs.png")
