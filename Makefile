@@ -52,5 +52,5 @@ lint: .venv/installed-dev
 	grep -E '^(torch|choix)==' constraints.txt >> $(@D)/constraints.txt
 	$(LOWEST)/python -m pip install --constraint $(@D)/constraints.txt --no-compile \
 		--editable ".[dask,open-spiel,pettingzoo,tensorboard,video]" \
-		choix hypothesis pytest pytest-timeout selenium
+		choix hypothesis ipython pytest pytest-timeout selenium
 	touch $@

@@ -49,13 +49,13 @@ class Recipe:
     """How many times each rollout is learned from."""
     learning_rate: Fraction = 8e-3
     """Adam's step size at the start."""
-    final_learning_rate: Fraction = 1e-4
+    final_learning_rate: Fraction = 0.0
     """Adam's step size at the end. It falls in a straight line."""
     gamma: Fraction = 0.95
     """The discount for each step."""
     gae_lambda: Fraction = 0.4
     """The lambda of generalised advantage estimation."""
-    entropy: Weight = 0.07
+    entropy: Weight = 0.12
     """The weight of the bonus for exploring."""
     shaping: Weight = 0.1
     """The reward for each card by which the agent's lead in stock size grows."""
@@ -113,6 +113,7 @@ RECALL_DEFAULTS = PpoSettings(
     checkpoint_every=1_000_000,
     batch_size=1024,
     learning_rate=3e-3,
+    final_learning_rate=1e-4,
     gamma=0.98,
     gae_lambda=0.6,
     entropy=0.04,
