@@ -103,7 +103,9 @@ class NumbaBackend:
         return Recall(stock, opponent_stock, laid, unseen)
 
     def observe_recall(self, state: State, games: Indices, seats: Bytes, out: Floats) -> None:
-        _observe(len(self._options.stacks), *self._line_up(state, games, seats), out.ravel())
+        size, lined_up = len(self._options.pack), self._line_up(state, games, seats)
+        shares = np.arange(size + 1, dtype=np.float32) / np.float32(size)
+        _observe(len(self._options.stacks), *lined_up, shares, out.ravel())
 
     def sample(self, state: State, view: View) -> bool:
         rules, recall = view.rules, view.recall
@@ -126,7 +128,7 @@ class NumbaBackend:
         """The arguments of `recalling.line_up`, once it has run."""
         options = self._options
         lines = np.empty(len(games) * len(options.pack) + recalling.SLACK, np.int8)
-        unseen = np.zeros((len(games), VALUES), np.int32)
+        unseen = np.empty((len(games), VALUES), np.int32)
         arguments = state, options, _plain(games), _plain(seats, np.int8), lines, unseen
         if options.independent:
             lines[:], unseen[:] = UNSEEN, np.bincount(FACE_POINTS[options.pack], minlength=VALUES)

@@ -13,11 +13,17 @@ from splunk_env.engine.state import Records, State
 from splunk_env.observation import STOCKS, TOP_SCALE, Floats
 from splunk_env.recall import UNSEEN, VALUES, Cards
 from splunk_env.support.arrays import Bytes, Indices
-from splunk_env.support.compiling import inlined, kernel
+from splunk_env.support.compiling import inlined, kernel, prefetch
 from splunk_env.view import Ints
 
 _STRIDE = 64
 """Vectorised loops take up to this many entries at once, and any remainder slowly."""
+
+_AHEAD = 4  # games
+
+# 1 / TOP_SCALE in two parts. The first has so few bits that its product with a card is exact.
+_COARSE = np.float32(128 // TOP_SCALE / 128)
+_FINE = np.float32(1 / TOP_SCALE - float(_COARSE))
 
 SLACK = 128
 """How far past the last line a kernel may read."""
@@ -27,7 +33,7 @@ SLACK = 128
 def line_up(
     state: State, rules: Options, games: Indices, seats: Bytes, lines: Cards, unseen: Ints
 ) -> None:
-    """Write the lines of games dealt from a deck, and add their unseen cards to `unseen`."""
+    """Write the lines of games dealt from a deck, and their counts of `unseen` cards."""
     size, last = len(rules.pack), len(games) - 1
     # Each link must be loaded before the next, so four games are walked side by side.
     for i in range(0, len(games), 4):
@@ -41,14 +47,16 @@ def line_up(
             d = _follow(d, lines, m * size + place)
 
     for i in range(len(games)):
-        g, at = np.uint64(games[i]), i * size
+        g, at, tally = np.uint64(games[i]), i * size, (0, 0)
         for pile in _stocks(state, rules, g, seats[i]):
-            _hide(lines, at, np.int64(pile.size) - pile.known, unseen[i])
+            tally = _hide(lines, at, np.int64(pile.size) - pile.known, tally)
             at += pile.size
         for s in range(len(rules.stacks) * rules.bases_down):
             pile = state.piles[g, s]
-            _hide(lines, at, np.int64(pile.size > 0) - pile.known, unseen[i])
+            tally = _hide(lines, at, np.int64(pile.size > 0) - pile.known, tally)
             at += pile.size
+        for points in range(VALUES):
+            unseen[i, points] = tally[points // 8] >> 8 * (points % 8) & 255
 
 
 @kernel
@@ -59,34 +67,37 @@ def observe(
     seats: Bytes,
     lines: Cards,
     unseen: Ints,
+    shares: Floats,
     out: Floats,
 ) -> None:
-    """Write the recall view's observations."""
+    """Write the recall view's observations. `shares` has each count of cards over the pack's."""
     stacks, size = len(rules.stacks), len(rules.pack)
-    table, scale = STOCKS * stacks, np.float32(TOP_SCALE)
+    table = STOCKS * stacks
+    width = table + 2 + 3 * size + stacks + VALUES
     for i in range(len(games)):
         g = np.uint64(games[i])
         at: Number = i * size
-        row = out[i * (table + 2 + 3 * size + stacks + VALUES) :]
+        row = out[i * width :]
+        for offset in range(0, 4 * width, 64):  # a batch's observations outgrow the cache
+            prefetch(out, np.uint64((i + _AHEAD) * width), offset)
         for entry in range(table):
             row[entry] = state.observation[g, entry]
         own, other = _stocks(state, rules, g, seats[i])
-        row[table] = np.float32(own.size) / np.float32(size)
-        row[table + 1] = np.float32(other.size) / np.float32(size)
+        row[table], row[table + 1] = shares[own.size], shares[other.size]
         row = row[table + 2 :]
 
         on_table = size - np.int64(own.size) - np.int64(other.size)
         for count in (np.int64(own.size), np.int64(other.size), on_table):
             for place in range(_padded(size, row)):
-                row[place] = np.float32(_points(lines, at, count, place)) / scale
+                row[place] = _scaled(_points(lines, at, count, place))
             row, at = row[size:], at + count
         at -= on_table
         for s in range(stacks):
             height = np.int64(state.piles[g, s].size)
-            row[s] = np.float32(_points(lines, at, height, 0)) / scale
+            row[s] = _scaled(_points(lines, at, height, 0))
             at += height
         for points in range(VALUES):
-            row[stacks + points] = np.float32(unseen[i, points]) / np.float32(size)
+            row[stacks + points] = shares[np.uint64(unseen[i, points])]
 
 
 @kernel
@@ -148,10 +159,15 @@ def _follow(walk: tuple[Records, Number], lines: Cards, at: int) -> tuple[Record
 
 
 @inlined
-def _hide(lines: Cards, at: int, count: Number, unseen: Ints) -> None:
+def _hide(lines: Cards, at: int, count: Number, tally: tuple[int, int]) -> tuple[int, int]:
+    """Hide cards, and count them in a byte for each value, which keeps the counts in registers."""
+    low, high = tally
     for place in range(at, at + count):
-        unseen[np.uint64(min(lines[np.uint64(place)], MOST_POINTS))] += 1
+        points = min(np.int64(lines[np.uint64(place)]), MOST_POINTS)
+        one = 1 << 8 * (points & 7)
+        low, high = low + one * (points < 8), high + one * (points >= 8)
         lines[np.uint64(place)] = UNSEEN
+    return low, high
 
 
 @inlined
@@ -165,6 +181,12 @@ def _spread(lines: Cards, at: int, count: Number, row: Cards, size: int) -> Numb
 def _padded(size: int, rest: Records) -> int:
     """`size` rounded up to whole strides. What spills into the `rest` is written over later."""
     return min((size + _STRIDE - 1) // _STRIDE * _STRIDE, len(rest))
+
+
+@inlined
+def _scaled(points: Number) -> Number:
+    """`points / TOP_SCALE` to the last bit, without the wait for a division."""
+    return np.float32(points) * _COARSE + np.float32(points) * _FINE
 
 
 @inlined
