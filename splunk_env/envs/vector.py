@@ -127,7 +127,8 @@ class SplunkVectorEnv(Batched, VectorEnv[Floats, Any, NDArray[Any]]):
         return tuple(self._duels.render())
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._duels.close()
+        if hasattr(self, "_duels"):  # Gymnasium 1.2 also closes one whose keywords were refused
+            self._duels.close()
 
     def _one_each(self, name: str, values: Any) -> list[Any]:
         if not isinstance(values, Sequence | np.ndarray) or len(values) != self.num_envs:

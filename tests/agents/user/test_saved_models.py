@@ -95,6 +95,7 @@ def test_naming_a_model_runs_none_of_its_code(tmp_path):
         data[key][":serialized:"] = base64.b64encode(pickle.dumps(MakesFolder())).decode()
     with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
         archive.writestr("data", json.dumps(data))
+        archive.writestr("policy.pth", pickle.dumps(MakesFolder()))
     assert load_bot(tmp_path / "model.zip", SHORT).view == "table"
     assert not (tmp_path / "ran").exists()
 

@@ -76,6 +76,7 @@ def test_a_video_has_a_frame_for_each_step(tmp_path):
     assert np.argmin(distances) == len(steps)
 
 
+@pytest.mark.skipif(not hasattr(wrappers.vector, "RecordVideo"), reason="Gymnasium is too old")
 def test_the_vector_environments_record_videos(tmp_path):
     envs = gym.make_vec("Splunk-v0", 2, render_mode="rgb_array")
     envs = wrappers.vector.RecordVideo(envs, tmp_path / "gymnasium")

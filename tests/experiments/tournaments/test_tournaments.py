@@ -237,7 +237,7 @@ def test_a_table_tournament_admits_no_recall(splunk, tmp_path):
         ("missing.toml", "cannot be read"),
         ("honest random --anchor onest", 'did you mean "honest"'),
         ("honest random --games 3", "must be even"),
-        ("honest random --games 1e15", "GB of memory"),
+        (f"honest random --games {10**15}", "GB of memory"),
         ("honest random --workers 0", "workers must be"),
         ("honest random --workers=1.5", "whole number"),
         ("honest random --memory lots", "500MB"),
