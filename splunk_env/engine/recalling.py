@@ -163,7 +163,7 @@ def _hide(lines: Cards, at: int, count: Number, tally: tuple[int, int]) -> tuple
     """Hide cards, and count them in a byte for each value, which keeps the counts in registers."""
     low, high = tally
     for place in range(at, at + count):
-        points = min(np.int64(lines[np.uint64(place)]), MOST_POINTS)
+        points: Number = min(np.int64(lines[np.uint64(place)]), MOST_POINTS)
         one = 1 << 8 * (points & 7)
         low, high = low + one * (points < 8), high + one * (points >= 8)
         lines[np.uint64(place)] = UNSEEN

@@ -39,6 +39,7 @@ class Flags(_Typed, TrainSettings):
     rules: str = "open"  # type: ignore[assignment]
     """A preset (open or hidden), or a TOML file of options."""
     jokers: Jokers = False
+    method: str = "ppo"  # type: ignore[assignment]
     steps: Annotated[int, _by_method("steps")] = 0
     checkpoint_every: Annotated[int, _by_method("checkpoint_every")] = 0
     eval_games: Annotated[int, _by_method("eval_games")] = 0

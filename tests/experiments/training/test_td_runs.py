@@ -140,7 +140,7 @@ def test_what_does_not_fit_a_run_is_refused_or_warned_of(trained):
 @pytest.mark.parametrize(
     ("flags", "text", "message"),
     [
-        ("--method td --gamma 0.95", "", "gamma is a setting of the method ppo"),
+        ("--method TD --gamma 0.95", "", "gamma is a setting of the method ppo"),
         ("--method td --opponent honest", "", "opponent is a setting of the method ppo"),
         ("--method td --view table", "", "view is a setting of the method ppo"),
         ("--td-lambda 0.5", "", "td_lambda is a setting of the method td"),

@@ -36,8 +36,7 @@ class Recipe:
     opponent: BotName = None
     """A bot to train against. Without one, the agent plays its own earlier snapshots."""
     view: Annotated[str, lambda _, view: check_view(view)] = "table"
-    """What the agent sees: table, or recall for all that follows from watching the game. With
-    recall the defaults are for a larger network and a longer run: see the manual."""
+    """What the agent sees: table, or recall, which has larger defaults for layers and steps."""
 
     num_envs: Count = 2048
     """How many games are played at once."""
