@@ -148,4 +148,14 @@ def unbatched(recall: Recall, sizes: list[list[int]]) -> Iterator[GameRecall]:
         )
 
 
+def joined(recalls: Sequence[Recall]) -> Recall:
+    """Return one batch that has the games of all `recalls`, in order."""
+    return Recall(
+        stock=np.concatenate([recall.stock for recall in recalls]),
+        opponent_stock=np.concatenate([recall.opponent_stock for recall in recalls]),
+        stacks=np.concatenate([recall.stacks for recall in recalls]),
+        unseen=np.concatenate([recall.unseen for recall in recalls]),
+    )
+
+
 _CARDS = frozenset(range(UNSEEN, VALUES))

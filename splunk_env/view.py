@@ -1,6 +1,6 @@
 """What a player may know: `GameView` for one game, and `View` for a batch of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self, overload
@@ -8,9 +8,9 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env.recall import GameRecall, Recall, Selection, batched, unbatched
+from splunk_env.recall import VALUES, GameRecall, Recall, Selection, batched, joined, unbatched
 from splunk_env.rules import Rules
-from splunk_env.support.errors import InputError, check_choice
+from splunk_env.support.errors import InputError, check_choice, shown
 
 Ints = NDArray[np.int32]
 
@@ -81,19 +81,40 @@ class View:
         return action_masks(self.rules.stacks).take(self.pending, axis=0)
 
     @classmethod
-    def of(cls, views: Sequence[GameView]) -> Self:
-        """One or more games under the same rules, as a batch."""
-        rows = [
-            (*v.totals, *v.tops, *v.heights, v.stock, v.opponent_stock, v.pending, v.turns_left)
-            for v in views
-        ]
-        table = cls.from_columns(np.array(rows, np.int32).T, views[0].rules)
-        recalls = [v.recall for v in views if v.recall is not None]
+    def of(cls, views: Iterable["GameView | View"]) -> Self:
+        """Join single games and batches into one batch, in the order given.
+
+        Args:
+            views: One or more `GameView`s or `View`s. They must have the same rules, and be all
+                table views or all recall views.
+
+        Returns:
+            A batch with arrays of its own, which has one row for each game in `views`.
+
+        Raises:
+            InputError: If there is nothing to join, or the views cannot share one batch.
+        """
+        listed = _joinable(views)
+        games = [view for view in listed if isinstance(view, GameView)]
+        if len(games) == len(listed):
+            return cls._of_games(games)
+
+        batches = [cls._of_games([view]) if isinstance(view, GameView) else view for view in listed]
+        for batch in batches:
+            _check_arrays(batch)
+        columns = np.concatenate([batch.to_columns() for batch in batches], axis=1)
+        recalls = [batch.recall for batch in batches if batch.recall is not None]
+        return cls.from_columns(columns, batches[0].rules, joined(recalls) if recalls else None)
+
+    @classmethod
+    def _of_games(cls, games: list[GameView]) -> Self:
+        rules = games[0].rules
+        rows = _as_int32([_table_row(game) for game in games])
+        table = cls.from_columns(rows.T, rules)
+        recalls = [game.recall for game in games if game.recall is not None]
         if not recalls:
             return table
-        if len(recalls) < len(views):
-            raise InputError("only some of these views have a recall; give one to all or to none")
-        return replace(table, recall=batched(recalls, table._pile_sizes(), table.rules))
+        return replace(table, recall=batched(recalls, pile_sizes(table).tolist(), rules))
 
     @classmethod
     def from_columns(cls, columns: Ints, rules: Rules, recall: Recall | None = None) -> Self:
@@ -179,3 +200,83 @@ def recall_of(view: View, name: str) -> Recall:
     if view.recall is None:
         raise InputError(f'bot "{name}" was given the table alone; ask for view="recall"')
     return view.recall
+
+
+def check_stack_count(view: GameView) -> None:
+    """Refuse a view that lists another number of stacks than its rules have."""
+    stacks = view.rules.stacks
+    if not len(view.totals) == len(view.tops) == len(view.heights) == stacks:
+        raise InputError(
+            f"the view's rules have {stacks} stacks; list each of them in totals, tops and "
+            "heights, or give the view its own rules"
+        )
+
+
+def _joinable(views: Iterable[GameView | View]) -> list[GameView | View]:
+    """Return `views` as a list, having checked that they can share one batch."""
+    if isinstance(views, View):
+        return [views]
+    if not isinstance(views, Iterable):
+        raise InputError(f"View.of takes a list, as in View.of([view]), not {shown(views)}")
+    listed = list(views)
+    if not listed:
+        raise InputError("there are no views to join; give View.of at least one")
+
+    first = listed[0]
+    for index, view in enumerate(listed):
+        if not isinstance(view, GameView | View):
+            raise InputError(
+                f"item {index} is {shown(view)}, which is not a view; "
+                "give View.of a list of GameViews or Views, such as [game.view()]"
+            )
+        if view.rules is not first.rules and view.rules != first.rules:
+            raise InputError(
+                f"view {index} has the rules {view.rules}, but view 0 has {first.rules}; "
+                "make a separate batch for each set of rules"
+            )
+        if (view.recall is None) != (first.recall is None):
+            raise InputError("only some of these views have a recall; give one to all or to none")
+    return listed
+
+
+def _table_row(game: GameView) -> tuple[int, ...]:
+    """Return the table's numbers in the order of `View.from_columns`."""
+    check_stack_count(game)
+    counts = (game.stock, game.opponent_stock, game.pending, game.turns_left)
+    return (*game.totals, *game.tops, *game.heights, *counts)
+
+
+def _as_int32(rows: list[tuple[int, ...]]) -> Ints:
+    """Return `rows` as an array, refusing any value that the conversion would change."""
+    message = "a view's totals, tops, heights and counts must be whole numbers that fit an int32"
+    try:
+        converted = np.array(rows, np.int32)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(message) from None
+    if list(map(tuple, converted.tolist())) != rows:
+        raise InputError(message)
+    return converted
+
+
+def _check_arrays(view: View) -> None:
+    """Refuse a batch whose arrays do not have the types and shapes that its rules call for."""
+    games = len(view)
+    stacks = view.rules.stacks
+    cards = len(view.rules.pack)
+    counts = (view.stock, view.opponent_stock, view.pending, view.turns_left)
+    expected: list[tuple[NDArray[Any], tuple[int, ...]]] = []
+    expected += [(array, (games, stacks)) for array in (view.totals, view.tops, view.heights)]
+    expected += [(array, (games,)) for array in counts]
+    if view.recall is not None:
+        expected += [
+            (view.recall.stock, (games, cards)),
+            (view.recall.opponent_stock, (games, cards)),
+            (view.recall.stacks, (games, stacks, cards)),
+            (view.recall.unseen, (games, VALUES)),
+        ]
+    for array, shape in expected:
+        if not isinstance(array, np.ndarray) or array.shape != shape or array.dtype.kind != "i":
+            raise InputError(
+                f"the view's fields are not signed integer arrays for {stacks} stacks and "
+                f"{cards} cards; give the view the rules that it was made for"
+            )

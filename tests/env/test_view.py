@@ -1,0 +1,66 @@
+"""Views are joined and indexed without losing anything, and bad ones are refused."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from splunk_env import Game, InputError, Rules, View
+
+TABLE = Game().view()
+RECALL = Game().view(view="recall")
+
+
+def views_in_mid_game(count, view):
+    """Return views of `count` different games, in each of which a stack has been picked up."""
+    games = [Game("hidden", seed) for seed in range(count)]
+    for game in games:
+        game.step(0)
+        game.step(game.rules.call_action)
+    return [game.view(view=view) for game in games]
+
+
+@pytest.mark.parametrize("view", ["table", "recall"])
+def test_batches_and_single_games_are_joined_in_order(view):
+    games = views_in_mid_game(9, view)
+    batch = View.of(games)
+    # A batch of four games has as many rows as there are stacks, which can hide a transposition.
+    parts = [batch[:4], games[4], batch[:0], batch[5:8], games[8]]
+    joined = View.of(parts)
+    assert list(joined) == games
+    assert joined.totals.dtype == np.int32
+    assert list(View.of(iter(parts))) == games
+    assert list(View.of(batch)) == games
+
+
+def test_a_joined_batch_has_arrays_of_its_own():
+    batch = View.of([RECALL])
+    joined = View.of([batch])
+    joined.totals[:] = 0
+    joined.recall.stacks[:] = 0
+    assert batch[0] == RECALL
+
+
+@pytest.mark.parametrize(
+    ("views", "message"),
+    [
+        ([], "no views to join"),
+        (TABLE, r"as in View.of\(\[view\]\)"),
+        ([TABLE, Game()], "item 1 is .* not a view"),
+        ([[TABLE]], "item 0 is .* not a view"),
+        ([TABLE, Game(Rules(limit=10)).view()], "view 1 has the rules open with limit=10"),
+        ([View.of([TABLE]), Game(Rules(max_turns=9)).view()], "separate batch"),
+        ([TABLE, View.of([Game(Rules(stacks=6)).view()])], "separate batch"),
+        ([View.of([TABLE]), RECALL], "all or to none"),
+        ([View.of([RECALL]), View.of([TABLE])], "all or to none"),
+        ([replace(TABLE, totals=(1, 2, 3), tops=(1, 2, 3, 4, 5))], "have 4 stacks"),
+        ([replace(TABLE, stock=2.5)], "whole numbers"),
+        ([replace(TABLE, stock=None)], "whole numbers"),
+        ([replace(TABLE, turns_left=2**40)], "whole numbers"),
+        ([replace(View.of([TABLE]), rules=Rules(stacks=2))], "rules that it was made for"),
+        ([replace(View.of([RECALL]), rules=Rules(jokers=True))], "rules that it was made for"),
+    ],
+)
+def test_what_cannot_share_a_batch_is_refused(views, message):
+    with pytest.raises(InputError, match=message):
+        View.of(views)
