@@ -1,6 +1,6 @@
 """A Splunk bot that decides for many games at once, which is far faster than one by one.
 
-The view's fields are NumPy arrays with one row for each game. Take any chance from `rng`.
+The view's fields are NumPy arrays with one row for each game. Draw any random numbers from `rng`.
 """
 
 import numpy as np

@@ -26,7 +26,7 @@ class Args:
     rules: str = "open"
     """A preset (open or hidden), or a TOML file of options."""
     seed: int = 0
-    """Fixes the deals, the first weights and all other chance."""
+    """Fixes the deals, the first weights and all other randomness."""
     steps: int = 1_000_000
     """How many decisions to learn from, counting both seats."""
     num_envs: int = 512
@@ -56,10 +56,12 @@ class Args:
 class Agent(nn.Module):
     def __init__(self, rules):
         super().__init__()
-        self.stacks, self.limit = rules.stacks, rules.limit
+        self.stacks = rules.stacks
+        self.limit = rules.limit
         inputs = 4 * rules.stacks + 2 + (rules.stacks + 1) * (rules.limit + 2)
         self.body = nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())
-        self.actor, self.critic = nn.Linear(64, rules.num_actions), nn.Linear(64, 1)
+        self.actor = nn.Linear(64, rules.num_actions)
+        self.critic = nn.Linear(64, 1)
 
     def encode(self, observation):
         """Add each total as one-hot, and the pending one again: 21 and 22 are worlds apart."""
@@ -80,15 +82,17 @@ def advantages_of(rewards, values, signs, gamma, gae_lambda):
 
     A sign is +1 where the same seat acts next, -1 where the other does, and 0 where the game ends.
     """
-    advantages, later = torch.zeros_like(rewards), 0
+    advantages = torch.zeros_like(rewards)
+    next_advantage = 0
     for t in reversed(range(len(rewards))):
-        surprise = rewards[t] + gamma * signs[t] * values[t + 1] - values[t]
-        advantages[t] = later = surprise + gamma * gae_lambda * signs[t] * later
+        td_error = rewards[t] + gamma * signs[t] * values[t + 1] - values[t]
+        advantages[t] = td_error + gamma * gae_lambda * signs[t] * next_advantage
+        next_advantage = advantages[t]
     return advantages
 
 
 def lead(observation, rules):
-    """How many cards fewer than the opponent whoever acts has left, `[B]`."""
+    """The acting player's lead: the opponent's cards minus their own, `[B]`."""
     return (observation[:, -1] - observation[:, -2]) * len(rules.pack)
 
 
@@ -96,7 +100,8 @@ def train(args):
     torch.manual_seed(args.seed)
     torch.set_num_threads(1)
     engine = BatchEngine(args.rules, args.num_envs, args.seed)
-    rules, games = engine.rules, np.arange(args.num_envs)
+    rules = engine.rules
+    games = np.arange(args.num_envs)
     agent = Agent(rules)
     optimizer = torch.optim.Adam(agent.parameters(), args.learning_rate, eps=1e-5)
     updates = max(args.steps // (args.num_envs * args.rollout_steps), 1)
@@ -115,7 +120,8 @@ def train(args):
                 features, mask = inputs(step)
                 policy, value = agent(features, mask)
                 action = policy.sample()
-                before, step = step, engine.step(action.numpy())
+                before = step
+                step = engine.step(action.numpy())
                 # A game that ends is dealt again at once, so its sign cuts off all that follows.
                 playing = ~(step.terminated | step.truncated)
                 sign = np.where(step.player == before.player, 1, -1) * playing

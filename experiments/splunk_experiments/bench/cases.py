@@ -1,17 +1,21 @@
-"""What `splunk bench` measures, and beside what."""
+"""The list of things that `splunk bench` times, in named parts.
 
-from collections.abc import Callable
+A machine's speed drifts, so a rate means little alone. Each case therefore names another case, its
+baseline, and the benchmark reports the ratio between the two from the same run.
+"""
+
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 from splunk_env.rules import Rules
 from splunk_experiments.bench import datasets, ours, peers, td, training
-from splunk_experiments.bench import games as whole
+from splunk_experiments.bench import games as whole_games
 from splunk_experiments.bench.stopwatch import Work
 
 PGX = "Pgx leduc_holdem"
 TD_TRAINING = "TD training"
 SIZES = [4**power for power in range(11)]
+"""The batch sizes at which the plot measures the engine."""
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,14 @@ class Case:
     """One thing to time.
 
     Attributes:
-        needs: The libraries without which it is left out, as they are both imported and installed.
-        rounds: For work that takes seconds and needs no warm-up, the most times to do it.
+        name: Its row in the table. Cases with the same name are timed only once.
+        work: The work to time.
+        beside: The name of the case that it is compared with, if any.
+        unit: What the work counts.
+        cores: How many cores it may use.
+        needs: The libraries without which it is left out. Each is imported and installed by the
+            same name.
+        rounds: The most times to do it, for work that takes seconds and needs no warm-up.
     """
 
     name: str
@@ -32,98 +42,37 @@ class Case:
     rounds: int | None = None
 
 
-def cases_by_part(rules: Rules, games: int, match_games: int, seed: int) -> dict[str, list[Case]]:
-    """Every case, for batches of `games` games and matches of `match_games`."""
-    engine = partial(ours.engine, rules, seed=seed, copy=False)
-    vector_env = partial(ours.vector_env, rules, games, seed)
+class Workload(NamedTuple):
+    """How much work the cases are given.
 
-    def played(name: str, make: Callable[..., Work], beside: str, rounds: int, size: int) -> Case:
-        return Case(name, make(rules, size, seed), beside, "decisions", rounds=rounds)
+    Attributes:
+        rules: The rules that our simulators play.
+        games: How many games a batch holds.
+        match_games: How many games a timed match has.
+        seed: The seed of the deals and the random actions.
+    """
 
-    def tournament(name: str, workers: int, beside: str | None) -> Case:
-        work = whole.long_tournament(rules, 2 * match_games, seed, workers)
-        return Case(name, work, beside, "games", cores=workers, rounds=1)
+    rules: Rules
+    games: int
+    match_games: int
+    seed: int
 
-    def sampled(name: str, copies: int) -> Case:
-        return Case(name, ours.from_view(rules, games, seed, copies), unit="games")
 
-    def replayed(view: str) -> list[Case]:
-        fast, slow = (way(rules, games, seed, view) for way in (datasets.batched, datasets.looped))
-        loop = Case(f"a loop over Game, {view}", slow, None, "decisions")
-        return [Case(f"dataset, {view}", fast, loop.name, "decisions"), loop]
-
-    pgx = Case(PGX, peers.pgx_leduc(games, seed), None, needs=("pgx",))
-    numba = Case("BatchEngine, Numba", engine(games))
-    one_thread = Case(f"Numba, {16 * games:,} games", engine(16 * games), numba.name)
-    cartpole = Case("vector CartPole-v1", peers.cartpole(games, seed), None)
-    blackjack = Case("Blackjack-v1", peers.blackjack(seed), None)
-    short = played(
-        "match between thresholds (their own fast path)", whole.baseline_match, PGX, 3, match_games
-    )
-    one_worker = tournament("tournament, one worker", 1, None)
-    stock = Case("stock MaskablePPO", training.rollouts(rules, seed, stock=True), None, rounds=5)
-    td_training = Case(TD_TRAINING, td.training(rules, seed), unit="turns")
-    search = Case("search", td.decisions(rules, games, seed, "search"), None, "decisions")
-    million, tenfold = max(games * 10**6 // 4096, 1), 10 * match_games
-    few_games = 2 * max(match_games // 400, 1)  # theirs are several times as long
-    pettingzoo = ("pettingzoo", "rlcard", "pygame")
+def cases_by_part(workload: Workload) -> dict[str, list[Case]]:
+    """Every case, under the name of each part that includes it."""
     return {
         "engine": [
-            numba,
-            Case("BatchEngine, Numba, copy=True", engine(games, copy=True)),
-            Case("BatchEngine, Numba, recall", engine(games, view="recall")),
-            Case("BatchEngine, NumPy", engine(games, backend="numpy")),
-            Case("BatchEngine, NumPy, copy=True", engine(games, backend="numpy", copy=True)),
-            Case("merely writing the outputs", ours.outputs(rules, games), numba.name),
-            one_thread,
-            Case("the same, two threads", engine(16 * games, threads=2), one_thread.name, cores=2),
-            Case(f"Numba, {million:,} games", engine(million), numba.name),
-            sampled("BatchEngine.from_view", copies=1),
-            sampled("BatchEngine.from_view, 64 copies of each", copies=64),
-            *replayed("table"),
-            *replayed("recall"),
-            td_training,
-            pgx,
-            Case("OpenSpiel leduc_poker", peers.open_spiel_leduc(seed), needs=("open_spiel",)),
-            Case("RLCard leduc-holdem", peers.rlcard_leduc(seed), needs=("rlcard",)),
-            Case("PettingZoo leduc_holdem", peers.pettingzoo_leduc(seed), needs=pettingzoo),
+            *_engine_cases(workload),
+            *_dataset_cases(workload, "table"),
+            *_dataset_cases(workload, "recall"),
+            _td_training(workload),
+            _pgx(workload),
+            *_other_peers(workload.seed),
         ],
-        "environments": [
-            Case("Gymnasium vector environment", vector_env(), cartpole.name),
-            Case("Gymnasium vector environment, recall", vector_env("recall")),
-            pgx,
-            Case("SB3 VecEnv", ours.sb3_env(rules, games, seed), cartpole.name),
-            cartpole,
-            Case("Gymnasium single environment", ours.single_env(rules, seed), blackjack.name),
-            blackjack,
-        ],
-        "matches": [
-            pgx,
-            short,
-            played("match between networks, td:depth=1", td.network_match, PGX, 3, few_games),
-            search,
-            Case("td", td.decisions(rules, games, seed, "td"), search.name, "decisions"),
-            Case(
-                "td's network, in its search",
-                td.evaluations(rules, games, seed),
-                unit="evaluations",
-            ),
-        ],
-        "tournaments": [
-            pgx,
-            short,
-            played("the same, ten times the games", whole.baseline_match, short.name, 1, tenfold),
-            played("match between plain file bots", whole.file_bot_match, PGX, 1, match_games),
-            one_worker,
-            tournament("tournament, two workers", 2, one_worker.name),
-        ],
-        "training": [
-            pgx,
-            td_training,
-            Case("splunk train", training.rollouts(rules, seed, stock=False), stock.name, rounds=5),
-            Case("a whole default run", training.whole_run(rules, seed), stock.name, rounds=1),
-            stock,
-        ],
+        "environments": _environment_cases(workload),
+        "matches": _match_cases(workload),
+        "tournaments": _tournament_cases(workload),
+        "training": _training_cases(workload),
     }
 
 
@@ -134,3 +83,162 @@ def cases_by_size(rules: Rules, size: int, seed: int) -> list[Case]:
         Case("NumPy", ours.engine(rules, size, seed, copy=False, backend="numpy")),
         Case(PGX, peers.pgx_leduc(size, seed), needs=("pgx",)),
     ]
+
+
+def _engine_cases(workload: Workload) -> list[Case]:
+    rules, games, _, seed = workload
+
+    def engine(size: int, copy: bool = False, **options: str | int) -> Work:
+        return ours.engine(rules, size, seed, copy=copy, **options)
+
+    numba = Case("BatchEngine, Numba", engine(games))
+    large = 16 * games
+    one_thread = Case(f"Numba, {large:,} games", engine(large), beside=numba.name)
+    huge = max(games * 10**6 // 4096, 1)  # a million games, for the default batch of 4,096
+    return [
+        numba,
+        Case("BatchEngine, Numba, copy=True", engine(games, copy=True)),
+        Case("BatchEngine, Numba, recall", engine(games, view="recall")),
+        Case("BatchEngine, NumPy", engine(games, backend="numpy")),
+        Case("BatchEngine, NumPy, copy=True", engine(games, backend="numpy", copy=True)),
+        Case("merely writing the outputs", ours.outputs(rules, games), beside=numba.name),
+        one_thread,
+        Case("the same, two threads", engine(large, threads=2), beside=one_thread.name, cores=2),
+        Case(f"Numba, {huge:,} games", engine(huge), beside=numba.name),
+        Case("BatchEngine.from_view", ours.from_view(rules, games, seed, 1), unit="games"),
+        Case(
+            "BatchEngine.from_view, 64 copies of each",
+            ours.from_view(rules, games, seed, 64),
+            unit="games",
+        ),
+    ]
+
+
+def _dataset_cases(workload: Workload, view: str) -> list[Case]:
+    rules, games, _, seed = workload
+    loop = Case(
+        f"a loop over Game, {view}",
+        datasets.looped(rules, games, seed, view),
+        beside=None,
+        unit="decisions",
+    )
+    batched = Case(
+        f"dataset, {view}",
+        datasets.batched(rules, games, seed, view),
+        beside=loop.name,
+        unit="decisions",
+    )
+    return [batched, loop]
+
+
+def _other_peers(seed: int) -> list[Case]:
+    return [
+        Case("OpenSpiel leduc_poker", peers.open_spiel_leduc(seed), needs=("open_spiel",)),
+        Case("RLCard leduc-holdem", peers.rlcard_leduc(seed), needs=("rlcard",)),
+        Case(
+            "PettingZoo leduc_holdem",
+            peers.pettingzoo_leduc(seed),
+            needs=("pettingzoo", "rlcard", "pygame"),
+        ),
+    ]
+
+
+def _environment_cases(workload: Workload) -> list[Case]:
+    rules, games, _, seed = workload
+    cartpole = Case("vector CartPole-v1", peers.cartpole(games, seed), beside=None)
+    blackjack = Case("Blackjack-v1", peers.blackjack(seed), beside=None)
+    return [
+        Case(
+            "Gymnasium vector environment",
+            ours.vector_env(rules, games, seed),
+            beside=cartpole.name,
+        ),
+        Case("Gymnasium vector environment, recall", ours.vector_env(rules, games, seed, "recall")),
+        _pgx(workload),
+        Case("SB3 VecEnv", ours.sb3_env(rules, games, seed), beside=cartpole.name),
+        cartpole,
+        Case("Gymnasium single environment", ours.single_env(rules, seed), beside=blackjack.name),
+        blackjack,
+    ]
+
+
+def _match_cases(workload: Workload) -> list[Case]:
+    rules, games, match_games, seed = workload
+    # A network's games are several times as long as a threshold's, and its moves cost far more.
+    network_games = 2 * max(match_games // 400, 1)
+    search = Case(
+        "search", td.decisions(rules, games, seed, "search"), beside=None, unit="decisions"
+    )
+    return [
+        _pgx(workload),
+        _threshold_match(workload),
+        Case(
+            "match between networks, td:depth=1",
+            td.network_match(rules, network_games, seed),
+            unit="decisions",
+            rounds=3,
+        ),
+        search,
+        Case("td", td.decisions(rules, games, seed, "td"), beside=search.name, unit="decisions"),
+        Case("td's network, in its search", td.evaluations(rules, games, seed), unit="evaluations"),
+    ]
+
+
+def _tournament_cases(workload: Workload) -> list[Case]:
+    rules, _, match_games, seed = workload
+
+    def tournament(name: str, workers: int, beside: str | None) -> Case:
+        work = whole_games.long_tournament(rules, 2 * match_games, seed, workers)
+        return Case(name, work, beside, unit="games", cores=workers, rounds=1)
+
+    threshold_match = _threshold_match(workload)
+    one_worker = tournament("tournament, one worker", workers=1, beside=None)
+    return [
+        _pgx(workload),
+        threshold_match,
+        Case(
+            "the same, ten times the games",
+            whole_games.baseline_match(rules, 10 * match_games, seed),
+            beside=threshold_match.name,
+            unit="decisions",
+            rounds=1,
+        ),
+        Case(
+            "match between plain file bots",
+            whole_games.file_bot_match(rules, match_games, seed),
+            unit="decisions",
+            rounds=1,
+        ),
+        one_worker,
+        tournament("tournament, two workers", workers=2, beside=one_worker.name),
+    ]
+
+
+def _training_cases(workload: Workload) -> list[Case]:
+    rules, _, _, seed = workload
+    stock = Case(
+        "stock MaskablePPO", training.rollouts(rules, seed, stock=True), beside=None, rounds=5
+    )
+    return [
+        _pgx(workload),
+        _td_training(workload),
+        Case(
+            "splunk train", training.rollouts(rules, seed, stock=False), beside=stock.name, rounds=5
+        ),
+        Case("a whole default run", training.whole_run(rules, seed), beside=stock.name, rounds=1),
+        stock,
+    ]
+
+
+def _pgx(workload: Workload) -> Case:
+    work = peers.pgx_leduc(workload.games, workload.seed)
+    return Case(PGX, work, beside=None, needs=("pgx",))
+
+
+def _td_training(workload: Workload) -> Case:
+    return Case(TD_TRAINING, td.training(workload.rules, workload.seed), unit="turns")
+
+
+def _threshold_match(workload: Workload) -> Case:
+    work = whole_games.baseline_match(workload.rules, workload.match_games, workload.seed)
+    return Case("match between thresholds (their own fast path)", work, unit="decisions", rounds=3)

@@ -1,4 +1,4 @@
-"""From a file of records to arrays: by `dataset`, and by the loop that it saves writing."""
+"""Two ways to turn records into arrays: `dataset`, and the loop that a user would write."""
 
 import tempfile
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from splunk_experiments.bench.stopwatch import Work
 from splunk_experiments.datasets.dataset import dataset
 from splunk_experiments.matches.match import match
 
-_MOST_GAMES = 1000  # whose recall observations take a third of a gigabyte
+_MAX_GAMES = 1000  # The recall observations of this many games take a third of a gigabyte.
 
 
 def batched(rules: Rules, games: int, seed: int, view: str) -> Work:
-    """`dataset`, in decisions, reading included."""
+    """`dataset`, which includes reading the file. It counts decisions."""
     with _records(rules, games, seed) as file:
         while True:
             yield len(dataset(file, view=view, progress=False))
@@ -28,7 +28,8 @@ def looped(rules: Rules, games: int, seed: int, view: str) -> Work:
     with _records(rules, games, seed) as file:
         while True:
             for record in read_records(file):
-                game, rows = Game(rules, deal=record.deal), []
+                game = Game(rules, deal=record.deal)
+                rows = []
                 for action in map(action_letters(rules).index, record.actions):
                     seen = game.view(view=view)
                     rows.append((observe(seen), seen.action_mask, game.player, action))
@@ -40,6 +41,7 @@ def looped(rules: Rules, games: int, seed: int, view: str) -> Work:
 @contextmanager
 def _records(rules: Rules, games: int, seed: int) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
-        file, even = Path(folder, "games.jsonl"), min(games + games % 2, _MOST_GAMES)
-        match("threshold:at=19", "honest", rules, even, seed, records=file, progress=False)
+        file = Path(folder, "games.jsonl")
+        games = min(games + games % 2, _MAX_GAMES)  # A match has an even number of games.
+        match("threshold:at=19", "honest", rules, games, seed, records=file, progress=False)
         yield file

@@ -1,4 +1,8 @@
-"""Other simulators, measured by the same method as ours."""
+"""Other simulators, measured by the same method as ours.
+
+Each plays uniformly random legal actions, and makes an observation at every step. The random
+numbers are drawn in advance, so that a generator's speed is no part of the result.
+"""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -21,19 +25,21 @@ def pgx_leduc(games: int, seed: int) -> Work:
 
     def play(state: Any, draw: Any, keys: Any) -> Any:
         legal_so_far = state.legal_action_mask.cumsum(axis=1)
-        actions = (legal_so_far <= (draw % legal_so_far[:, -1])[:, None]).sum(axis=1)
+        choice = draw % legal_so_far[:, -1]  # which of the legal actions to play
+        actions = (legal_so_far <= choice[:, None]).sum(axis=1)
         return step(state, actions, keys)
 
-    rows, cpu = min(max(2**18 // games, 4), 64), jax.devices("cpu")[0]
+    cpu = jax.devices("cpu")[0]
+    rows = min(max(2**18 // games, 4), 64)  # the steps for which numbers are drawn, and then reused
     draws = np.random.default_rng(seed).integers(6, size=(rows, games), dtype=np.int8)
     with jax.default_device(cpu):
         keys = jax.random.split(jax.random.PRNGKey(seed % 2**31), (rows, games))
-        chance = cycle(jax.device_put(list(zip(draws, keys, strict=True)), cpu))
+        randomness = cycle(jax.device_put(list(zip(draws, keys, strict=True)), cpu))
         state = jax.device_put(jax.jit(jax.vmap(env.init))(keys[0]), cpu)
     compiled = jax.jit(play)
     while True:
         for _ in range(8):  # JAX may queue the next steps while one runs
-            state = compiled(state, *next(chance))
+            state = compiled(state, *next(randomness))
         jax.block_until_ready(state)
         yield 8 * games
 
@@ -51,10 +57,12 @@ def cartpole(games: int, seed: int) -> Work:
 
 def blackjack(seed: int) -> Work:
     """One `Blackjack-v1` from `gymnasium.make`."""
-    env, draws = gymnasium.make("Blackjack-v1"), _draws(seed)
+    env = gymnasium.make("Blackjack-v1")
+    draws = _draws(seed)
     env.reset(seed=seed)
     while True:
-        if env.step(next(draws) % 2)[2]:
+        _, _, terminated, _, _ = env.step(next(draws) % 2)
+        if terminated:
             env.reset()
         yield 1
 
@@ -63,7 +71,8 @@ def open_spiel_leduc(seed: int) -> Work:
     """One game of OpenSpiel's Leduc poker. Its chance moves are played, and not counted."""
     import pyspiel
 
-    game, draws = pyspiel.load_game("leduc_poker"), _draws(seed)
+    game = pyspiel.load_game("leduc_poker")
+    draws = _draws(seed)
     state = game.new_initial_state()
     while True:
         if state.is_terminal():
@@ -79,7 +88,8 @@ def rlcard_leduc(seed: int) -> Work:
     """One game of RLCard's Leduc hold'em."""
     import rlcard
 
-    env, draws = rlcard.make("leduc-holdem", {"seed": seed}), _draws(seed)
+    env = rlcard.make("leduc-holdem", {"seed": seed})
+    draws = _draws(seed)
     state, _ = env.reset()
     while True:
         state, _ = env.step(_any_of(list(state["legal_actions"]), draws))
@@ -92,18 +102,21 @@ def pettingzoo_leduc(seed: int) -> Work:
     """One game of PettingZoo's Leduc hold'em, which wraps RLCard's."""
     from pettingzoo.classic.rlcard_envs import leduc_holdem
 
-    env, draws = leduc_holdem.env(), _draws(seed)
+    env = leduc_holdem.env()
+    draws = _draws(seed)
     env.reset(seed=seed)
     while True:
         observation, _, ended, _, _ = env.last()
         if ended:
             env.reset()
         else:
-            env.step(_any_of(observation["action_mask"].nonzero()[0].tolist(), draws))
+            legal_actions = observation["action_mask"].nonzero()[0].tolist()
+            env.step(_any_of(legal_actions, draws))
             yield 1
 
 
 def _draws(seed: int) -> Iterator[int]:
+    """Endless random numbers below 60, which every count of actions up to six divides."""
     return cycle(np.random.default_rng(seed).integers(60, size=4099).tolist())
 
 

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 import psutil
 
 Work = Generator[int, None, None]
-"""Does a little work at each `next`, and yields how many steps or decisions that was.
+"""A generator that does a little work at each `next`, and yields how many steps that was.
 
-The first `next` sets it up and is never timed. Work that takes seconds yields 0 there.
+The first `next` sets the work up, and is never timed. Work that takes seconds yields 0 there.
 """
 
 CAN_PIN = sys.platform in ("linux", "win32")
@@ -19,10 +19,12 @@ CAN_PIN = sys.platform in ("linux", "win32")
 
 def rate(work: Work, seconds: float) -> float:
     """How much `work` gets done per second, when repeated for at least `seconds`."""
-    done, start = 0, time.perf_counter()
+    done = 0
+    start = time.perf_counter()
     while True:
         done += next(work)
-        if (elapsed := time.perf_counter() - start) >= seconds:
+        elapsed = time.perf_counter() - start
+        if elapsed >= seconds:
             return done / elapsed
 
 
@@ -41,7 +43,7 @@ def pinned(cores: int) -> Iterator[None]:
 
 
 def _pin(cores: Sequence[int]) -> None:
-    if sys.platform == "linux":  # where affinity belongs to each thread
+    if sys.platform == "linux":  # On Linux, each thread has its own affinity.
         for thread in psutil.Process().threads():
             with suppress(ProcessLookupError):
                 os.sched_setaffinity(thread.id, cores)

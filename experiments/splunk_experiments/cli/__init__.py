@@ -1,4 +1,9 @@
-"""The `splunk` command. Each subcommand parses, calls one library function, and prints."""
+"""The `splunk` command.
+
+Each subcommand is a module here with a function `command`, which calls one library function and
+prints its result. `flags.py` has the flags that commands share, and `output.py` their printing.
+This file finds the subcommand, and turns errors and signals into a message and an exit status.
+"""
 
 import atexit
 import gc
@@ -36,35 +41,56 @@ _COMMANDS = {
 }
 
 
+_BAD_INPUT = 2
+# A shell reports a program that a signal ended as 128 plus the signal's number.
+_ENDED_BY_SIGNAL = 128
+_SIGINT = 2
+_SIGPIPE = 13
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command and exit: with 2 for bad input, and 128 plus its number after a signal."""
+    """Run a command, and exit with its status. `arguments` default to the program's own."""
     if arguments is None:
-        # Imports make many objects that all live to the end. Searching those for garbage, on the
-        # way in and on the way out, would take a quarter of a short command's time.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
-        os.environ.pop("MPLBACKEND", None)  # plots only go to files
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold letters that it cannot encode
-        with suppress(OSError):
+        _tune_process()
+        arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        with suppress(OSError):  # A bot's name may hold letters that the terminal cannot encode.
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), interrupted_by_signals():
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
-            app, words = _app(), sys.argv[1:] if arguments is None else arguments
-            _, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
-            _refuse_rounding(words, bound.arguments)
-            status = app(words, print_error=False, exit_on_error=False)
+        status = _run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         _tell(" ".join(["interrupted.", *getattr(interrupt, "__notes__", [])]))
-        status = 128 + interrupt.args[0] if isinstance(interrupt, Terminated) else 130
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        signal_number = interrupt.args[0] if isinstance(interrupt, Terminated) else _SIGINT
+        status = _ENDED_BY_SIGNAL + signal_number
+    except BrokenPipeError:
+        # The reader, such as `head`, has closed the pipe. Python flushes stdout again on its way
+        # out, so send that to the null device.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
+        status = _ENDED_BY_SIGNAL + _SIGPIPE
     except Exception as error:
         _tell(_explained(error))
-        status = 2
-    sys.exit(status or 0)
+        status = _BAD_INPUT
+    sys.exit(status)
+
+
+def _tune_process() -> None:
+    """Change the process-wide settings that suit a command, but not a caller of `main`."""
+    # Imports make many objects that all live to the end. Searching those for garbage, on the way in
+    # and on the way out, would take a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    os.environ.pop("MPLBACKEND", None)  # Plots only go to files.
+
+
+def _run(arguments: Sequence[str]) -> int:
+    """Parse `arguments`, call their command, and return its exit status."""
+    with warnings.catch_warnings(), interrupted_by_signals():
+        warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+        app = _app()
+        _, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+        _refuse_rounding(arguments, bound.arguments)
+        return app(arguments, print_error=False, exit_on_error=False) or 0
 
 
 def _app() -> App:
@@ -82,23 +108,31 @@ def _app() -> App:
     return app
 
 
-def _refuse_rounding(words: Sequence[str], parsed: dict[str, Any]) -> None:
-    """cyclopts reads `--games 2.7` as 3, so hold what it made of each flag to what was typed."""
+def _refuse_rounding(arguments: Sequence[str], parsed: dict[str, Any]) -> None:
+    """Refuse a fraction that was typed for an integer flag. cyclopts reads `--games 2.7` as 3."""
     values = dict(parsed)
-    for group in filter(is_dataclass, parsed.values()):
-        values |= vars(group)
-    flag, integers = "", 0
-    for word in (part for whole in words for part in whole.split("=", 1)):
+    for group_of_flags in filter(is_dataclass, parsed.values()):
+        values |= vars(group_of_flags)
+
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    flag = ""
+    integers_to_come = 0
+    for word in words:
         if word.startswith("--"):
-            flag, value = word, values.get(word[2:].replace("-", "_"))
-            numbers = value if isinstance(value, list | tuple) else [value]
-            integers = sum(type(number) is int for number in numbers)
-        elif integers:
-            integers -= 1
+            flag = word
+            integers_to_come = _count_integers(values.get(flag[2:].replace("-", "_")))
+        elif integers_to_come:
+            integers_to_come -= 1
             if re.fullmatch(r"[-+\d_.eE]+", word) and not float(word).is_integer():
                 from splunk_env.support.errors import InputError
 
                 raise InputError(f"{flag} takes a whole number, not {word}")
+
+
+def _count_integers(value: object) -> int:
+    """How many integers a flag's value holds. `True` and `False` do not count."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return sum(type(item) is int for item in items)
 
 
 def _explained(error: Exception) -> str:
@@ -120,6 +154,7 @@ def _explained(error: Exception) -> str:
 
 
 def _tell(message: str) -> None:
+    """Print `message` on stderr, as one line."""
     from splunk_env.support.errors import escaped
 
     with suppress(OSError):  # the terminal may be gone

@@ -1,10 +1,12 @@
+"""`splunk bench`."""
+
 from pathlib import Path
 from statistics import median
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from splunk_experiments.bench.suite import QUICK_PARTS, benchmark
+from splunk_experiments.bench.suite import QUICK_PARTS, Benchmark, benchmark
 from splunk_experiments.cli.flags import DEFAULT_GAME, Force, GameFlags, Json
 from splunk_experiments.cli.output import print_json, print_table, say
 
@@ -24,11 +26,12 @@ def command(
     """Measure speeds on one core, beside Pgx and whichever other simulators are installed.
 
     Args:
-        parts: Any of engine, environments, matches, tournaments, training and learning, or all.
+        parts: What to time: any of engine, environments, matches, tournaments, training and
+            learning, or all.
         games: How many games are played at once.
         match_games: How many games a timed match has.
-        rounds: How many interleaved timings to take the best of.
-        seconds: The least length of a timing.
+        rounds: How many times each thing is timed. The best time counts.
+        seconds: The shortest length of one timing.
         plot: A PNG file in which to draw the engine's speed against its batch size.
     """
     result = benchmark(
@@ -44,17 +47,24 @@ def command(
     )
     if json:
         print_json(result)
-        return
+    else:
+        _print_result(result, rounds)
+
+
+def _print_result(result: Benchmark, rounds: int) -> None:
     say(f"{result.games:,} games on {result.rules}, one core unless stated, best of {rounds}")
     rows = []
-    for s in result.speeds:
-        ratio = "" if s.ratio is None else f"{s.ratio:.2f}x"
-        rows.append((s.name, f"{s.per_second:,.0f} {s.unit}", ratio, s.beside or ""))
+    for speed in result.speeds:
+        rate = f"{speed.per_second:,.0f} {speed.unit}"
+        ratio = "" if speed.ratio is None else f"{speed.ratio:.2f}x"
+        rows.append((speed.name, rate, ratio, speed.beside or ""))
     print_table(["what", ">per second", ">ratio", "beside"], rows)
     if result.td_bytes:
         say(f"A TD run holds at most {result.td_bytes / 1e6:.0f} MB.")
     if race := result.race:
-        ours, stock = (f"{median(times):.1f} s" for times in (race.ours, race.stock))
-        say(f"Time to 0.75 against honest: {ours}, and stock {stock}: {race.ratio:.2f}x")
+        say(
+            f"Learning to score 0.75 against honest takes {median(race.ours):.1f} s, and "
+            f"{median(race.stock):.1f} s with stock MaskablePPO: {race.ratio:.2f}x"
+        )
     for note in result.notes:
         say(note)

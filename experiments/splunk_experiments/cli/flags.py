@@ -10,13 +10,16 @@ from splunk_env.rules import Rules, as_rules
 Json = Annotated[bool, Parameter(help="Print one JSON document, and nothing else, on stdout.")]
 Force = Annotated[
     bool,
-    Parameter(help="Replace an output that is read-only, of another kind, or a person's games."),
+    Parameter(
+        help="Replace the output file even if it is read-only, is of another kind, "
+        "or holds games that a person played."
+    ),
 ]
 JudgeName = Annotated[
     str | None,
     Parameter(
-        help="solver (the default), which remembers no cards; or one that remembers them all: "
-        "td or a TD run's folder, with any search options, as in td:depth=2."
+        help="Who estimates the win chances. The default, solver, remembers no cards. td and a TD "
+        "run's folder remember them all, and take search options, as in td:depth=2."
     ),
 ]
 Jokers = Annotated[bool, Parameter(help="Add two jokers to the deck.")]
@@ -25,16 +28,17 @@ Jokers = Annotated[bool, Parameter(help="Add two jokers to the deck.")]
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class GameFlags:
-    """What is played."""
+    """The flags that choose the rules and the deals."""
 
     rules: str = "open"
     """A preset (open or hidden), or a TOML file of options."""
     jokers: Jokers = False
     seed: int = 0
-    """Fixes the deals and all other chance."""
+    """The seed of the deals and of all other randomness."""
 
     def chosen_rules(self) -> Rules:
-        return as_rules(self.rules).changed({"jokers": True} if self.jokers else {})
+        rules = as_rules(self.rules)
+        return rules.changed({"jokers": True}) if self.jokers else rules
 
 
 DEFAULT_GAME = GameFlags()
@@ -43,7 +47,7 @@ DEFAULT_GAME = GameFlags()
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Scale:
-    """Where the work is done."""
+    """The flags that share the work among processes or machines."""
 
     workers: int = 1
     """How many local processes share the work. The result is the same."""
@@ -54,14 +58,14 @@ class Scale:
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class BotLimits:
-    """What a bot in a .py file may use."""
+    """The flags that limit the time and memory of a bot in a .py or .zip file."""
 
     move_time: float | None = None
-    """A file bot's seconds for one decision (1)."""
+    """How many seconds a bot file may take for one decision. The default is 1."""
     memory: str | None = None
-    """A file bot's memory, as in 500MB (2GB)."""
+    """How much memory a bot file may use, as in 500MB. The default is 2GB."""
     start_time: float | None = None
-    """A file bot's seconds to be imported (20)."""
+    """How many seconds a bot file may take to be imported. The default is 20."""
 
     def typed(self) -> dict[str, Any]:
         return typed_flags(**vars(self))

@@ -33,12 +33,14 @@ def as_json(document: Any) -> str:
 def json_rows(table: Any) -> list[dict[str, Any]]:
     """A data frame's rows, with `None` for a missing value and `low` and `high` as `interval`."""
     rows: list[dict[str, Any]] = table.astype(object).where(table.notna(), None).to_dict("records")
-    for row in rows if "low" in table else []:
-        row["interval"] = row.pop("low"), row.pop("high")
+    if "low" in table:
+        for row in rows:
+            row["interval"] = row.pop("low"), row.pop("high")
     return rows
 
 
 def with_interval(value: float, interval: tuple[float, float]) -> str:
+    """A score and its 95% interval, as every command prints them."""
     return f"{value:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
 
 
@@ -48,9 +50,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
     grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        right = heading.startswith(">")
+        is_right_aligned = heading.startswith(">")
         title = text.Text(escaped(heading.removeprefix(">")))
-        grid.add_column(title, justify="right" if right else "left", overflow="fold")
+        grid.add_column(title, justify="right" if is_right_aligned else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(text.Text(escaped(cell)) for cell in row))
-    console.Console(width=None if sys.stdout.isatty() else 200).print(grid)
+    width = None if sys.stdout.isatty() else 200  # In a file or a pipe, rows should not wrap.
+    console.Console(width=width).print(grid)
