@@ -70,7 +70,13 @@ class Record:
         return cls(game.rules, tuple(players), game.deal, actions, _result(game, forfeit), forfeit)
 
     def play(self) -> Game:
-        """The game after all the listed actions."""
+        """Play the listed actions. Warns if they do not lead to the stated `result`."""
+        game = self._play_actions()
+        if contradiction := _contradiction(self, game):
+            warnings.warn(f"this record is damaged: {contradiction}", stacklevel=2)
+        return game
+
+    def _play_actions(self) -> Game:
         game = Game(self.rules, deal=self.deal)
         letters = action_letters(self.rules)
         try:
@@ -86,7 +92,7 @@ class Record:
 
     def replay(self) -> Result | None:
         """The result that the deal and the actions lead to, or `None` if they stop short of one."""
-        return _result(self.play(), self.forfeit)
+        return _result(self._play_actions(), self.forfeit)
 
     def to_json(self) -> str:
         """This record as one line."""
@@ -120,6 +126,24 @@ class Record:
             result=_read_result(stored, rules),
             forfeit=_read_forfeit(stored),
         )
+
+
+def checked_game(record: Record) -> Game:
+    """Play `record`, and refuse it if its actions do not lead to its stated result."""
+    game = record._play_actions()
+    if contradiction := _contradiction(record, game):
+        raise InputError(contradiction)
+    return game
+
+
+def _contradiction(record: Record, game: Game) -> str | None:
+    """Say how `game`, played from `record`, contradicts the stated result, if it does."""
+    actual = _result(game, record.forfeit)
+    if record.result is None or record.result == actual:
+        return None
+    if actual is None:
+        return 'its actions stop short of its "result"; add the missing ones, or remove that key'
+    return 'its actions lead to another "result"; fix or remove that key'
 
 
 def action_letters(rules: Rules) -> str:

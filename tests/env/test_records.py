@@ -3,6 +3,7 @@ import json
 import pytest
 
 from splunk_env import Game, InputError, Record, Rules, read_records, write_records
+from splunk_env.records import checked_game
 from support import GOLDEN, play
 
 LINES = GOLDEN.read_text().splitlines()
@@ -49,6 +50,25 @@ def test_replay_exits_1_if_a_stated_result_differs(splunk, tmp_path, change):
     ran = splunk("replay", write(tmp_path, {}, change))
     assert ran.status == 1
     assert "line 2: " in ran.err
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"actions": "0p"},
+        {"actions": "0p", "forfeit": {"seat": 1, "reason": "hung"}},
+        {"result": EXAMPLE["result"] | {"winner": 0}},
+        {"result": EXAMPLE["result"] | {"turns": 4}},
+        {"result": EXAMPLE["result"] | {"stacks": ["5", "7"]}},
+    ],
+)
+def test_a_record_that_contradicts_its_result_is_refused(tmp_path, change):
+    sound, damaged = read_records(write(tmp_path, {}, change))
+    assert checked_game(sound).winner == 1
+    with pytest.raises(InputError, match='its actions .* "result"'):
+        checked_game(damaged)
+    with pytest.warns(UserWarning, match='its actions .* "result"'):
+        damaged.play()
 
 
 @pytest.mark.parametrize(
