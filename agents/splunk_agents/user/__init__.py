@@ -1,1 +1,14 @@
-"""Users' own code as a bot: two functions, a policy, or a `.py` file."""
+"""Turns a user's own code into a bot.
+
+There are three ways in:
+
+- `functions` makes a bot from two plain functions, `place` and `call`.
+- `policies` makes one from a network or a Stable-Baselines3 model, with the help of `model_bot`
+  and `model_inputs`.
+- `file_bot` plays a `.py` file or a saved model in a separate process, under time and memory
+  limits. The other two run in the caller's process.
+
+Start with `functions`, which is the shortest. The remaining modules are shared: `faults` describes
+how a bot failed, `seeding` seeds the global random generators, `fingerprints` tells whether a
+user's functions have changed, and `libraries` tells a user's files from installed ones.
+"""

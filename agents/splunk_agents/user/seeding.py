@@ -1,4 +1,8 @@
-"""Seeding the global generators, which users' code and SB3 draw from."""
+"""Seeds the global generators, `random` and `numpy.random`.
+
+The project's own code always takes a `Generator`. Users' bots and Stable-Baselines3 draw from the
+global generators, so those must be seeded too if a match is to repeat exactly.
+"""
 
 import random
 from collections.abc import Iterator
@@ -6,24 +10,29 @@ from contextlib import contextmanager
 
 import numpy as np
 
+SEED_LIMIT = 2**32
+"""`numpy.random.seed` accepts only seeds below this."""
+
 
 def draw_seed(rng: np.random.Generator) -> int:
-    """A seed that every generator takes."""
-    return int(rng.integers(2**32))
+    """Draw a seed for the global generators from `rng`."""
+    return int(rng.integers(SEED_LIMIT))
+
+
+def seed_globals(seed: int) -> None:
+    """Seed `random` and `numpy.random`."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
 
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for a user's code, and put them back afterwards."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    """Seed the global generators for a `with` block, and restore their states afterwards."""
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()  # noqa: NPY002
     seed_globals(seed)
     try:
         yield
     finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
-
-
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

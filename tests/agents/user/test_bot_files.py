@@ -15,7 +15,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from splunk_agents import bot_from_functions, load_bot
-from splunk_agents.user.file_bot import bundle, process
+from splunk_agents.user.file_bot import bundle, watchdog
 from splunk_agents.user.file_bot.places import MISSING
 from splunk_agents.user.file_bot.source import read_source
 from splunk_env import InputError, Rules
@@ -122,7 +122,7 @@ def test_a_worker_is_sent_the_files_that_a_bot_uses(ann):
 
 def test_what_is_too_large_or_hidden_is_not_sent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(bundle, "LARGEST", 10)
+    monkeypatch.setattr(bundle, "MAX_BUNDLE_BYTES", 10)
     write_bot(Path("class/big.txt"), "x" * 11), write_bot(Path(".private/key.txt"), "x")
     bot = load_bot(write_bot(Path("class/bot.py"), "open('.private/key.txt'), open('big.txt')"))
     with pytest.warns(UserWarning, match="big.txt cannot be sent"):
@@ -210,4 +210,4 @@ def test_a_process_whose_details_are_denied_still_counts(monkeypatch):
         raise psutil.AccessDenied
 
     monkeypatch.setattr(psutil.Process, "memory_full_info", denied)
-    assert process._share_of_memory(psutil.Process()) > 10**7
+    assert watchdog._share_of_memory(psutil.Process()) > 10**7

@@ -1,8 +1,54 @@
-"""A `.py` file as a bot, in a process of its own. This contains accidents; it is no sandbox.
+"""Plays a user's `.py` file, or a saved model, as a bot in a separate process.
 
-`bot.FileBot` describes the bot, and `bot.Contestant` plays it for one job. That starts a
-`process.BotProcess`, which runs `host.py` under the eye of a watchdog and of `guard.py`.
+A separate process lets a tournament go on when a bot hangs, crashes or runs out of memory. It
+contains accidents, but it is not a security sandbox.
 
-A `source.Source` holds the file's text, what its `outline` shows, and a `bundle` of the files that
-belong to it. While it runs as one of the `programs`, the `tracker` sees which files it really uses.
+## The two processes
+
+The *parent* plays the games. The *host* is a child process that runs the bot's code, and is sent
+nothing but views. Each job starts a new host, so a bot never sees the same deal twice.
+
+    parent                                      host
+    ------                                      ----
+    LoadRequest(source, rules, ...)      --->   imports the bot's file
+                                         <---   FileUsed, Warned, Failed (any number)
+                                         <---   Done
+
+    DecideRequest(view, ...)             --->   decides each game in the view
+    the watchdog polls the board         <...   writes each action to the board
+                                         <---   FileUsed, Failed (any number)
+    reads the actions from the board     <---   Done
+
+The second exchange repeats until the job ends. Messages go through pipes, and the *board* is a few
+bytes of shared memory. If the host hangs or dies, the board shows which game it was deciding. Only
+that game is forfeited, and a new host takes over from the next one.
+
+A third, tiny process, the *guard*, only kills the host if the parent itself is killed.
+
+## Where to read
+
+Start with `bot` and `contestant`, then read `protocol` and `host`.
+
+| in the parent | |
+| --- | --- |
+| `bot` | `FileBot`, the description of a bot, which can be pickled |
+| `contestant` | plays a `FileBot` for one job, and restarts its host after a failure |
+| `process` | one running host: sends it requests and collects the replies |
+| `launch`, `guard` | start the host, and make sure that it ends |
+| `watchdog`, `limits` | hold the host to its time and memory limits |
+
+| in the host | |
+| --- | --- |
+| `host` | the loop that answers requests |
+| `programs` | calls what the file defines: `act`, `place` and `call`, or `class Bot` |
+| `tracker` | sees which files the bot uses |
+| `working_folder` | lets a relative path find a file beside the bot |
+
+| in both | |
+| --- | --- |
+| `protocol` | the messages and the board |
+| `source`, `saved_model` | a bot's file, as the parent reads it and the host runs it |
+| `outline` | what a file's syntax shows, without running it |
+| `places`, `usage` | machine-independent names for a bot's files, and the record of those it used |
+| `bundle` | copies of those files, for workers on other machines |
 """

@@ -1,39 +1,52 @@
-"""Run as a script, ends a bot's processes as soon as the pipe from their parent closes.
+"""The guard: a small process that kills the host if the parent dies.
 
-So they go even if the parent is killed. A thread in the bot's own process could not do this,
-since a bot that is stuck in compiled code never lets another thread run.
-It then removes the temporary file and folder that it was given.
+The parent runs this file as a script, and holds the other end of its standard input without ever
+writing to it. The operating system closes that pipe when the parent ends, even by `kill -9`. The
+guard then kills the host and removes its temporary files.
+
+A thread in the host could not do this job, because a bot that is stuck in compiled code never lets
+another thread run. The guard imports as little as it can, since one is started with every host.
 """
 
 import os
+import signal
 import sys
 from contextlib import suppress
 
 
-def end_family(leader: int) -> None:
-    """Kill a process that leads a group of its own, and all that it has started."""
-    import psutil  # only now, since most guards never need it
+def kill_process_tree(leader_pid: int) -> None:
+    """Kill a process that leads its own process group, and every process that it has started."""
+    import psutil
 
-    family = []
+    processes = []
     with suppress(psutil.Error):
-        family = [process := psutil.Process(leader), *process.children(recursive=True)]
-    if sys.platform != "win32":  # the group also holds those whose parents have ended
+        leader = psutil.Process(leader_pid)
+        processes = [leader, *leader.children(recursive=True)]
+
+    # The group includes orphans, which are no longer descendants. The list includes descendants
+    # that have left the group. So both are needed.
+    if sys.platform != "win32":
         with suppress(OSError):
-            os.killpg(leader, 9)
-    for process in family:
+            os.killpg(leader_pid, signal.SIGKILL)
+    for process in processes:
         with suppress(psutil.Error):
             process.kill()
 
 
-def clean_up(board: str, copies: str) -> None:
+def remove_temporary_files(board_path: str, copies_folder: str) -> None:
+    """Remove the board's file and the copies of the bot's files, if they exist."""
     import shutil
 
-    shutil.rmtree(copies, ignore_errors=True)
+    shutil.rmtree(copies_folder, ignore_errors=True)
     with suppress(OSError):
-        os.unlink(board)  # noqa: PTH108
+        os.unlink(board_path)  # noqa: PTH108
+
+
+def _main(host_pid: str, board_path: str, copies_folder: str) -> None:
+    os.read(sys.stdin.fileno(), 1)  # This returns when the pipe closes.
+    kill_process_tree(int(host_pid))
+    remove_temporary_files(board_path, copies_folder)
 
 
 if __name__ == "__main__":
-    os.read(0, 1)
-    end_family(int(sys.argv[1]))
-    clean_up(*sys.argv[2:])
+    _main(*sys.argv[1:])

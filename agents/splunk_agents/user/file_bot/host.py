@@ -1,116 +1,156 @@
-"""The program that a file bot runs in.
+"""The host: the program that runs a file bot, and answers the parent's requests.
 
-It reads pickled requests: first the source, then batches of views. It writes each action to a
-shared *board* as soon as it is known, so that its parent can tell which game it hung or died in.
-It replies in lines of JSON: a list for each fault, an object for each file that the bot uses, a
-string for each warning that its user must see, and `null` when a request is done.
+It imports the bot's file once, and then decides batch after batch until the parent ends it. It
+catches whatever the bot raises, even `SystemExit`, and reports that as a failure in one game.
 """
 
-import json
-import mmap
 import os
-import pickle
 import sys
 import time
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, cast
 
 import numpy as np
 
 from splunk_agents.user.faults import fault_of
-from splunk_agents.user.file_bot.places import Places
-from splunk_agents.user.file_bot.programs import Batched, News, OneByOne
-from splunk_agents.user.file_bot.source import Source
+from splunk_agents.user.file_bot.programs import Batched, OneByOne, Program
+from splunk_agents.user.file_bot.protocol import (
+    Board,
+    DecideRequest,
+    Done,
+    Failed,
+    FileUsed,
+    LoadRequest,
+    Phase,
+    Reply,
+    Warned,
+    receive_request,
+    send_reply,
+)
 from splunk_agents.user.file_bot.tracker import tracking
+from splunk_agents.user.file_bot.usage import Access
 from splunk_agents.user.seeding import seed_globals
-from splunk_env.rules import Rules
-from splunk_env.view import View
 
-MODE = -1
-"""The board has a byte for each game of a batch, and after those the `MODE` byte."""
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
 
-PREPARING, WARMING_UP, PLAIN, BATCHED = range(4)
-FAILED, UNANSWERED = 126, 127
-
-_TRACEBACKS = 20  # they are slow to format, and the rest would say the same
-
-
-class _Host:
-    def __init__(self, board: mmap.mmap, replies: BinaryIO, requests: BinaryIO) -> None:
-        self._board, self._replies, self._requests, self._faults = board, replies, requests, 0
-        self._folder = ""  # left out of tracebacks, since reports are passed around
-
-    def serve(self, source: Source, places: Places, rules: Rules, seed: int) -> None:
-        self._folder = f"{Path(places.folder)}{os.sep}"
-        self._board[MODE] = WARMING_UP
-        source.warm_up(rules)
-        self._board[MODE] = PREPARING
-        with tracking(places, source.words, lambda key, how: self._reply({key: how})):
-            seed_globals(seed)
-            try:
-                program = source.run(places, rules)
-                for warning in program.warnings:
-                    self._reply(warning)
-            except BaseException as error:
-                self._fail(0, error, "the file")
-                return
-            finally:
-                self._reply(None)
-            while True:
-                view, news, first, seed = pickle.load(self._requests)
-                seed_globals(seed)
-                if isinstance(program, Batched):
-                    self._play_all(program, view, news, seed)
-                else:
-                    self._play_each(program, view, news, first)
-                self._reply(None)
-
-    def _play_each(self, program: OneByOne, view: View, news: News | None, first: int) -> None:
-        board, turns = self._board, islice(enumerate(program.turns(view, news)), first, None)
-        board[MODE] = PLAIN
-        for row, turn in turns:
-            try:
-                board[row] = program.decide(*turn)
-            except BaseException as error:
-                self._fail(row, error, program.running)
-                board[row] = FAILED
-
-    def _play_all(self, program: Batched, view: View, news: News | None, seed: int) -> None:
-        self._board[MODE] = BATCHED
-        try:
-            actions = program.decide(view, np.random.default_rng(seed), news)
-        except BaseException as error:
-            self._fail(getattr(error, "row", 0), error, program.running)
-        else:
-            self._board[: len(actions)] = actions.astype(np.int8).tobytes()
-
-    def _fail(self, row: int, error: BaseException, culprit: str) -> None:
-        self._faults += 1
-        fault = fault_of(error, culprit, traced=self._faults <= _TRACEBACKS)
-        self._reply([row, fault.reason, fault.traceback.replace(self._folder, "")])
-
-    def _reply(self, message: object) -> None:
-        self._replies.write(json.dumps(message).encode() + b"\n")
-        self._replies.flush()
+_MAX_TRACEBACKS = 20  # Tracebacks are slow to format, and later ones would repeat the first.
+_SECONDS_TO_WAIT_FOR_GUARD = 10
 
 
 def main(board_path: str) -> None:
-    """Serve until the parent hangs up."""
-    # The bot's `input` and `print` must not reach the pipes that the two processes talk over.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr  # which flushes every line
-    board = mmap.mmap(os.open(board_path, os.O_RDWR), 0)
-    with suppress(OSError):  # so that a kill leaves nothing behind; Windows must wait
+    """Serve the requests on standard input until the parent closes it."""
+    requests, replies = _take_over_pipes()
+    board = Board(os.open(board_path, os.O_RDWR))
+    # With the file removed now, a kill leaves nothing behind. Windows refuses while it is open.
+    with suppress(OSError):
         Path(board_path).unlink()
-    del sys.argv[1:]
-    if hasattr(os, "register_at_fork"):  # or the parent would not see the pipe close if we die
-        os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
+    del sys.argv[1:]  # A bot may parse its command line.
+
     try:
-        _Host(board, replies, requests).serve(*pickle.load(requests))
+        _Host(board, requests, replies).serve()
     except EOFError:
-        time.sleep(10)  # the guard ends us, once it has found any processes that the bot started
+        # The parent has died. The guard finds the bot's child processes through this process, so
+        # it must stay alive until the guard kills it.
+        time.sleep(_SECONDS_TO_WAIT_FOR_GUARD)
         os._exit(0)
+
+
+def _take_over_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Move the pipes for requests and replies out of the way of the bot's `input` and `print`.
+
+    Afterwards, standard input is empty, and standard output goes to standard error.
+    """
+    requests = os.fdopen(os.dup(_STDIN), "rb")
+    replies = os.fdopen(os.dup(_STDOUT), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)
+    os.dup2(_STDERR, _STDOUT)
+    sys.stdout = sys.stderr  # It flushes every line, so a crash loses no output.
+
+    # The parent learns that the host has died when the reply pipe closes. A process that the bot
+    # forks must therefore not keep that pipe open.
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: os.dup2(_STDIN, replies.fileno()))
+    return requests, replies
+
+
+class _Host:
+    def __init__(self, board: Board, requests: IO[bytes], replies: IO[bytes]) -> None:
+        self._board = board
+        self._requests = requests
+        self._replies = replies
+        self._failures = 0
+        self._bot_folder = ""
+
+    def serve(self) -> None:
+        """Answer one `LoadRequest`, and then any number of `DecideRequest`s."""
+        request = cast(LoadRequest, receive_request(self._requests))
+        self._bot_folder = f"{Path(request.places.folder)}{os.sep}"
+
+        self._board.phase = Phase.WARMING_UP
+        request.source.warm_up(request.rules)
+        self._board.phase = Phase.STARTING
+
+        with tracking(request.places, request.source.words, self._report_file):
+            program = self._load(request)
+            self._reply(Done())
+            while program is not None:
+                self._decide(program, cast(DecideRequest, receive_request(self._requests)))
+                self._reply(Done())
+
+    def _load(self, request: LoadRequest) -> Program | None:
+        """Import the bot's file. If that fails, report why and return `None`."""
+        seed_globals(request.seed)
+        try:
+            program = request.source.run(request.places, request.rules)
+        except BaseException as error:
+            self._report_failure(0, error, "the file")
+            return None
+        for warning in program.warnings:
+            self._reply(Warned(warning))
+        return program
+
+    def _decide(self, program: Program, request: DecideRequest) -> None:
+        seed_globals(request.seed)
+        if isinstance(program, Batched):
+            self._decide_batch(program, request)
+        else:
+            self._decide_each(program, request)
+
+    def _decide_each(self, program: OneByOne, request: DecideRequest) -> None:
+        board = self._board
+        turns = program.turns(request.view, request.news)
+        board.phase = Phase.DECIDING_ONE
+        for row, turn in islice(enumerate(turns), request.first_row, None):
+            try:
+                board.write_action(row, program.decide(*turn))
+            except BaseException as error:
+                self._report_failure(row, error, program.running)
+                board.write_failure(row)
+
+    def _decide_batch(self, program: Batched, request: DecideRequest) -> None:
+        self._board.phase = Phase.DECIDING_BATCH
+        rng = np.random.default_rng(request.seed)
+        try:
+            actions = program.decide(request.view, rng, request.news)
+        except BaseException as error:
+            row = getattr(error, "row", 0)  # Only a `BadAnswer` knows which game is at fault.
+            self._report_failure(row, error, program.running)
+        else:
+            self._board.write_batch(actions)
+
+    def _report_failure(self, row: int, error: BaseException, culprit: str) -> None:
+        self._failures += 1
+        fault = fault_of(error, culprit, traced=self._failures <= _MAX_TRACEBACKS)
+        # Reports are passed around, so they should not show where the organizer keeps the bots.
+        traceback = fault.traceback.replace(self._bot_folder, "")
+        self._reply(Failed(row, fault.reason, traceback))
+
+    def _report_file(self, key: str, access: Access) -> None:
+        self._reply(FileUsed(key, access.value))
+
+    def _reply(self, reply: Reply) -> None:
+        send_reply(self._replies, reply)

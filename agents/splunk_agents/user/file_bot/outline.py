@@ -1,33 +1,41 @@
-"""What can be told about a bot's file without running it."""
+"""Learns what it can about a bot's file from its syntax tree, without running it.
+
+The parent must never run a bot's code, yet it needs some facts before a host starts: whether the
+file is a bot at all, which view it wants, whether it keeps notes, and which helper modules belong
+in its fingerprint.
+"""
 
 import ast
 import importlib.util
-import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Self
 
 from splunk_agents.user.libraries import is_library
 from splunk_env.view import VIEWS
 
-_IMPORTERS = ("import_module", "__import__")
+_IMPORT_FUNCTIONS = ("import_module", "__import__")
+_MAX_PATH_LENGTH = 255
 
 
 @dataclass
 class Outline:
-    """A file, with the modules beside it that it imports. A broken file has an empty outline.
+    """The outline of a file and of the helper modules beside it that it imports.
+
+    A file with a syntax error has an empty outline.
 
     Attributes:
-        view: The view in a plain `view = "…"`, at the top level or in `class Bot`.
-        names: What the file defines or imports at the top level.
-        modules: The files of those modules.
-        words: The strings in all of them that could be paths. An f-string's fields become `*`.
-        mentions: Every name and attribute in all of them.
+        view: The view in a plain `view = "..."`, at the top level or in `class Bot`.
+        names: The names that the file defines or imports at the top level.
+        modules: The paths of the helper modules.
+        words: The strings that could be paths, in the file and its helpers. Each field of an
+            f-string is replaced by `*`.
+        mentions: Every name and attribute in the file and its helpers.
     """
 
     view: str = "table"
@@ -38,22 +46,20 @@ class Outline:
 
     @classmethod
     def of(cls, text: str, path: Path) -> Self:
-        outline, tree = cls(), _parsed(text)
-        reader = _Reader(outline, path.parent, {path: set()})
-        outline.names = reader.read(tree, path)
-        bodies = [tree.body]
+        """Outline the file at `path`, whose contents are `text`."""
+        outline = cls()
+        tree = _parse(text)
+        outline.names = _Reader(outline, path).read(tree, path)
+
+        statements = list(tree.body)
         if not outline.has_functions:
-            bodies += [c.body for c in tree.body if isinstance(c, ast.ClassDef) and c.name == "Bot"]
-        for line in (line for body in bodies for line in body):
-            match line:
-                case ast.Assign([ast.Name("view")], ast.Constant(str(view))) | ast.AnnAssign(
-                    ast.Name("view"), _, ast.Constant(str(view))
-                ):
-                    outline.view = view.lower() if view.lower() in VIEWS else "table"
+            statements += _statements_in_bot_class(tree)
+        outline.view = _declared_view(statements)
         return outline
 
     @property
     def has_functions(self) -> bool:
+        """Whether the file has `act`, or both `place` and `call`. Those win over a `class Bot`."""
         return "act" in self.names or {"place", "call"} <= self.names
 
     @property
@@ -62,100 +68,145 @@ class Outline:
 
     @property
     def keeps_notes(self) -> bool:
-        return {"act", "new_notes"} <= self.names if self.has_functions else "Bot" in self.names
+        if self.has_functions:
+            return {"act", "new_notes"} <= self.names
+        return "Bot" in self.names
 
 
-@dataclass
 class _Reader:
-    outline: Outline
-    folder: Path
-    names_by_file: dict[Path, set[str]]
+    """Fills in an `Outline`, following imports from a bot's file to its helper modules."""
+
+    def __init__(self, outline: Outline, bot_path: Path) -> None:
+        self._outline = outline
+        self._bot_folder = bot_path.parent
+        self._names_by_file: dict[Path, set[str]] = {bot_path: set()}
 
     def read(self, tree: ast.Module, path: Path) -> set[str]:
-        """Follow a module's imports and collect its strings. Gives the names that it binds."""
-        names = set(_bound_names(tree))
+        """Add one module and its imports to the outline. Returns the module's top-level names."""
+        names = set(_top_level_names(tree))
         for node in ast.walk(tree):
             match node:
-                case ast.Import(aliases):
-                    for alias in aliases:
-                        self._follow(self.folder, alias.name)
-                case ast.ImportFrom(module, aliases, level) if level <= len(path.parents):
-                    start = path.parents[level - 1] if level else self.folder
-                    exported = self._follow(start, module or "")
-                    for alias in aliases:
-                        self._follow(start, f"{module or ''}.{alias.name}")
-                        self.outline.mentions.add(alias.name)
-                    if aliases[0].name == "*":
-                        names |= exported
+                case ast.Import():
+                    for alias in node.names:
+                        self._follow_import(self._bot_folder, alias.name)
+                case ast.ImportFrom():
+                    names |= self._follow_import_from(node, path)
                 case ast.Call(
-                    ast.Name(called) | ast.Attribute(_, called), [ast.Constant(str(module)), *_]
-                ) if called in _IMPORTERS:
-                    self._follow(self.folder, module)
-                case ast.Name(name) | ast.Attribute(_, name):
-                    self.outline.mentions.add(name)
-                case ast.Constant(str(word)):
+                    func=ast.Name(id=function) | ast.Attribute(attr=function),
+                    args=[ast.Constant(value=str(module)), *_],
+                ) if function in _IMPORT_FUNCTIONS:
+                    self._follow_import(self._bot_folder, module)
+                case ast.Name(id=name) | ast.Attribute(attr=name):
+                    self._outline.mentions.add(name)
+                case ast.Constant(value=str(word)):
                     self._add_word(word)
-                case ast.JoinedStr(parts):
-                    texts = (p.value if isinstance(p, ast.Constant) else "*" for p in parts)
-                    self._add_word("".join(map(str, texts)))
+                case ast.JoinedStr():
+                    self._add_word(_as_pattern(node))
         return names
 
     def _add_word(self, word: str) -> None:
-        if len(word) < 256 and word.isprintable() and re.search(r"\w", word):
-            self.outline.words.add(word)
+        if len(word) <= _MAX_PATH_LENGTH and word.isprintable() and re.search(r"\w", word):
+            self._outline.words.add(word)
 
-    def _follow(self, start: Path, module: str) -> set[str]:
-        """Read `module` and its packages, if they lie in `start`. Gives the names that it binds."""
+    def _follow_import_from(self, node: ast.ImportFrom, path: Path) -> set[str]:
+        """Follow `from module import ...` in the file `path`. Returns the names that `*` brings."""
+        dots = node.level
+        if dots > len(path.parents):
+            return set()
+        folder = path.parents[dots - 1] if dots else self._bot_folder
+        module = node.module or ""
+
+        module_names = self._follow_import(folder, module)
+        for alias in node.names:
+            self._follow_import(folder, f"{module}.{alias.name}")  # It may be a submodule.
+            self._outline.mentions.add(alias.name)
+        return module_names if node.names[0].name == "*" else set()
+
+    def _follow_import(self, folder: Path, module: str) -> set[str]:
+        """Read a dotted module and its packages if they are in `folder`. Returns its names."""
         names: set[str] = set()
         for part in filter(str.isidentifier, module.split(".")):
-            spec = PathFinder.find_spec(part, [str(start)])
-            if not spec or (start == self.folder and _is_installed(part)):
+            spec = PathFinder.find_spec(part, [str(folder)])
+            if spec is None or (folder == self._bot_folder and _is_installed(part)):
                 return set()
-            names = self._read_file(Path(spec.origin)) if spec.origin else set()
-            start /= part
+            # A package without an `__init__.py` has no origin.
+            names = self._read_helper(Path(spec.origin)) if spec.origin else set()
+            folder /= part
         return names
 
-    def _read_file(self, path: Path) -> set[str]:
-        if path not in self.names_by_file:
-            self.names_by_file[path] = set()  # for an import that leads back here
-            self.outline.modules.add(path)
+    def _read_helper(self, path: Path) -> set[str]:
+        if path not in self._names_by_file:
+            self._names_by_file[path] = set()  # This entry ends a circle of imports.
+            self._outline.modules.add(path)
             with suppress(OSError):
-                self.names_by_file[path] = self.read(_parsed(path.read_bytes()), path)
-        return self.names_by_file[path]
+                self._names_by_file[path] = self.read(_parse(path.read_bytes()), path)
+        return self._names_by_file[path]
 
 
-def _parsed(text: str | bytes) -> ast.Module:
+def _parse(text: str | bytes) -> ast.Module:
+    """The syntax tree of `text`, or an empty tree if it cannot be parsed."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
+        return ast.Module(body=[], type_ignores=[])
 
 
-def _bound_names(tree: ast.Module) -> Iterator[str]:
-    """The names that importing a module binds in it."""
-    nodes: list[ast.AST] = [tree]
-    while nodes:
-        match node := nodes.pop():
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Name(name, ast.Store()):
+def _as_pattern(f_string: ast.JoinedStr) -> str:
+    """Turn `f"net-{size}.npy"` into `"net-*.npy"`."""
+    return "".join(
+        str(part.value) if isinstance(part, ast.Constant) else "*" for part in f_string.values
+    )
+
+
+def _statements_in_bot_class(tree: ast.Module) -> Iterator[ast.stmt]:
+    for statement in tree.body:
+        if isinstance(statement, ast.ClassDef) and statement.name == "Bot":
+            yield from statement.body
+
+
+def _declared_view(statements: list[ast.stmt]) -> str:
+    """The view in the last `view = "..."`. A misspelled one is reported when the file is run."""
+    view = "table"
+    for statement in statements:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(id="view")], value=ast.Constant(value=str(text)))
+                | ast.AnnAssign(target=ast.Name(id="view"), value=ast.Constant(value=str(text)))
+            ):
+                view = text.lower()
+    return view if view in VIEWS else "table"
+
+
+def _top_level_names(tree: ast.Module) -> Iterator[str]:
+    """The names that a module has once it is imported, even those under an `if` or a `try`."""
+    waiting: list[ast.AST] = [tree]
+    while waiting:
+        node = waiting.pop()
+        match node:
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
                 yield name
-            case ast.ImportFrom(str(module)) if module.partition(".")[0] == "splunk_env":
-                pass  # `splunk_env.Bot` is a type, and no bot
-            case ast.alias(name, renamed):
-                yield renamed or name
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), _, otherwise):
-                nodes += otherwise
+            case ast.Name(id=name, ctx=ast.Store()):
+                yield name
+            case ast.ImportFrom(module=str(module)) if module.partition(".")[0] == "splunk_env":
+                pass  # `from splunk_env import Bot` imports a type, and does not define a bot.
+            case ast.alias():
+                yield node.asname or node.name
+            case ast.If(test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
+                waiting += node.orelse  # An import skips the body of `if __name__ == "__main__"`.
             case ast.comprehension():
-                pass
+                pass  # Its variables are local to it.
             case _:
-                nodes += ast.iter_child_nodes(node)
+                waiting += ast.iter_child_nodes(node)
 
 
 def _is_installed(module: str) -> bool:
-    """Whether a library has this name. It then wins over a file beside the bot."""
+    """Whether a library has this name, in which case it wins over a file beside the bot."""
     try:
         spec = importlib.util.find_spec(module)
     except (ImportError, ValueError):
         return False
-    origin = spec and spec.origin
-    return bool(origin and (not os.path.isabs(origin) or is_library(origin)))  # noqa: PTH117
+    if spec is None or not spec.origin:
+        return False
+    is_built_in = not PurePath(spec.origin).is_absolute()  # The origin is "built-in" or "frozen".
+    return is_built_in or is_library(spec.origin)

@@ -1,15 +1,23 @@
-"""What a bot's file defines, once it has been run: an `act`, two functions, or a class."""
+"""Calls the bot that a file defines, once the file has been run.
+
+A file can define a bot in three ways, and each becomes one of two kinds of `Program`:
+
+| the file defines | program | it decides |
+| --- | --- | --- |
+| `act`, and perhaps `new_notes` | `Batched` | all the games of a batch in one call |
+| `place` and `call` | `OneByOne` | one game at a time |
+| `class Bot` | `OneByOne` | one game at a time, with an instance for each game |
+"""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from itertools import pairwise, repeat
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from splunk_agents.user.faults import BadAnswer, bad_answer
-from splunk_agents.user.functions import decide, function_for
+from splunk_agents.user.functions import Function, decide, function_for
 from splunk_env.bots.notes import NewNotes, Notes
 from splunk_env.bots.protocol import Actions
 from splunk_env.events import Events
@@ -20,15 +28,20 @@ from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, GameView, View
 
 Turn = tuple[GameView, int, Iterable[Events]]
+"""The arguments of `OneByOne.decide`: a game's view, its slot, and the moves yet to be seen."""
 
 
 class News(NamedTuple):
-    """What a bot that keeps notes is sent with a view.
+    """What a bot that keeps notes is sent along with a view of B games.
+
+    The bot's notes on each game are kept under a number, which is called the game's slot.
 
     Attributes:
-        slots: Which notes go with each game of the view.
-        events: The moves in each, since the bot's last decision there.
-        ended: The slots whose games have ended since the last view. Some may hold new ones.
+        slots: The slot of each game in the view, `[B]`.
+        events: The moves in each game since the bot's last decision there, `[B, K]`. Each row is
+            filled with -1 past its last move.
+        ended: The slots whose games have ended since the last view. Their notes must be dropped
+            first, because a new game in this view may already be using the same slot.
     """
 
     slots: Indices
@@ -37,60 +50,92 @@ class News(NamedTuple):
 
 
 class Batched:
-    """An `act` for many games at once. `running` names the function that was called last."""
+    """A bot whose `act` decides many games at once.
 
-    warnings: Sequence[str] = ()
+    Attributes:
+        running: The user's function that was called last, which is blamed for any exception.
+        warnings: What the user should be told about this bot.
+    """
 
-    def __init__(self, act: Callable[..., Any], new_notes: NewNotes | None = None) -> None:
-        self._act, self._notes, self.running = act, new_notes and Notes(new_notes), "act()"
+    def __init__(self, act: Callable[..., object], new_notes: NewNotes | None = None) -> None:
+        self.running = "act()"
+        self.warnings: Sequence[str] = ()
+        self._act = act
+        self._notes = Notes(new_notes) if new_notes else None
 
     def decide(self, view: View, rng: np.random.Generator, news: News | None) -> Actions:
-        """Raises `BadAnswer` for anything but a move in every game."""
-        pending, rules = view.pending.copy(), view.rules
-        if self._notes and news:
-            self.running = "new_notes()"
-            self._notes.end(news.ended)
-            self._notes.begin(news.slots, rules)
-            self.running = "act()"
-            with self._notes.of(news.slots) as notes:
-                answer = self._act(view, rng, notes, news.events)
-        else:
-            answer = self._act(view, rng)
+        """The action in each game, `[B]`. Raises `BadAnswer` unless they are all legal."""
+        pending = view.pending.copy()  # The bot may overwrite the view's arrays.
+        rules = view.rules
+        answer = self._call_act(view, rng, news)
         try:
             actions = integer_array("actions", answer, len(pending))
         except InputError:
             raise bad_answer(answer, "an integer array with one action for each game") from None
-        if len(wrong := illegal_rows(actions, pending, rules.stacks)):
-            why = why_illegal(int(actions[wrong[0]]), int(pending[wrong[0]]), rules)
-            raise BadAnswer(f"chose badly: {why}", int(wrong[0]))
+
+        illegal = illegal_rows(actions, pending, rules.stacks)
+        if len(illegal):
+            row = int(illegal[0])
+            reason = why_illegal(int(actions[row]), int(pending[row]), rules)
+            raise BadAnswer(f"chose badly: {reason}", row)
         return actions
+
+    def _call_act(self, view: View, rng: np.random.Generator, news: News | None) -> Any:
+        if self._notes is None or news is None:
+            return self._act(view, rng)
+        self.running = "new_notes()"
+        self._notes.end(news.ended)
+        self._notes.begin(news.slots, view.rules)
+        self.running = "act()"
+        with self._notes.of(news.slots) as notes:
+            return self._act(view, rng, notes, news.events)
+
+
+class Player(Protocol):
+    """Plays one game. It may also have a method `see(move)`, which is shown every move."""
+
+    @property
+    def place(self) -> Function: ...
+    @property
+    def call(self) -> Function: ...
+
+
+class _Functions(NamedTuple):
+    """A file's two functions as a `Player`."""
+
+    place: Function
+    call: Function
 
 
 class OneByOne:
-    """A `place` and a `call` for one game, on an object that `new_player` makes for each slot."""
+    """A bot that decides one game at a time, with a `Player` for each slot.
 
-    warnings: Sequence[str] = ()
+    Attributes:
+        running: The user's function that was called last, which is blamed for any exception.
+        warnings: What the user should be told about this bot.
+    """
 
-    def __init__(self, new_player: Callable[[Rules], Any]) -> None:
-        self._new_player, self._players, self.running = new_player, dict[int, Any](), ""
+    def __init__(self, new_player: Callable[[Rules], Player]) -> None:
+        self.running = ""
+        self.warnings: Sequence[str] = ()
+        self._new_player = new_player
+        self._players: dict[int, Player] = {}
 
     def turns(self, view: View, news: News | None) -> Iterator[Turn]:
-        """The arguments of `decide`, for each game."""
-        if not news:
+        """Split a batch into one `Turn` for each game, and drop the players of ended games."""
+        if news is None:  # The bot keeps no notes, so every game can share slot 0.
             return zip(view, repeat(0), repeat(()))
         for slot in news.ended.tolist():
             self._players.pop(slot, None)
-        played = news.events.seat >= 0
-        moves = list(map(Events, *(field[played].tolist() for field in news.events)))
-        ends = played.sum(axis=1).cumsum().tolist()
-        by_game = (moves[start:end] for start, end in zip([0, *ends], ends, strict=False))
-        return zip(view, news.slots.tolist(), by_game, strict=True)
+        return zip(view, news.slots.tolist(), _moves_by_game(news.events), strict=True)
 
     def decide(self, view: GameView, slot: int, moves: Iterable[Events]) -> int:
-        """Raises `BadAnswer` for anything but a move."""
-        if (player := self._players.get(slot)) is None:
+        """Show a game's player the `moves`, and return its action, or raise `BadAnswer`."""
+        player = self._players.get(slot)
+        if player is None:
             self.running = "Bot()"
-            player = self._players[slot] = self._new_player(view.rules)
+            player = self._new_player(view.rules)
+            self._players[slot] = player
         if moves and hasattr(player, "see"):
             self.running = "see()"
             for move in moves:
@@ -103,37 +148,71 @@ Program = Batched | OneByOne
 
 
 def program_of(defined: Mapping[str, Any], view: str, keeps_notes: bool) -> Program:
-    """The bot among the names that a file has `defined`, whose outline gave the other two."""
-    act, place, call, kind = map(defined.get, ("act", "place", "call", "Bot"))
+    """Find the bot among the globals of a file that has been run.
+
+    Args:
+        defined: The file's globals.
+        view: The view that the file's outline asks for, which is what the parent will send.
+        keeps_notes: Whether the outline shows notes. Only then will the parent send `News`.
+
+    Raises:
+        BadAnswer: If there is no bot, or the bot needs something that its outline did not show.
+    """
     _check_view(defined.get("view"), view)
+
+    act = defined.get("act")
     if callable(act):
         return Batched(act, defined.get("new_notes") if keeps_notes else None)
+
+    place = defined.get("place")
+    call = defined.get("call")
     if callable(place) and callable(call):
-        return OneByOne(lambda _: SimpleNamespace(place=place, call=call))
-    if not isinstance(kind, type) or kind.__module__.startswith("splunk_env"):
-        raise BadAnswer(
-            f"has no {'call' if callable(place) else 'place'}(); "
-            "define place(view) and call(view), a class Bot with both, or act(view, rng)"
-        )
+        return OneByOne(lambda rules: _Functions(place, call))
+
+    bot_class = defined.get("Bot")
+    if isinstance(bot_class, type) and not bot_class.__module__.startswith("splunk_env"):
+        return _program_of_class(bot_class, view, keeps_notes)
+
+    missing = "call" if callable(place) else "place"
+    raise BadAnswer(
+        f"has no {missing}(); "
+        "define place(view) and call(view), a class Bot with both, or act(view, rng)"
+    )
+
+
+def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Indices:
+    """The rows whose action is illegal, given `actions` and a view's `pending`, both `[B]`."""
+    pass_action = stacks + 1
+    out_of_range = (actions < 0) | (actions > pass_action)
+    places = actions < stacks
+    must_place = pending == PLACING
+    return np.flatnonzero(out_of_range | (places != must_place))
+
+
+def _program_of_class(bot_class: type, view: str, keeps_notes: bool) -> OneByOne:
     for method in ("place", "call"):
-        if not callable(getattr(kind, method, None)):
+        if not callable(getattr(bot_class, method, None)):
             raise BadAnswer(f"has a class Bot with no {method}(); define {method}(self, view)")
     if not keeps_notes:
         raise BadAnswer("hides its class; write class Bot at the top level, with no act or place")
-    _check_view(getattr(kind, "view", None), view)
-    if "rules" in inspect.signature(kind).parameters:
-        return OneByOne(lambda rules: kind(rules=rules))
-    return OneByOne(lambda _: kind())
+    _check_view(getattr(bot_class, "view", None), view)
+    if "rules" in inspect.signature(bot_class).parameters:
+        return OneByOne(lambda rules: bot_class(rules=rules))
+    return OneByOne(lambda rules: bot_class())
 
 
-def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Actions:
-    """The games that cannot play their action."""
-    wrong = (actions < 0) | (actions > stacks + 1) | ((actions < stacks) != (pending == PLACING))
-    return np.flatnonzero(wrong)
-
-
-def _check_view(asked: object, outlined: str) -> None:
-    if isinstance(asked, str) and asked.lower() != outlined:
+def _check_view(requested: object, outlined: str) -> None:
+    """Refuse a `view` that is misspelled, or that was set in a way the outline could not see."""
+    if isinstance(requested, str) and requested.lower() != outlined:
         raise BadAnswer(
-            f'sets view = "{asked[:20]}"; write view = "recall" as a plain line of its own file'
+            f'sets view = "{requested[:20]}"; write view = "recall" as a plain line of its own file'
         )
+
+
+def _moves_by_game(events: Events) -> Iterator[list[Events]]:
+    """Turn padded `[B, K]` arrays into a list of moves for each game, with plain ints as fields."""
+    is_move = events.seat >= 0
+    columns = [column[is_move].tolist() for column in events]
+    all_moves = list(map(Events, *columns))
+    ends = is_move.sum(axis=1).cumsum().tolist()
+    return (all_moves[start:end] for start, end in pairwise([0, *ends]))

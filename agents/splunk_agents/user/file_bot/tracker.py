@@ -1,168 +1,196 @@
-"""Follows the files that a bot uses, and leads a relative path to the folder that has its file.
+"""Sees which files a running bot uses.
 
-Python announces every `open` to an audit hook before it happens, whichever library makes it. The
-hook cannot change the path, so it changes the working folder.
+Hashing the bot's whole folder would be simpler, but a class often shares one folder, and editing
+one bot must not replay everyone's games. Reading the bot's text is not enough either, because a
+path can be computed. So the tracker watches the bot as it runs, in three ways:
+
+1. **An audit hook** (`sys.addaudithook`) hears of every file that is opened and every folder that
+   is listed, whichever library does it. This catches nearly everything.
+2. **A wrapper around `os.stat`** hears of `os.path.exists` and its relatives, for which Python has
+   no audit event. A bot that plays differently when a file is absent depends on that file too.
+3. **An import finder**, last in line, hears of a module that could not be found. The bot must be
+   played again once that module has been supplied.
+
+All three call `_Tracker._use`. That points the `WorkingFolder` at the file if its path is relative,
+and reports the file unless it belongs to a library.
 """
 
-import glob
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import source_from_cache
 from pathlib import Path, PurePath
+from types import ModuleType
 from typing import Any
 
-from splunk_agents.user.file_bot.places import Places, kind_of, plain_stat
+from splunk_agents.user.file_bot.places import Places, is_folder
+from splunk_agents.user.file_bot.usage import Access
+from splunk_agents.user.file_bot.working_folder import WorkingFolder, starting_folder
 from splunk_agents.user.libraries import is_library
 
-READ, LOOKED, WROTE = "read", "looked", "wrote"
-"""How a file was used. Compiled code may read what Python has only looked for."""
+Report = Callable[[str, Access], None]
+"""Is told a file's key, and how the bot is about to use the file."""
 
-Report = Callable[[str, str], None]
+_WRITING_FLAGS = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
+_IMPORT_SYSTEM_MODULES = ("importlib", "_frozen_importlib", "pkg_resources")
+_NUMBA_CACHE_SUFFIXES = (".nbi", ".nbc")
 
-READ_BY_COMPILED_CODE = (".safetensors", ".onnx", ".h5")
-
-_IMPORT_SYSTEM = ("importlib", "_frozen_importlib", "pkg_resources")
-_CACHES = (".nbi", ".nbc")  # Numba's
-
-_active: list["_Tracker"] = []
-
-
-class Usage:
-    """The files that a bot depends on, by key, with their states when it first used them."""
-
-    def __init__(self) -> None:
-        self.files: dict[str, str] = {}
-        self._read, self._outputs = set[str](), set[str]()
-
-    def add(self, places: Places, key: str, how: str) -> None:
-        """Note one use. A file that the bot writes before it has read it is only its output."""
-        path = os.path.normpath(places.locate(key))
-        if how == WROTE and path not in self._read:
-            self._outputs.add(path)
-            for other in [k for k in self.files if os.path.normpath(places.locate(k)) == path]:
-                del self.files[other]
-        elif path not in self._outputs:
-            if how == READ:
-                self._read.add(path)
-            if key not in self.files:
-                self.files[key] = places.state(key)
+_active_trackers: list["_Tracker"] = []
 
 
 @contextmanager
 def tracking(places: Places, words: Sequence[str], report: Report) -> Iterator[None]:
-    """Run a bot whose text holds `words`, and `report` each key that it uses, and how."""
-    _add_hook()
+    """Track a bot that runs in this process during a `with` block, and undo everything afterwards.
+
+    Args:
+        places: Where the bot's files are.
+        words: The strings in the bot's text that could be paths.
+        report: Called once for each file and each way in which the bot uses it.
+    """
+    _install_audit_hook()
+    os.chdir(starting_folder(places, words))
     tracker = _Tracker(places, report)
-    os.chdir(_first_folder(places, words))
-    stat, os.stat = os.stat, tracker.stat
-    # Python's compiled copy of a module can miss an edit that is made within the same second.
-    writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    real_stat = os.stat
+    dont_write_bytecode = sys.dont_write_bytecode
+
+    def tracked_stat(path: Any, **options: Any) -> os.stat_result:
+        if tracker in _active_trackers:  # A module may have kept this function after the block.
+            tracker.on_stat(path)
+        return real_stat(path, **options)
+
+    os.stat = tracked_stat
+    # Cached bytecode can hide an edit that was made within the same second.
+    sys.dont_write_bytecode = True
     sys.meta_path.append(tracker)
-    _active.append(tracker)
+    _active_trackers.append(tracker)
     try:
         yield
     finally:
-        _active.remove(tracker)
+        _active_trackers.remove(tracker)
         sys.meta_path.remove(tracker)
-        os.stat, sys.dont_write_bytecode = stat, writes_bytecode
+        sys.dont_write_bytecode = dont_write_bytecode
+        os.stat = real_stat
         os.chdir(places.home)
+
+
+@cache
+def _install_audit_hook() -> None:
+    """Install one hook for the life of the process, since Python cannot remove a hook."""
+
+    def audit_hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if _active_trackers:
+            _active_trackers[-1].on_audit_event(event, arguments)
+
+    sys.addaudithook(audit_hook)
+
+
+class _ThreadState(threading.local):
+    in_tracker = False
+    """Whether this thread is running the tracker, whose own use of files must not be tracked."""
 
 
 class _Tracker:
     def __init__(self, places: Places, report: Report) -> None:
-        self._places, self._report = places, report
-        self._library_path, self._process = set(sys.path) - {places.folder}, os.getpid()
-        self._told: set[tuple[str, str]] = set()
-        self._leads = True  # until the bot chooses a working folder itself
+        self._places = places
+        self._report = report
+        self._working_folder = WorkingFolder(places)
+        self._library_import_folders = set(sys.path) - {places.folder}
+        self._pid = os.getpid()
+        self._reported: set[tuple[str, Access]] = set()
+        self._thread = _ThreadState()
 
-    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open":
-            path, _, flags = arguments
-            how = WROTE if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) else READ
-            self._use(path, how, new=bool(flags & os.O_CREAT))
-        elif event in ("os.listdir", "os.scandir"):
-            if not _caller().startswith(_IMPORT_SYSTEM):
-                self._use("." if arguments[0] is None else arguments[0], READ)
-        elif event == "sqlite3.connect":
-            self._use(arguments[0], READ)
-        elif event in ("os.mkdir", "os.rename", "os.remove"):
-            self._use(arguments[0], WROTE, new=event == "os.mkdir")
-        elif event == "import" and arguments[1]:  # a compiled module
-            self._use(arguments[1], READ)
-        elif event == "os.chdir" and _caller() != __name__:
-            self._use(arguments[0], LOOKED)
-            self._leads = False
+    def on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Handle an event just before it happens. Python's "audit events table" lists them."""
+        match event:
+            case "open":
+                path, _, flags = arguments
+                access = Access.WROTE if flags & _WRITING_FLAGS else Access.READ
+                self._use(path, access, creates=bool(flags & os.O_CREAT))
+            case "os.listdir" | "os.scandir":
+                # Every import lists the bot's folder. If that counted, a new classmate's file
+                # would be a change to this bot.
+                if not _is_raised_by_import_system():
+                    folder = arguments[0]
+                    self._use("." if folder is None else folder, Access.READ)
+            case "sqlite3.connect":
+                self._use(arguments[0], Access.READ)
+            case "os.mkdir":
+                self._use(arguments[0], Access.WROTE, creates=True)
+            case "os.rename" | "os.remove":
+                self._use(arguments[0], Access.WROTE)
+            case "import":
+                extension_file = arguments[1]  # It is `None` unless the module is compiled.
+                self._use(extension_file, Access.READ)
+            case "os.chdir" if not self._thread.in_tracker:
+                self._use(arguments[0], Access.LOOKED)
+                self._working_folder.leave_to_bot()
 
-    def stat(self, path: Any, **options: Any) -> os.stat_result:
-        self._use(path, LOOKED)
-        return plain_stat(path, **options)
+    def on_stat(self, path: object) -> None:
+        self._use(path, Access.LOOKED)
 
-    def find_spec(self, name: str, path: Sequence[str] | None, _: Any = None) -> ModuleSpec | None:
-        """An import's last resort: the relative folders of `sys.path`, taken as beside the bot."""
-        own = [f for f in path or sys.path if isinstance(f, str) and f not in self._library_path]
-        folders, module = [str(Path(self._places.folder, f)) for f in own], name.rpartition(".")[2]
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        """Look for a module that no other finder has found, and record where it would be.
+
+        A relative folder, as in `sys.path.append("lib")`, is taken to be beside the bot.
+        """
+        folders = [
+            str(Path(self._places.folder, folder))
+            for folder in path or sys.path
+            if isinstance(folder, str) and folder not in self._library_import_folders
+        ]
+        module = name.rpartition(".")[2]
         for folder in folders:
-            for file in (f"{module}.py", f"{module}/__init__.py"):
-                self._use(Path(folder, file), LOOKED)
+            self._use(Path(folder, f"{module}.py"), Access.LOOKED)
+            self._use(Path(folder, module, "__init__.py"), Access.LOOKED)
         return PathFinder.find_spec(name, folders)
 
-    def _use(self, given: Any, how: str, *, new: bool = False) -> None:
-        if not isinstance(given, str | bytes | os.PathLike) or is_library(
-            path := os.fsdecode(given)
-        ):
+    def _use(self, target: object, access: Access, *, creates: bool = False) -> None:
+        """Handle the bot's use of `target`, which is ignored unless it is a path."""
+        if self._thread.in_tracker or not isinstance(target, str | bytes | os.PathLike):
             return
-        if not PurePath(path).is_absolute():
-            path = self._lead(path, new)
-        if path.endswith(".pyc"):
-            with suppress(ValueError):
-                path = source_from_cache(path)
-        if is_library(path) or path.endswith(_CACHES) or os.getpid() != self._process:
+        path = os.fsdecode(target)
+        if is_library(path):
+            return
+        self._thread.in_tracker = True
+        try:
+            if not PurePath(path).is_absolute():
+                path = self._working_folder.prepare_for(path, creates=creates)
+            self._report_once(_source_if_bytecode(path), access)
+        finally:
+            self._thread.in_tracker = False
+
+    def _report_once(self, path: str, access: Access) -> None:
+        if is_library(path) or path.endswith(_NUMBA_CACHE_SUFFIXES):
+            return
+        if os.getpid() != self._pid:  # A process that the bot has forked has no pipe to report to.
             return
         key = self._places.key(path)
-        if how == LOOKED and kind_of(self._places.locate(key)) == "folder":
-            return
-        if (key, how) not in self._told:
-            self._told.add((key, how))
-            self._report(key, how)
-
-    def _lead(self, path: str, new: bool) -> str:
-        """Go to the folder that a relative `path` is meant from. Gives a path to know it by."""
-        if not self._leads or not PurePath(path).parts:
-            return str(Path.cwd() / path)
-        os.chdir(self._places.start_of(path, new=new))
-        return path
+        if access is Access.LOOKED and is_folder(self._places.locate(key)):
+            return  # Checking that a folder exists does not depend on what is in it.
+        if (key, access) not in self._reported:
+            self._reported.add((key, access))
+            self._report(key, access)
 
 
-def _first_folder(places: Places, words: Sequence[str]) -> str:
-    """Compiled code announces nothing, so a bot starts where the files that it names are."""
-    for names in ([word for word in words if word.endswith(READ_BY_COMPILED_CODE)], words):
-        for folder in (places.cwd, places.folder):
-            if any(_matches(name, folder) for name in names):
-                return folder
-    return places.home
+def _source_if_bytecode(path: str) -> str:
+    """Python reads a module's cached bytecode in place of its source, which is what counts."""
+    if path.endswith(".pyc"):
+        with suppress(ValueError):
+            return source_from_cache(path)
+    return path
 
 
-def _matches(word: str, folder: str) -> bool:
-    """Whether `word`, as a relative path or a pattern, leads to anything from `folder`."""
-    relative = not PurePath(word).is_absolute() and "**" not in word
-    return relative and any(glob.iglob(word, root_dir=folder))  # noqa: PTH207
+def _is_raised_by_import_system() -> bool:
+    """Whether the current audit event came from Python's search for modules or their metadata.
 
-
-def _caller() -> str:
-    """The module whose code raised the event that is being heard."""
-    return str(sys._getframe(3).f_globals.get("__name__"))
-
-
-@cache
-def _add_hook() -> None:
-    """A hook cannot be removed, so one serves every tracker."""
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if _active:
-            _active[-1].hear(event, arguments)
-
-    sys.addaudithook(hook)
+    The event itself looks the same as when a bot lists its own folder, so only the caller tells.
+    """
+    # Frame 0 is this function, 1 is `on_audit_event`, 2 is `audit_hook`, and 3 raised the event.
+    caller = sys._getframe(3).f_globals.get("__name__")
+    return str(caller).startswith(_IMPORT_SYSTEM_MODULES)
