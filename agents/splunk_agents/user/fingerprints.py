@@ -30,6 +30,9 @@ _READS_OUTSIDE_DATA = re.compile(
 )
 """Matches names such as `open`, `loadtxt` and `environ`, which reach data that is not hashed."""
 
+_ANNOTATION_FUNCTIONS = ("__annotate__", "__annotate_func__")
+"""From Python 3.14, these compute type annotations. They decide no move, and cannot be pickled."""
+
 
 def fingerprint_of_code(*roots: object) -> str | None:
     """A hash of `roots`, and of all the user's code and data that they refer to.
@@ -122,6 +125,7 @@ def _members_of(owner: type | ModuleType) -> dict[str, object]:
         name: member
         for name, member in vars(owner).items()
         if not name.startswith("__") or isinstance(member, FunctionType)
+        if name not in _ANNOTATION_FUNCTIONS
     }
 
 

@@ -31,7 +31,7 @@ def make(enclosed):
 
 SETTINGS, call, place = Settings(108), make(109), functools.partial(lambda n, view: n % 4, 110)
 """
-HELPER = "AT = 111\ndef at(): return AT"
+HELPER = "AT: int = 111\ndef at(): return AT"
 
 
 @pytest.fixture
@@ -57,6 +57,7 @@ def test_it_changes_with_any_value_that_the_functions_reach(bot_of):
 def test_it_stays_while_the_moves_do(bot_of):
     first = (bot := bot_of()).fingerprint
     match(bot, "honest", games=2)
+    assert first is not None
     assert bot.fingerprint == first
     assert bot_of("# a comment\n" + CODE.replace("999", "77")).fingerprint == first
 
