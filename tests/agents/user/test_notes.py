@@ -9,6 +9,7 @@ from hypothesis import given, settings
 
 from splunk_agents import load_bot
 from splunk_agents.fallible import Fallible
+from splunk_agents.user.file_bot.constructor import constructor_of
 from splunk_agents.user.file_bot.programs import News, OneByOne
 from splunk_env import Game, GameRecall, InputError, Rules, View
 from splunk_env.bots.names import baseline
@@ -217,6 +218,66 @@ def test_no_game_goes_on_once_the_notes_are_lost(tmp_path):
     first, rest = played.forfeit_groups()
     assert (first.games, first.reason) == (1, "its process exited with status 3")
     assert (rest.games, "its notes were lost" in rest.reason) == (19, True)
+
+
+def subclass(base, parameters, passed_on):
+    scope = {"Base": base}
+    text = f"class Bot(Base):\n def __init__(self, {parameters}): super().__init__({passed_on})"
+    exec(text, scope)
+    return scope["Bot"]
+
+
+def base_class(parameters):
+    scope = {"rules": "no rules"}
+    exec(f"class Base:\n def __init__(self, {parameters}): self.rules = rules", scope)
+    return scope["Base"]
+
+
+@pytest.mark.parametrize(
+    ("base_parameters", "parameters", "passed_on", "expected"),
+    [
+        ("rules", "*args, **kwargs", "*args, **kwargs", SHORT),
+        ("rules", "**kwargs", "**kwargs", SHORT),
+        ("rules", "*args", "*args", SHORT),
+        ("rules", "depth=2, **options", "**options", SHORT),
+        ("rules=None", "**kwargs", "**kwargs", SHORT),
+        ("*, rules", "*args, **kwargs", "*args, **kwargs", SHORT),
+        ("rules, /", "*args, **kwargs", "*args, **kwargs", SHORT),
+        ("rules", "rules, /", "rules", SHORT),
+        ("", "*args, **kwargs", "*args, **kwargs", "no rules"),
+        ("depth=2, rules=None", "*args", "*args", None),
+        ("rules", "", "'its own'", "its own"),
+        ("rules", "**kwargs", "'its own', **kwargs", "its own"),
+        ("rules", "**kwargs", "rules='its own', **kwargs", "its own"),
+        ("rules", "*args", "'its own', *args", "its own"),
+    ],
+)
+def test_the_rules_reach_a_base_that_takes_them(base_parameters, parameters, passed_on, expected):
+    child = subclass(base_class(base_parameters), parameters, passed_on)
+    grandchild = subclass(child, "*args, **kwargs", "*args, **kwargs")
+    heir = type("Heir", (grandchild,), {})
+    for bot_class in (child, grandchild, heir):
+        assert constructor_of(bot_class)(SHORT).rules == expected
+
+
+def test_an_error_in_a_base_is_not_hidden_by_leaving_the_rules_out():
+    class Base:
+        def __init__(self, rules=None):
+            self.limit = rules and len(rules.limit)
+
+    with pytest.raises(TypeError, match="has no len"):
+        constructor_of(subclass(Base, "**kwargs", "**kwargs"))(SHORT)
+
+
+def test_a_file_can_pass_the_rules_on_to_a_base(tmp_path):
+    forwards = """
+        class Base(Bot):
+            def __init__(self, rules): self.cards = rules.stacks - 4
+        class Bot(Base):
+            def __init__(self, **kwargs): super().__init__(**kwargs)
+    """
+    bot = load_bot(write_bot(tmp_path / "bot.py", CLASS_CLOCK, forwards))
+    assert leg(bot).records == leg(Clock()).records
 
 
 def test_a_file_with_functions_keeps_its_meaning(tmp_path):

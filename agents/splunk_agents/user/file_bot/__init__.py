@@ -41,6 +41,7 @@ Start with `bot` and `contestant`, then read `protocol` and `host`.
 | --- | --- |
 | `host` | the loop that answers requests |
 | `programs` | calls what the file defines: `act`, `place` and `call`, or `class Bot` |
+| `constructor` | gives a `class Bot` the rules, if it takes them |
 | `tracker` | sees which files the bot uses |
 | `working_folder` | lets a relative path find a file beside the bot |
 

@@ -9,7 +9,6 @@ A file can define a bot in three ways, and each becomes one of two kinds of `Pro
 | `class Bot` | `OneByOne` | one game at a time, with an instance for each game |
 """
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple, Protocol
@@ -17,6 +16,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from splunk_agents.user.faults import BadAnswer, bad_answer
+from splunk_agents.user.file_bot.constructor import constructor_of
 from splunk_agents.user.functions import Function, decide, function_for
 from splunk_env.bots.notes import NewNotes, Notes
 from splunk_env.bots.protocol import Actions
@@ -196,9 +196,7 @@ def _program_of_class(bot_class: type, view: str, keeps_notes: bool) -> OneByOne
     if not keeps_notes:
         raise BadAnswer("hides its class; write class Bot at the top level, with no act or place")
     _check_view(getattr(bot_class, "view", None), view)
-    if "rules" in inspect.signature(bot_class).parameters:
-        return OneByOne(lambda rules: bot_class(rules=rules))
-    return OneByOne(lambda rules: bot_class())
+    return OneByOne(constructor_of(bot_class))
 
 
 def _check_view(requested: object, outlined: str) -> None:
