@@ -2,6 +2,7 @@
 
 import errno
 import os
+import py_compile
 import shutil
 import sys
 import tempfile
@@ -150,6 +151,47 @@ def test_check_finds_the_same_files_and_keeps_bots_apart(ann, monkeypatch):
     assert (check.fault.reason, check.match) == ("the file raised AssertionError", None)
     assert (Path.cwd(), sys.path, os.stat) == before
     assert sys.modules["helper"] is theirs
+
+
+@pytest.fixture
+def bytecode_is_cached(monkeypatch):
+    """Python caches bytecode as it does by default, here and in a bot's process."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX", raising=False)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "pycache_prefix", None)
+
+
+@pytest.mark.usefixtures("bytecode_is_cached")
+def test_libraries_get_bytecode_and_the_bots_folder_gets_none(tmp_path, monkeypatch):
+    libraries = [tmp_path / "site-packages/installed.py", tmp_path / "checkout/editable.py"]
+    for path in [*libraries, tmp_path / "ann/helper.py"]:
+        write_bot(path, "AT = 19")
+    folders = os.pathsep.join(str(path.parent) for path in libraries)
+    monkeypatch.setenv("PYTHONPATH", folders, prepend=os.pathsep)
+    path = write_bot(tmp_path / "ann/bot.py", "import installed, editable, helper", PLACE, CALL)
+
+    assert not play_job(job(load_bot(path))).forfeit_cases
+    cached = {file.name.partition(".")[0] for file in tmp_path.rglob("*.pyc")}
+    assert cached == {"installed", "editable"}
+    assert not (tmp_path / "ann/__pycache__").exists()
+
+
+@pytest.mark.usefixtures("bytecode_is_cached")
+@pytest.mark.parametrize("helper", ["ann/helper.py", "shared/helper.py"])
+def test_an_edit_that_bytecode_would_hide_is_played(tmp_path, helper):
+    helper = write_bot(tmp_path / helper, "AT = 19")
+    imports = f"import sys; sys.path.append({str(helper.parent)!r}); import helper"
+    path = write_bot(tmp_path / "ann/bot.py", imports, "print(helper.AT)", PLACE, CALL)
+    py_compile.compile(helper, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    bot = load_bot(path)
+    first = play_job(job(bot))
+
+    before = helper.stat()
+    write_bot(helper, "AT = 20")
+    os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert bot.source.changed(first.files[0])
+    assert (first.output[0], play_job(job(load_bot(path))).output[0]) == ("19\n", "20\n")
 
 
 def test_the_fingerprint_follows_the_code_and_the_limits(ann):

@@ -43,6 +43,7 @@ Start with `bot` and `contestant`, then read `protocol` and `host`.
 | `programs` | calls what the file defines: `act`, `place` and `call`, or `class Bot` |
 | `constructor` | gives a `class Bot` the rules, if it takes them |
 | `tracker` | sees which files the bot uses |
+| `bytecode` | keeps Python from running an outdated copy of a helper module |
 | `working_folder` | lets a relative path find a file beside the bot |
 
 | in both | |

@@ -19,14 +19,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import source_from_cache
 from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
 
+from splunk_agents.user.file_bot.bytecode import source_if_bytecode, veto_unwanted_bytecode
 from splunk_agents.user.file_bot.places import Places, is_folder
 from splunk_agents.user.file_bot.usage import Access
 from splunk_agents.user.file_bot.working_folder import WorkingFolder, starting_folder
@@ -55,7 +55,6 @@ def tracking(places: Places, words: Sequence[str], report: Report) -> Iterator[N
     os.chdir(starting_folder(places, words))
     tracker = _Tracker(places, report)
     real_stat = os.stat
-    dont_write_bytecode = sys.dont_write_bytecode
 
     def tracked_stat(path: Any, **options: Any) -> os.stat_result:
         if tracker in _active_trackers:  # A module may have kept this function after the block.
@@ -63,8 +62,6 @@ def tracking(places: Places, words: Sequence[str], report: Report) -> Iterator[N
         return real_stat(path, **options)
 
     os.stat = tracked_stat
-    # Cached bytecode can hide an edit that was made within the same second.
-    sys.dont_write_bytecode = True
     sys.meta_path.append(tracker)
     _active_trackers.append(tracker)
     try:
@@ -72,7 +69,6 @@ def tracking(places: Places, words: Sequence[str], report: Report) -> Iterator[N
     finally:
         _active_trackers.remove(tracker)
         sys.meta_path.remove(tracker)
-        sys.dont_write_bytecode = dont_write_bytecode
         os.stat = real_stat
         os.chdir(places.home)
 
@@ -109,6 +105,8 @@ class _Tracker:
             case "open":
                 path, _, flags = arguments
                 access = Access.WROTE if flags & _WRITING_FLAGS else Access.READ
+                if _is_raised_by_import_system():
+                    self._check_bytecode(path, access)
                 self._use(path, access, creates=bool(flags & os.O_CREAT))
             case "os.listdir" | "os.scandir":
                 # Every import lists the bot's folder. If that counted, a new classmate's file
@@ -119,6 +117,8 @@ class _Tracker:
             case "sqlite3.connect":
                 self._use(arguments[0], Access.READ)
             case "os.mkdir":
+                if _is_raised_by_import_system():
+                    self._check_bytecode(arguments[0], Access.WROTE)
                 self._use(arguments[0], Access.WROTE, creates=True)
             case "os.rename" | "os.remove":
                 self._use(arguments[0], Access.WROTE)
@@ -157,13 +157,25 @@ class _Tracker:
         path = os.fsdecode(target)
         if is_library(path):
             return
-        self._thread.in_tracker = True
-        try:
+        with self._untracked():
             if not PurePath(path).is_absolute():
                 path = self._working_folder.prepare_for(path, creates=creates)
-            self._report_once(_source_if_bytecode(path), access)
+            # Python reads a module's bytecode in the place of its source, which is what counts.
+            self._report_once(source_if_bytecode(path), access)
+
+    def _check_bytecode(self, target: object, access: Access) -> None:
+        if isinstance(target, str) and not is_library(target):
+            with self._untracked():
+                veto_unwanted_bytecode(target, access, self._places.folder)
+
+    @contextmanager
+    def _untracked(self) -> Iterator[None]:
+        was_in_tracker = self._thread.in_tracker
+        self._thread.in_tracker = True
+        try:
+            yield
         finally:
-            self._thread.in_tracker = False
+            self._thread.in_tracker = was_in_tracker
 
     def _report_once(self, path: str, access: Access) -> None:
         if is_library(path) or path.endswith(_NUMBA_CACHE_SUFFIXES):
@@ -176,14 +188,6 @@ class _Tracker:
         if (key, access) not in self._reported:
             self._reported.add((key, access))
             self._report(key, access)
-
-
-def _source_if_bytecode(path: str) -> str:
-    """Python reads a module's cached bytecode in place of its source, which is what counts."""
-    if path.endswith(".pyc"):
-        with suppress(ValueError):
-            return source_from_cache(path)
-    return path
 
 
 def _is_raised_by_import_system() -> bool:
