@@ -42,6 +42,7 @@ Start with `bot` and `contestant`, then read `protocol` and `host`.
 | `host` | the loop that answers requests |
 | `programs` | calls what the file defines: `act`, `place` and `call`, or `class Bot` |
 | `constructor` | gives a `class Bot` the rules, if it takes them |
+| `lazy_loading` | stops the bot's clock while Numba or this project loads |
 | `tracker` | sees which files the bot uses |
 | `bytecode` | keeps Python from running an outdated copy of a helper module |
 | `working_folder` | lets a relative path find a file beside the bot |

@@ -15,6 +15,7 @@ from typing import IO, cast
 import numpy as np
 
 from splunk_agents.user.faults import fault_of
+from splunk_agents.user.file_bot.lazy_loading import loading_as_setup_work
 from splunk_agents.user.file_bot.programs import Batched, OneByOne, Program
 from splunk_agents.user.file_bot.protocol import (
     Board,
@@ -32,6 +33,7 @@ from splunk_agents.user.file_bot.protocol import (
 from splunk_agents.user.file_bot.tracker import tracking
 from splunk_agents.user.file_bot.usage import Access
 from splunk_agents.user.seeding import seed_globals
+from splunk_env.support.setup_work import observing_setup_work, setup_work
 
 _STDIN = 0
 _STDOUT = 1
@@ -51,7 +53,8 @@ def main(board_path: str) -> None:
     del sys.argv[1:]  # A bot may parse its command line.
 
     try:
-        _Host(board, requests, replies).serve()
+        with observing_setup_work(board.write_setting_up), loading_as_setup_work():
+            _Host(board, requests, replies).serve()
     except EOFError:
         # The parent has died. The guard finds the bot's child processes through this process, so
         # it must stay alive until the guard kills it.
@@ -90,9 +93,8 @@ class _Host:
         request = cast(LoadRequest, receive_request(self._requests))
         self._bot_folder = f"{Path(request.places.folder)}{os.sep}"
 
-        self._board.phase = Phase.WARMING_UP
-        request.source.warm_up(request.rules)
-        self._board.phase = Phase.STARTING
+        with setup_work():
+            request.source.warm_up(request.rules)
 
         with tracking(request.places, request.source.words, self._report_file):
             program = self._load(request)

@@ -125,9 +125,8 @@ class Phase(IntEnum):
     """What the host is doing. This decides which time limit applies."""
 
     STARTING = 0  # It is starting Python, importing the bot's file or reading a request.
-    WARMING_UP = 1  # It is loading libraries, before any of the bot's code has run.
-    DECIDING_ONE = 2
-    DECIDING_BATCH = 3
+    DECIDING_ONE = 1
+    DECIDING_BATCH = 2
 
 
 # An action is a small number, so these two values are free to mark rows that have none.
@@ -135,11 +134,12 @@ _FAILED = 126
 _UNANSWERED = bytes([127])
 
 _PHASE_INDEX = -1
-_STATUS_BYTES = 1
+_SETTING_UP_INDEX = -2
+_STATUS_BYTES = 2
 
 
 class Board:
-    """Memory that both processes share: a byte for each row's action, and then the host's phase.
+    """Shared memory, with a byte for each row's action and two bytes for the host's status.
 
     The parent marks the rows as unanswered before each request, and the host fills them in order.
     So the first unanswered row is always the game that the bot is thinking about.
@@ -163,10 +163,19 @@ class Board:
     def phase(self, phase: int) -> None:
         self._memory[_PHASE_INDEX] = phase
 
+    @property
+    def is_setting_up(self) -> bool:
+        """Whether the host is doing `setup_work`, for which the bot is not charged."""
+        return bool(self._memory[_SETTING_UP_INDEX])
+
+    def write_setting_up(self, is_setting_up: bool) -> None:
+        self._memory[_SETTING_UP_INDEX] = is_setting_up
+
     def clear(self, rows: range) -> None:
         """Prepare for a request about `rows`."""
         self._memory[rows.start : rows.stop] = _UNANSWERED * len(rows)
         self.phase = Phase.STARTING
+        self.write_setting_up(False)
 
     def write_action(self, row: int, action: int) -> None:
         self._memory[row] = action

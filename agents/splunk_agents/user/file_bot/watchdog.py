@@ -3,12 +3,16 @@
 The host sends no message after each decision, which would be slow. Instead the watchdog looks at
 the board a hundred times a second. If the board shows the same activity for longer than the limit
 allows, the bot is stuck. Killing the host closes its pipe, which wakes the parent's main thread.
+
+While the board says that the host is doing `setup_work`, such as compiling, the bot's clock stands
+still. That time goes on a second clock, which has a much longer limit.
 """
 
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
@@ -25,8 +29,8 @@ _TICKS_BETWEEN_CHILD_SEARCHES = 25  # Listing a process's descendants is slow.
 _MAX_TICK_SECONDS = 0.2
 """A longer gap between ticks means that the whole machine stalled, so the rest is not counted."""
 
-_WARM_UP_SECONDS = 600.0
-"""The limit while none of the bot's code is running. Compiling can take a minute."""
+_MAX_SETUP_SECONDS = 600.0
+"""The limit on setup work within one activity. Compiling or solving can take minutes."""
 
 
 class Stop(NamedTuple):
@@ -37,7 +41,7 @@ class Stop(NamedTuple):
 
 
 class _Activity(NamedTuple):
-    """What the host is working on. The clock starts again whenever this changes.
+    """What the host is working on. The clocks start again whenever this changes.
 
     Attributes:
         request: The number of the request under way, or `None` between requests.
@@ -48,6 +52,14 @@ class _Activity(NamedTuple):
     request: int | None
     phase: int
     row: int
+
+
+@dataclass
+class _Clocks:
+    """The seconds spent on the current activity, by the bot itself and on setup work."""
+
+    bot: float = 0.0
+    setup: float = 0.0
 
 
 class _TimeLimit(NamedTuple):
@@ -125,24 +137,27 @@ class Watchdog:
     def _watch(self) -> None:
         previous_activity = None
         previous_time = time.monotonic()
-        seconds_spent = 0.0
+        clocks = _Clocks()
         for tick in count(1):
             if self._closed.wait(_TICK_SECONDS) or self.stop:
                 return
             now = time.monotonic()
             activity = self._activity()
-            if activity == previous_activity:
-                seconds_spent += min(now - previous_time, _MAX_TICK_SECONDS)
+            elapsed = min(now - previous_time, _MAX_TICK_SECONDS)
+            if activity != previous_activity:
+                clocks = _Clocks()
+            elif self._host.board.is_setting_up:
+                clocks.setup += elapsed
             else:
-                seconds_spent = 0.0
+                clocks.bot += elapsed
             previous_activity = activity
             previous_time = now
 
             if tick % _TICKS_BETWEEN_CHILD_SEARCHES == 0:
                 self._find_descendants()
-            self._enforce_limits(activity, seconds_spent)
+            self._enforce_limits(activity, clocks)
 
-    def _enforce_limits(self, activity: _Activity, seconds_spent: float) -> None:
+    def _enforce_limits(self, activity: _Activity, clocks: _Clocks) -> None:
         is_busy = activity.request is not None
         exit_status = self._host.exit_status()
         limit = self._time_limit(activity.phase)
@@ -151,13 +166,14 @@ class Watchdog:
             self.kill(describe_exit(exit_status))
         elif self._uses_too_much_memory():
             self.kill(f"it used more than {self._limits.memory:g} GB of memory")
-        elif is_busy and seconds_spent > limit.seconds:
+        elif is_busy and clocks.bot > limit.seconds:
             self.kill(f"it took more than {limit.seconds:g} s {limit.task}", only_during=activity)
+        elif is_busy and clocks.setup > _MAX_SETUP_SECONDS:
+            reason = f"it took more than {_MAX_SETUP_SECONDS:g} s to load its libraries"
+            self.kill(reason, only_during=activity)
 
     def _time_limit(self, phase: int) -> _TimeLimit:
         match phase:
-            case Phase.WARMING_UP:
-                return _TimeLimit(_WARM_UP_SECONDS, "to load its libraries")
             case Phase.DECIDING_ONE:
                 return _TimeLimit(self._limits.move_time, "over one decision")
             case Phase.DECIDING_BATCH:
