@@ -1,23 +1,28 @@
-"""`BatchEngine`: checks what it is given, and has a back end play it."""
+"""`BatchEngine`, the public interface of the engine.
+
+The class checks its arguments, owns the `State`, and leaves the playing to a back end. Stored
+pickles of engines and environments depend on the names of its attributes.
+"""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from splunk_env.cards import to_faces
-from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed
-from splunk_env.engine.loading import load
+from splunk_env.deals import LARGEST_NUMBER, Faces, check_deal, check_seed
+from splunk_env.engine.backend import Backend
+from splunk_env.engine.loading import load_view
 from splunk_env.engine.numpy_backend import NumpyBackend
 from splunk_env.engine.state import (
-    Backend,
+    Piles,
     State,
     bytes_per_game,
     clear_endings,
-    illegal,
+    illegal_actions,
     new_state,
     read_piles,
 )
@@ -33,24 +38,29 @@ from splunk_env.support.arrays import (
     integer_array,
     mask_array,
 )
-from splunk_env.support.errors import InputError, check_choice, check_integer, located
+from splunk_env.support.errors import InputError, check_choice, check_integer, located, shown
 from splunk_env.support.ram import check_fits
 from splunk_env.view import VIEWS, GameView, View, check_view
 
 BACKENDS = ("numba", "numpy")
 
+_MAX_THREADS = 1024
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """B games after a move. The first three fields are for whoever acts next.
+    """What `BatchEngine.reset` and `BatchEngine.step` return, for B games with S stacks.
 
     Attributes:
-        observation: `[B, F]` float32, equal to `observe(engine.view())`.
-        action_mask: `[B, S + 2]` bool.
-        player: `[B]`, the seat that acts next.
-        rewards: `[B, 2]` by seat: +1 and -1 on the step that wins a game, and otherwise 0.
-        terminated: `[B]`, whether the game has been won.
-        truncated: `[B]`, whether it has been drawn at `max_turns`.
+        observation: `[B, F]` float32, the observation of whoever acts next. It equals
+            `observe(engine.view())`.
+        action_mask: `[B, S + 2]` bool, the legal actions of whoever acts next. There is a column
+            for each stack, then one for a call, then one for a pass.
+        player: `[B]` int8, the seat that acts next.
+        rewards: `[B, 2]` float32, the reward of each seat. The step that ends a game gives the
+            winner +1 and the loser -1. Every other reward is 0.
+        terminated: `[B]` bool, whether the game has been won.
+        truncated: `[B]` bool, whether the game has been drawn by reaching `max_turns`.
     """
 
     observation: NDArray[np.float32]
@@ -61,23 +71,44 @@ class Step:
     truncated: Flags
 
 
-_OUTPUTS = [field.name for field in fields(Step)]
-
-
 class BatchEngine:
-    """Many games of Splunk, played in step. Slot i's k-th game is number `i + k * num_games`.
+    """Plays many games of Splunk at once, with you choosing the actions of both seats.
+
+    Call `reset` to deal, and then `step` with one action for each game:
+
+    ```python
+    engine = BatchEngine("open", num_games=1024, seed=0)
+    step = engine.reset()
+    for _ in range(100):
+        step = engine.step(step.action_mask.argmax(axis=1))
+    ```
+
+    The engine has B *slots*, each of which holds one game at a time. Counting from 0, the k-th
+    game in slot i has the number `i + k * B`, and is dealt as `Game(rules, seed, number)` is.
 
     Args:
-        rules: A `Rules`, a preset's name or a TOML file.
+        rules: A `Rules`, the name of a preset, or the path of a TOML file.
+        num_games: B, the number of games that are played at once.
+        seed: The seed from which every game is dealt.
+        view: What observations and views show: `"table"`, or `"recall"` to add the cards that
+            the players have seen.
+        backend: `"numba"`, which is faster, or `"numpy"`, which compiles nothing. They give the
+            same results.
+        threads: The most threads that the Numba back end may use. It uses at most one for every
+            4,096 games. The NumPy back end accepts only 1.
+        auto_reset: If true, a finished game is replaced within the same step: the step's rewards
+            and flags belong to the old game, and its other fields to the new one. If false, a
+            finished game keeps its flags and its last observation, and ignores its actions, until
+            you reset it.
+        copy: If true, every step returns new arrays. If false, it returns read-only arrays that
+            the next step overwrites, which is faster.
+
+    Attributes:
+        rules: The `Rules` being played.
         num_games: B, the number of slots.
-        seed: With a game's number, this fixes its deal.
-        view: What observations and views show: `"table"` or `"recall"`.
-        backend: `"numba"` or `"numpy"`. They give the same results.
-        threads: How many threads the Numba back end may use for a large batch.
-        auto_reset: If true, a finished game restarts within the same step: the rewards and flags
-            are the old game's, and the rest is the new one's. If false, it keeps its flags and
-            its last observation, and ignores its actions, until it is reset.
-        copy: If false, a step's arrays are read-only, and the next step overwrites them.
+
+    Raises:
+        InputError: If an argument is invalid, or the games would not fit in memory.
     """
 
     def __init__(
@@ -91,25 +122,21 @@ class BatchEngine:
         auto_reset: bool = True,
         copy: bool = True,
     ) -> None:
-        self.rules = rules = as_rules(rules)
-        self.num_games = num_games = check_integer("num_games", num_games, 1)
-        self._auto_reset, self._copy = bool(auto_reset), copy
-        seed, threads = check_seed(seed), check_integer("threads", threads, 1, 1024)
+        self.rules = as_rules(rules)
+        self.num_games = check_integer("num_games", num_games, 1)
         self._view_name = check_view(view)
-        size = num_games * bytes_per_game(rules, view)
-        check_fits(f"{num_games:,} games", size, "use fewer at once")
+        self._auto_reset = _check_switch("auto_reset", auto_reset)
+        self._copy = _check_switch("copy", copy)
+        _check_memory(self.num_games, bytes_per_game(self.rules, view))
 
-        self._backend: Backend
-        if check_choice("backend", backend, BACKENDS) == "numba":
-            from splunk_env.engine.numba_backend import NumbaBackend
-
-            self._backend = NumbaBackend(rules, seed, self._auto_reset, threads)
-        elif threads == 1:
-            self._backend = NumpyBackend(rules, seed, self._auto_reset, num_games)
-        else:
-            raise InputError('the NumPy back end has one thread; use backend="numba" for more')
-        self._hold(new_state(rules, num_games))
-        self._state.numbers[:] = np.arange(-num_games, 0)
+        self._backend = self._new_backend(
+            check_choice("backend", backend, BACKENDS),
+            check_seed(seed),
+            check_integer("threads", threads, 1, _MAX_THREADS),
+        )
+        self._adopt(new_state(self.rules, self.num_games))
+        # A reset adds B to a slot's number, so the first reset gives slot i the number i.
+        self._state.numbers[:] = np.arange(-self.num_games, 0)
         self._started = False
 
     @classmethod
@@ -124,29 +151,63 @@ class BatchEngine:
         threads: int = 1,
         copy: bool = True,
     ) -> Self:
-        """Games that show the recall view `view`, with the unseen cards dealt from `seed`.
+        """Make games that show `view`, with the unseen cards dealt at random.
 
-        Slot `i * copies + k` is a sample of game i, in which whoever acts is seat 0. The engine is
-        ready to step, and does not auto-reset. `shows` is its own view: `"table"` steps faster.
-        With independent draws a table view will do.
+        This is the forward model for a bot that plans: it can try actions in the sampled games
+        without learning anything about the real cards.
+
+        Args:
+            view: A recall view of one game or of a batch. With independent draws, a table view
+                is enough.
+            copies: How many samples to deal of each game.
+            seed: The seed from which the unseen cards are dealt.
+            shows: The view of the new engine: `"recall"`, or `"table"`, which steps faster.
+            backend: As for `BatchEngine`.
+            threads: As for `BatchEngine`.
+            copy: As for `BatchEngine`.
+
+        Returns:
+            An engine that is ready to step, and that does not auto-reset. Its slot
+            `i * copies + k` holds the k-th sample of game i. Whoever acts in the view is seat 0.
+
+        Raises:
+            InputError: If no game could show the view, or another argument is invalid.
         """
-        view, copies = checked_batch(view), check_integer("copies", copies, 1)
-        seed, shows = sampling_seed(seed), check_choice("shows", shows, VIEWS)
-        engine = cls(view.rules, len(view) * copies, seed, shows, backend, threads, False, copy)
-        load(engine._state, engine._backend, view, seed)
+        batch = checked_batch(view)
+        seed = sampling_seed(seed)
+        engine = cls(
+            batch.rules,
+            num_games=len(batch) * check_integer("copies", copies, 1),
+            seed=seed,
+            view=check_choice("shows", shows, VIEWS),
+            backend=backend,
+            threads=threads,
+            auto_reset=False,
+            copy=copy,
+        )
+        load_view(engine._state, engine._backend, batch, seed)
         engine._started = True
         return engine
 
     def copy(self, games: ArrayLike | None = None) -> Self:
-        """A new engine with exact copies of all games, or of those with the indices `games`.
+        """Make a new engine with exact copies of some games, unseen cards included.
 
-        An index may be given many times, which expands a node of a search tree.
+        Args:
+            games: The games to copy, as indices or as a `[B]` mask. By default, all of them.
+                Repeat an index to get several copies, as when expanding a node of a search tree.
+
+        Returns:
+            An engine with the same settings, and with one slot for each copy.
+
+        Raises:
+            InputError: If `games` is empty or invalid, or `reset` has not been called.
         """
         self._check_started()
-        if not len(chosen := self._indices(games)):
+        chosen = self._check_games(games)
+        if not len(chosen):
             raise InputError("games is empty; choose at least one")
-        size = bytes_per_game(self.rules, self._view_name) + self._state.given.shape[1]
-        check_fits(f"{len(chosen):,} games", len(chosen) * size, "use fewer at once")
+        given_deal_bytes = self._state.given_deals.shape[1]
+        _check_memory(len(chosen), bytes_per_game(self.rules, self._view_name) + given_deal_bytes)
         return self._with_games(self._state, chosen)
 
     def reset(
@@ -155,163 +216,245 @@ class BatchEngine:
         numbers: ArrayLike | None = None,
         deals: Sequence[str] | None = None,
     ) -> Step:
-        """Start the next game in every slot, or in those of the mask `where`.
+        """Start new games.
 
-        `numbers` chooses the games' numbers, and `deals` their cards. Each has one entry for
-        every slot that is reset, or for every slot. The first reset starts all the other slots too.
+        `numbers` and `deals` may each have one entry for every slot that is reset, or one for
+        every slot of the engine.
+
+        Args:
+            where: A `[B]` mask of the slots to reset. By default, all of them. The engine's first
+                reset also starts a game in every other slot.
+            numbers: The numbers of the new games. By default, each slot's number goes up by B.
+            deals: The cards of the new games, as in `Game.deal`. Later games in the same slot,
+                and independent draws past the end of a deal, come from the seed.
+
+        Returns:
+            The state of all B games.
+
+        Raises:
+            InputError: If an argument is invalid. No game has then changed.
         """
-        games = self._chosen(where)
+        games = self._check_mask(where)
         if numbers is not None:
             numbers = bounded_array("numbers", numbers, LARGEST_NUMBER)
-            numbers = self._one_each("numbers", numbers, games)
-        faces = [] if deals is None else self._read_deals(deals, games)
+            numbers = numbers[self._entries_for("numbers", len(numbers), games)]
+        given_deals = {} if deals is None else self._check_deals(deals, games)
+        self._make_room_for(given_deals.values())
 
-        starting = games if self._started else np.arange(self.num_games)
-        self._make_room(max(map(len, faces), default=0))
         state = self._state
+        starting = games if self._started else np.arange(self.num_games)
         state.numbers[starting] += self.num_games
         if numbers is not None:
             state.numbers[games] = numbers
-        state.given_size[starting] = 0
-        for game, deal in zip(games, faces, strict=False):
-            state.given[game, : len(deal)], state.given_size[game] = deal, len(deal)
+        state.given_lengths[starting] = 0
+        for game, faces in given_deals.items():
+            state.given_deals[game, : len(faces)] = faces
+            state.given_lengths[game] = len(faces)
+
         self._backend.start(state, starting)
         self._started = True
         clear_endings(state, self._auto_reset)
-        state.terminated[starting] = state.truncated[starting] = False
-        return self._output()
+        state.terminated[starting] = False
+        state.truncated[starting] = False
+        return self._current_step()
 
     def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> Step:
-        """Play `actions`, `[B]`, in every game or in those of the mask `where`.
+        """Play one action in each game.
 
-        If any of those actions is illegal, this raises and no game moves.
+        Args:
+            actions: `[B]` integers. With S stacks, 0 to S - 1 place a card on that stack, S
+                calls, and S + 1 passes.
+            where: A `[B]` mask of the games that move. By default, all of them. The other games
+                ignore their actions.
+
+        Returns:
+            The state of all B games after the actions.
+
+        Raises:
+            InputError: If an action is illegal, or `reset` has not been called. The message names
+                the game, and no game has moved.
         """
         actions = integer_array("actions", actions, self.num_games)
-        games = None if where is None else self._chosen(where)
-        legal = self._legal(games, actions if games is None else actions[games])
-        if games is not None:
+        if where is None:
+            self._backend.step(self._state, None, self._check_legal(None, actions))
+        else:
+            games = self._check_mask(where)
+            legal_actions = self._check_legal(games, actions[games])
             clear_endings(self._state, self._auto_reset)
-        self._backend.step(self._state, games, legal)
-        return self._output()
+            self._backend.step(self._state, games, legal_actions)
+        return self._current_step()
 
     def view(self, games: ArrayLike | None = None, seat: ArrayLike | None = None) -> View:
-        """A copy of what can be seen of all games, or of those with the indices `games`.
+        """Return what the players know about some games.
 
-        `seat` is whose side to take, for all or for each. By default it is whoever acts next.
+        Args:
+            games: The games to show, as indices or as a `[B]` mask. By default, all of them.
+            seat: The seat whose side to take: 0, 1, or one of those for each game shown. By
+                default it is whoever acts next.
+
+        Returns:
+            A table view or a recall view, according to the engine's `view` setting. It is a copy,
+            so later steps do not change it.
+
+        Raises:
+            InputError: If an argument is invalid, or `reset` has not been called.
         """
         self._check_started()
-        chosen = self._indices(games)
-        if seat is None:
-            seats = self._state.player[chosen]
-        elif np.ndim(seat) == 0:
-            seats = np.full(len(chosen), check_integer("seat", seat, 0, 1), np.int8)
-        else:
-            seats = bounded_array("seat", seat, 1, len(chosen)).astype(np.int8)
+        chosen = self._check_games(games)
+        seats = self._state.player[chosen] if seat is None else _check_seats(seat, len(chosen))
         return self._view(chosen, seats, self._view_name)
 
     def stocks(self, game: int) -> tuple[str, ...]:
-        """One game's stocks, as `Game.stocks` lists them."""
-        return self._piles(game)[0]
+        """Return the cards in one game's stocks, including those that no player has seen.
+
+        Args:
+            game: The index of a slot.
+
+        Returns:
+            A string of ranks for each seat, top card first. With independent draws, every card
+            is `?`.
+        """
+        return self._piles(game).stocks
 
     def stacks(self, game: int) -> tuple[str, ...]:
-        """One game's stacks, as `Game.stacks` lists them."""
-        return self._piles(game)[1]
+        """Return the cards in one game's stacks, including any face-down bases.
+
+        Args:
+            game: The index of a slot.
+
+        Returns:
+            A string of ranks for each stack, base first.
+        """
+        return self._piles(game).stacks
 
     def __getstate__(self) -> dict[str, Any]:
-        # Copying turns NumPy views into separate arrays, so the copy must make its own views.
+        # Pickling turns NumPy views into separate arrays, so a copy must make its own views.
         return self.__dict__ | {"_shared_step": None}
 
-    def _hold(self, state: State) -> None:
-        self._state, self.num_games = state, len(state.numbers)
-        # The back ends keep the table's observation up to date. The recall's is made on demand.
-        self._observation = state.observation
-        if self._view_name == "recall":
-            shape = self.num_games, observation_size(self.rules, "recall")
-            self._observation = np.empty(shape, np.float32)
+    # Setting up.
+
+    def _new_backend(self, name: str, seed: int, threads: int) -> Backend:
+        if name == "numba":
+            # Numba is slow to import, so only the engines that use it import it.
+            from splunk_env.engine.numba_backend import NumbaBackend
+
+            return NumbaBackend(self.rules, seed, self._auto_reset, threads)
+        if threads > 1:
+            raise InputError('the NumPy back end has one thread; use backend="numba" for more')
+        return NumpyBackend(self.rules, seed, self._auto_reset, self.num_games)
+
+    def _adopt(self, state: State) -> None:
+        """Make `state` this engine's state, and set up the outputs that depend on it."""
+        self._state = state
+        self.num_games = len(state.numbers)
         self._shared_step: Step | None = None
+        if self._view_name == "table":
+            self._observation = state.observation
+        else:
+            shape = (self.num_games, observation_size(self.rules, "recall"))
+            self._observation = np.empty(shape, np.float32)
 
     def _with_games(self, state: State, games: Indices) -> Self:
-        twin = copy.copy(self)
-        twin._hold(State._make(array.take(games, axis=0) for array in state))
-        twin._backend = self._backend.for_games(len(games))
-        return twin
+        """Return an engine with these settings that holds copies of `games` from `state`."""
+        engine = copy.copy(self)
+        engine._adopt(State._make(array.take(games, axis=0) for array in state))
+        engine._backend = self._backend.resized(len(games))
+        return engine
 
-    def _view(self, games: Indices, seats: Bytes, view: str) -> View:
-        recall = self._backend.recall(self._state, games, seats) if view == "recall" else None
-        return View.from_columns(self._backend.view(self._state, games, seats), self.rules, recall)
+    def _make_room_for(self, deals: Collection[Faces]) -> None:
+        """Widen `State.given_deals`, if need be, to hold the longest of `deals`."""
+        longest = max(map(len, deals), default=0)
+        missing = longest - self._state.given_deals.shape[1]
+        if missing > 0:
+            check_fits("these deals", self.num_games * longest, "use fewer or shorter ones")
+            wider = np.pad(self._state.given_deals, ((0, 0), (0, missing)))
+            self._state = self._state._replace(given_deals=wider)
 
-    def _legal(self, games: Indices | None, actions: NDArray[Any]) -> Bytes:
-        """`actions` as bytes, if every unfinished one of `games` can play its own."""
-        self._check_started()
-        if actions.dtype == np.int8:
-            small = np.ascontiguousarray(actions)
-        else:
-            small = actions.astype(np.int8)
-            small[small != actions] = -1  # so that 256 cannot pass for 0
-        if self._backend.any_illegal(self._state, games, small):
-            place = illegal(self._state, games, small).argmax()
-            game = place if games is None else games[place]
-            why = why_illegal(int(actions[place]), int(self._state.pending[game]), self.rules)
-            raise InputError(f"game {game}: {why}")
-        return small
+    # Reading the games.
 
-    def _output(self) -> Step:
-        if self._view_name == "recall":
-            state, games = self._state, np.arange(self.num_games)
-            self._backend.observe_recall(state, games, state.player, self._observation)
-        if self._copy:
-            return Step(*[array.copy() for array in self._outputs()])
-        if self._shared_step is None:
-            arrays = [array.view() for array in self._outputs()]
-            for array in arrays:
-                array.flags.writeable = False
-            self._shared_step = Step(*arrays)
-        return self._shared_step
+    def _view(self, games: Indices, seats: Bytes, view_name: str) -> View:
+        columns = self._backend.view(self._state, games, seats)
+        recall = self._backend.recall(self._state, games, seats) if view_name == "recall" else None
+        return View.from_columns(columns, self.rules, recall)
 
-    def _outputs(self) -> list[NDArray[Any]]:
-        return [self._observation, *(getattr(self._state, name) for name in _OUTPUTS[1:])]
-
-    def _indices(self, games: ArrayLike | None) -> Indices:
-        if games is None or getattr(games, "dtype", None) == np.bool_:
-            return self._chosen(games)
-        return bounded_array("games", games, self.num_games - 1)
-
-    def _chosen(self, where: ArrayLike | None) -> Indices:
-        if where is None:
-            return np.arange(self.num_games)
-        return np.flatnonzero(mask_array("where", where, self.num_games))
-
-    def _one_each(self, name: str, values: NDArray[Any], games: Indices) -> NDArray[Any]:
-        if len(values) not in (len(games), self.num_games):
-            raise InputError(
-                f"{name} has {len(values)} entries; give {len(games)}, one for each game"
-            )
-        return values if len(values) == len(games) else values[games]
-
-    def _read_deals(self, deals: Sequence[str], games: Indices) -> list[NDArray[np.uint8]]:
-        if isinstance(deals, str) or not hasattr(deals, "__len__"):
-            raise InputError("deals must be a list of strings, one for each game")
-        faces, places = [], self._one_each("deals", np.arange(len(deals)), games)
-        for game, place in zip(games, places, strict=True):
-            with located(f"game {game}"):
-                faces.append(to_faces(check_deal(deals[place], self.rules)))
-        return faces
-
-    def _make_room(self, longest_deal: int) -> None:
-        given = self._state.given
-        if longest_deal > given.shape[1]:
-            check_fits("these deals", len(given) * longest_deal, "use fewer or shorter ones")
-            wider = np.pad(given, ((0, 0), (0, longest_deal - given.shape[1])))
-            self._state = self._state._replace(given=wider)
-
-    def _piles(self, game: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def _piles(self, game: int) -> Piles:
         self._check_started()
         game = check_integer("game", game, 0, self.num_games - 1)
         return read_piles(self._state, self.rules, game)
 
+    def _current_step(self) -> Step:
+        # The back ends update the table's observation as they play, but not the recall view's.
+        if self._view_name == "recall":
+            games = np.arange(self.num_games)
+            self._backend.observe_recall(self._state, games, self._state.player, self._observation)
+        if self._copy:
+            return Step(*[array.copy() for array in self._step_arrays()])
+        if self._shared_step is None:
+            self._shared_step = Step(*map(_read_only, self._step_arrays()))
+        return self._shared_step
+
+    def _step_arrays(self) -> tuple[NDArray[Any], ...]:
+        """Return the engine's own arrays for the fields of a `Step`, in order."""
+        state = self._state
+        return (
+            self._observation,
+            state.action_mask,
+            state.player,
+            state.rewards,
+            state.terminated,
+            state.truncated,
+        )
+
+    # Checking arguments.
+
     def _check_started(self) -> None:
         if not self._started:
             raise InputError("no game has been dealt; call reset() first")
+
+    def _check_legal(self, games: Indices | None, actions: NDArray[np.integer[Any]]) -> Bytes:
+        """Return `actions`, `[G]`, as int8, or raise for the first game whose action is illegal."""
+        self._check_started()
+        narrow_actions = _as_int8(actions)
+        if self._backend.any_illegal(self._state, games, narrow_actions):
+            index = illegal_actions(self._state, games, narrow_actions).argmax()
+            game = index if games is None else games[index]
+            reason = why_illegal(int(actions[index]), int(self._state.pending[game]), self.rules)
+            raise InputError(f"game {game}: {reason}")
+        return narrow_actions
+
+    def _check_mask(self, mask: ArrayLike | None, name: str = "where") -> Indices:
+        """Return the slots that a `[B]` mask selects. `None` selects them all."""
+        if mask is None:
+            return np.arange(self.num_games)
+        return mask_array(name, mask, self.num_games).nonzero()[0]
+
+    def _check_games(self, games: ArrayLike | None) -> Indices:
+        """Return the slots that indices or a mask select. `None` selects them all."""
+        if games is None or _holds_booleans(games):
+            return self._check_mask(games, "games")
+        return bounded_array("games", games, self.num_games - 1)
+
+    def _entries_for(self, name: str, length: int, games: Indices) -> Indices:
+        """Say which entry belongs to each of `games`, in a list of `length` given to `reset`."""
+        if length == len(games):
+            return np.arange(length)
+        if length == self.num_games:
+            return games
+        raise InputError(f"{name} has {length} entries; give {len(games)}, one for each game")
+
+    def _check_deals(self, deals: Sequence[str], games: Indices) -> dict[int, Faces]:
+        """Return the faces of the deal that each of `games` is given."""
+        if not _is_list_like(deals):
+            raise InputError(
+                f"deals must be a list of strings, one for each game, not {shown(deals)}"
+            )
+        deals = list(deals)  # A pandas Series would otherwise be indexed by its labels.
+        entries = self._entries_for("deals", len(deals), games)
+        faces_by_game = {}
+        for game, entry in zip(games.tolist(), entries.tolist(), strict=True):
+            with located(f"game {game}"):
+                faces_by_game[game] = to_faces(check_deal(deals[entry], self.rules))
+        return faces_by_game
 
 
 def warm_up(rules: Rules) -> None:
@@ -320,3 +463,49 @@ def warm_up(rules: Rules) -> None:
     engine.step([0])
     engine.step([rules.pass_action], where=[True])
     engine.view()
+
+
+def _check_memory(num_games: int, bytes_each: int) -> None:
+    check_fits(f"{num_games:,} games", num_games * bytes_each, "use fewer at once")
+
+
+def _check_switch(name: str, value: object) -> bool:
+    """Return `value` as a bool. Text is refused, because `"false"` would count as true."""
+    if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
+        raise InputError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
+def _check_seats(seat: ArrayLike, num_games: int) -> Bytes:
+    """Return a seat for each game, `[num_games]`, given one seat for all or one for each."""
+    if _is_list_like(seat):
+        return bounded_array("seat", seat, 1, num_games, np.int8)
+    return np.full(num_games, check_integer("seat", seat, 0, 1), np.int8)
+
+
+def _is_list_like(value: object) -> bool:
+    """Say whether `value` holds items in order, as a list, a tuple or an array does."""
+    if isinstance(value, str | bytes | Mapping | Set):
+        return False
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+
+
+def _holds_booleans(values: ArrayLike) -> bool:
+    try:
+        return bool(np.asarray(values).dtype == np.bool_)
+    except (TypeError, ValueError):  # It is no array at all, which the next check will report.
+        return False
+
+
+def _as_int8(actions: NDArray[np.integer[Any]]) -> Bytes:
+    """Convert actions to contiguous int8. One that does not fit becomes -1, which is illegal."""
+    narrow = np.ascontiguousarray(actions, np.int8)
+    if actions.dtype != np.int8:
+        narrow[narrow != actions] = -1  # Otherwise 256 would wrap round to a legal 0.
+    return narrow
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

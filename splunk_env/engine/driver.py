@@ -1,204 +1,312 @@
-"""The engine as this project's own loops drive it: by index, paying nothing for idle games."""
+"""`Driver`, the engine's interface for this project's own loops.
+
+Matches, environments and datasets need more than `BatchEngine` offers, and cannot afford its
+checks or a whole `Step` after every action. A `Driver` addresses games by index, so finished
+games cost nothing, and it computes only what it is asked for. Code outside the engine asks a
+`Driver` instead of reading the state's arrays.
+"""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.protocol import Bot, name_of, view_of_bot
 from splunk_env.cards import FACE_POINTS, to_faces, to_ranks
 from splunk_env.deals import draw
+from splunk_env.engine.backend import CallCounts
 from splunk_env.engine.batch import BatchEngine
-from splunk_env.engine.numpy_arrays import Games
-from splunk_env.engine.state import DRAWN, PLAYING, State, drawn_faces, illegal, read_piles
+from splunk_env.engine.state import (
+    ALL_GAMES,
+    DRAWN,
+    PLAYING,
+    Games,
+    PileArray,
+    illegal_actions,
+    independent_draws,
+    read_piles,
+)
 from splunk_env.events import NONE, Events
 from splunk_env.observation import Floats
 from splunk_env.records import Result
 from splunk_env.rules import Rules
+from splunk_env.sampling import STOCK_PILES
 from splunk_env.support.arrays import Bytes, Flags, Indices, integer_array
 from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, Ints, View, check_view
 
-_ALL = slice(None)
+
+class _UnseenCards(NamedTuple):
+    """Which of the cards that the next action could show have never been seen, in G games."""
+
+    stock_tops: Flags  # `[G, 2]`: the top card of each seat's stock.
+    pending_base: Flags  # `[G]`: the base of the stack that awaits a call.
 
 
 class Driver(BatchEngine):
-    """A `BatchEngine` without auto-reset. Indices are trusted: each must be a slot, given once."""
+    """A `BatchEngine` that never auto-resets, with methods that trust their arguments.
 
-    def __init__(self, rules: Rules, num_games: int, seed: int, **options: Any) -> None:
-        super().__init__(rules, num_games, seed, auto_reset=False, copy=False, **options)
+    In every method, `games` holds the indices of G different slots. Arguments such as `actions`
+    and `seats` are `[G]`, and so are the results unless the method says otherwise.
+    """
 
-    def playing(self, games: Games = _ALL) -> Flags:
-        """Which of these games have yet to end."""
-        return np.equal(self._state.outcome[games], PLAYING)
+    def __init__(
+        self,
+        rules: Rules,
+        num_games: int,
+        seed: int,
+        *,
+        view: str = "table",
+        backend: str = "numba",
+        threads: int = 1,
+    ) -> None:
+        super().__init__(
+            rules, num_games, seed, view, backend, threads, auto_reset=False, copy=False
+        )
 
-    def players(self, games: Games = _ALL) -> Bytes:
-        """The seat that acts next in each of these games."""
-        return self._state.player[games]
+    # Playing.
 
-    def placing(self, games: Games = _ALL) -> Flags:
-        """Which of these games await a card, and not a call or a pass."""
-        return np.equal(self._state.pending[games], PLACING)
+    def ask(self, bot: Bot, games: Indices, rng: np.random.Generator) -> Bytes:
+        """Return the actions that `bot` chooses in `games`, without playing them.
 
-    def won_and_drawn(self, seats: int | Bytes, games: Games = _ALL) -> tuple[Flags, Flags]:
-        """Which of these games `seats` have won, and which have been drawn."""
-        outcomes = self._state.outcome[games]
-        return outcomes == seats, outcomes == DRAWN
+        Raises:
+            InputError: If the bot's answer is anything but one legal action for each game.
+        """
+        if type(bot) is Threshold:  # A subclass might play differently.
+            threshold = bot.calls_from(self.rules)
+            actions = self._backend.threshold_actions(self._state, games, threshold)
+            if actions is not None:
+                return actions
 
-    def turns(self) -> Ints:
-        """How many cards have been placed in each game."""
-        return self._state.turns
+        view = self._view(games, self._state.player[games], view_of_bot(bot))
+        answer = bot.act(view, rng)
+        try:
+            return self._check_legal(games, integer_array("actions", answer, len(games)))
+        except InputError as error:
+            raise InputError(f'bot "{name_of(bot)}": {error}') from None
 
-    def overdrawn(self) -> Flags:
-        """Which games have made more independent draws than the deal given to `reset` lists."""
-        return self._state.drawn > self._state.given_size
+    def advance(self, games: Indices | None, actions: Bytes) -> None:
+        """Play actions that are known to be legal, in `games`, or in all games if it is `None`."""
+        self._backend.step(self._state, games, actions)
 
-    def right_calls(self, games: Indices) -> int:
-        """In how many of these games, which all await a call, it would be right."""
-        return self._backend.right_calls(self._state, games)
+    def play_on(
+        self, bots: Sequence[Bot], games: Indices, calls: CallCounts | None
+    ) -> Indices | None:
+        """Play many turns in one compiled call, which is possible between two `Threshold` bots.
 
-    def illegal(self, actions: Bytes, *, refuse: bool) -> Flags:
-        """Which of `actions`, `[B]`, cannot be played. With `refuse`, the first of those raises."""
-        wrong = illegal(self._state, None, actions)
-        if refuse and wrong.any():
-            self._legal(None, actions)
-        return wrong
+        Args:
+            bots: The bot in each seat.
+            games: The games to play, which must be unfinished.
+            calls: If given, each seat's counts of calls are added to this array.
 
-    def action_masks(self) -> Flags:
-        """A new array of the legal actions, `[B, S + 2]`."""
-        return self._state.action_mask.copy()
-
-    def observations(self, seats: Bytes, games: Indices | None = None) -> Floats:
-        """A new array of the observations of all games or of these, each from its seat."""
-        if self._view_name == "table":
-            return self.table_observations(seats, games)
-        out = np.empty((len(seats), self._observation.shape[1]), np.float32)
-        games = np.arange(self.num_games) if games is None else games
-        self._backend.observe_recall(self._state, games, seats, out)
-        return out
-
-    def table_observations(self, seats: Bytes, games: Indices | None = None) -> Floats:
-        """The same for the table view."""
-        shown, players = self._state.observation, self.players(_ALL if games is None else games)
-        observations = shown.copy() if games is None else shown.take(games, axis=0)
-        # Seen from the seat that does not act, only the two stocks change places.
-        if len(rows := (players != seats).nonzero()[0]):
-            observations[rows, -2:] = observations[rows, :-3:-1]
-        return observations
-
-    def result(self, game: int) -> Result:
-        """How a finished game ended."""
-        outcome, turns = int(self._state.outcome[game]), int(self._state.turns[game])
-        piles = read_piles(self._state, self.rules, game)
-        return Result(None if outcome == DRAWN else outcome, turns, *piles)
-
-    def shuffle_stocks(self, games: Indices, seats: list[int], rng: np.random.Generator) -> None:
-        """Shuffle the stocks of `seats` together, against the rules."""
-        from splunk_env.engine.shuffling import shuffle
-
-        shuffle(self._state, games, self.rules.stacks + np.array(seats), rng)
+        Returns:
+            The games that are still unfinished, which need another call. `None` means that these
+            bots or this back end have no such shortcut, and that nothing was played.
+        """
+        thresholds = [bot.calls_from(self.rules) for bot in bots if type(bot) is Threshold]
+        if len(thresholds) < 2:
+            return None
+        by_seat = np.array(thresholds, np.intp)
+        return self._backend.play_thresholds(self._state, games, by_seat, calls)
 
     def restart(self, games: Indices) -> None:
-        """Start the next game in these slots."""
+        """Start the next game in these slots, dealt from the seed."""
         self._state.numbers[games] += self.num_games
-        self._state.given_size[games] = 0
+        self._state.given_lengths[games] = 0
         self._backend.start(self._state, games)
-
-    def view_of(self, games: Indices, view: str = "table") -> View:
-        """These games, as whoever acts sees them. Any driver can give either view."""
-        return self._view(games, self._state.player[games], check_view(view))
 
     def concede(self, games: Indices, seats: int | Bytes) -> None:
         """End these games as losses for `seats`."""
         self._state.outcome[games] = 1 - seats
 
-    def advance(self, games: Indices | None, actions: Bytes) -> None:
-        """Play actions that are known to be legal, in these games or in all."""
-        self._backend.step(self._state, games, actions)
+    def shuffle_stocks(self, games: Indices, seats: list[int], rng: np.random.Generator) -> None:
+        """Shuffle the stocks of `seats` together. This breaks the rules, for an experiment."""
+        from splunk_env.engine.numba_backend.shuffling import shuffle_piles
 
-    def events(self, games: Indices, actions: Bytes) -> Events:
-        """What legal `actions` will show in these unfinished games. Ask before `advance`."""
-        rules, state, actions = self.rules, self._state, actions.astype(np.int8)
-        seat, face_up = state.player[games], rules.bases == "up"
-        places, calls = actions < rules.stacks, actions == rules.call_action
-        stack = np.where(places, actions, state.pending[games])
-        pile = state.piles[games, stack]
-        base = FACE_POINTS[state.cards["face"][games, pile["first"] * calls]]
-        loser = seat ^ (pile["total"] + base * (not face_up) > rules.limit)
+        shuffle_piles(self._state, games, self.rules.stacks + np.array(seats), rng)
 
-        stock = state.piles[games, rules.stacks + np.where(places, seat, loser ^ 1)]
-        has_cards = stock["size"] > 0
-        if rules.draws == "deck":
-            turned = FACE_POINTS[state.cards["face"][games, stock["first"] * has_cards]]
-        else:
-            turned = FACE_POINTS[drawn_faces(state, rules, games, state.drawn[games])]
-        shows_card = places & ((pile["size"] > 0) | face_up)
-        shows_new_base = calls & has_cards & (face_up and rules.after_call == "new_base")
-        shown = np.where(
-            [shows_card, calls, calls, shows_new_base], [turned, base, loser, turned], NONE
-        )
-        return Events(seat, actions, stack, *shown)
+    # Where the games stand.
 
-    def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
-        """False where an action is sure to show no card for the first time."""
-        moves: Flags = actions != self.rules.pass_action
-        if self.rules.draws == "independent":
-            return moves
-        stocks, base = self._unseen_next(self._state, games)
-        return moves & (stocks.any(axis=1) | base)
+    def playing(self, games: Games = ALL_GAMES) -> Flags:
+        """Say which games are unfinished."""
+        return np.equal(self._state.outcome[games], PLAYING)
 
-    def forked(self, games: Indices, faces: Indices) -> Self:
-        """Copies of these games, in which the next action's new card, if it has one, is `faces`.
+    def players(self, games: Games = ALL_GAMES) -> Bytes:
+        """Return the seat that acts next in each game."""
+        return self._state.player[games]
 
-        An action shows one new card at most, so every card that could be the one is changed.
-        """
-        without_deals = self._state._replace(given=np.zeros((self.num_games, 1), np.uint8))
-        twin = self._with_games(without_deals, games)
-        state = twin._state
-        stocks, base = self._unseen_next(state, np.arange(len(games)))
-        firsts, (rows, seats) = state.piles["first"], stocks.nonzero()
-        state.cards["face"][rows, firsts[rows, self.rules.stacks + seats]] = faces[rows]
-        state.cards["face"][base, firsts[base, state.pending[base]]] = faces[base]
-        state.given[:, 0], state.given_size[:], state.drawn[:] = faces, 1, 0  # an independent draw
-        return twin
+    def placing(self, games: Games = ALL_GAMES) -> Flags:
+        """Say which games await a card, rather than a call or a pass."""
+        return np.equal(self._state.pending[games], PLACING)
 
-    def _unseen_next(self, state: State, games: Indices) -> tuple[Flags, Flags]:
-        """Whether each stock's top card `[games, 2]`, and the pending base, have yet to be seen."""
-        known, pending = state.piles["known"], state.pending[games]
-        base = (pending != PLACING) & (self.rules.bases == "down")
-        if self.rules.draws == "deck":
-            base &= known[games, pending] == 0
-        return known[games, -2:] < state.piles["size"][games, -2:], base
+    def turns(self) -> Ints:
+        """Return how many cards have been placed in each game, `[B]`."""
+        return self._state.turns
+
+    def overdrawn(self) -> Flags:
+        """Say which games have made more independent draws than their given deal lists, `[B]`."""
+        return self._state.draw_counts > self._state.given_lengths
+
+    def right_calls(self, games: Indices) -> int:
+        """Count the games in which a call would be right. Each of `games` must await a call."""
+        return self._backend.right_calls(self._state, games)
+
+    def illegal(self, actions: Bytes, *, refuse: bool) -> Flags:
+        """Say which of `actions`, `[B]`, are illegal. With `refuse`, raise for the first one."""
+        illegal = illegal_actions(self._state, None, actions)
+        if refuse and illegal.any():
+            self._check_legal(None, actions)
+        return illegal
+
+    def won_and_drawn(self, seats: int | Bytes, games: Games = ALL_GAMES) -> tuple[Flags, Flags]:
+        """Say which games `seats` have won, and which games have been drawn."""
+        outcomes = self._state.outcome[games]
+        return outcomes == seats, outcomes == DRAWN
+
+    def result(self, game: int) -> Result:
+        """Return the result of a finished game, as a record stores it."""
+        outcome = int(self._state.outcome[game])
+        winner = None if outcome == DRAWN else outcome
+        piles = read_piles(self._state, self.rules, game)
+        return Result(winner, int(self._state.turns[game]), piles.stocks, piles.stacks)
 
     def deal(self, game: int) -> str:
-        """A seeded game's deal, as `Game.deal` lists it."""
-        state, pack = self._state, to_faces(self.rules.pack)
+        """Return the deal of a game that was dealt from the seed, as `Game.deal` lists it."""
+        state = self._state
         if self.rules.draws == "deck":
             return to_ranks(state.cards["face"][game])
-        return to_ranks(pack[draw(state.keys[game, None], np.arange(state.drawn[game]), len(pack))])
+        pack = to_faces(self.rules.pack)
+        draw_numbers = np.arange(state.draw_counts[game])
+        return to_ranks(pack[draw(state.keys[game, None], draw_numbers, len(pack))])
 
-    def play_on(
-        self, bots: Sequence[Bot], games: Indices, calls: NDArray[np.int64] | None
-    ) -> Indices | None:
-        """Play many turns of `games` at once, and give those that go on; `None` if it cannot.
+    # What the players see.
 
-        Each seat's chances to call, calls and right calls are added to `calls`, `[2, 3]`.
+    def view_of(self, games: Indices, view: str = "table") -> View:
+        """Return a view for whoever acts. It may be either view, whatever the driver's own is."""
+        return self._view(games, self._state.player[games], check_view(view))
+
+    def action_masks(self) -> Flags:
+        """Return a new array of the legal actions, `[B, S + 2]`."""
+        return self._state.action_mask.copy()
+
+    def observations(self, seats: Bytes, games: Indices | None = None) -> Floats:
+        """Return a new array of what `seats` observe, `[G, F]`, in `games` or in all games."""
+        if self._view_name == "table":
+            return self._table_observations(seats, games)
+        if games is None:
+            games = np.arange(self.num_games)
+        observations = np.empty((len(games), self._observation.shape[1]), np.float32)
+        self._backend.observe_recall(self._state, games, seats, observations)
+        return observations
+
+    def _table_observations(self, seats: Bytes, games: Indices | None) -> Floats:
+        if games is None:
+            observations = self._state.observation.copy()
+            players = self._state.player
+        else:
+            observations = self._state.observation.take(games, axis=0)
+            players = self._state.player[games]
+
+        # The stored observation is that of the seat that acts. The other seat's differs only in
+        # the last two entries, the sizes of the stocks, which change places.
+        (waiting,) = (players != seats).nonzero()
+        if len(waiting):
+            stock_entries = observations[:, -2:]
+            stock_entries[waiting] = stock_entries[waiting, ::-1]
+        return observations
+
+    # What the next action will show.
+
+    def events(self, games: Indices, actions: Bytes) -> Events:
+        """Return what legal `actions` will show in unfinished games. Call it before `advance`."""
+        rules = self.rules
+        state = self._state
+        actions = actions.astype(np.int8)
+        seats = state.player[games]
+        places = actions < rules.stacks
+        calls = actions == rules.call_action
+        bases_up = rules.bases == "up"
+
+        # Every value is worked out for every game, and is dropped at the end where the action
+        # does not show it.
+        stack_indices = np.where(places, actions, state.pending[games])
+        stacks = state.piles[games, stack_indices]
+        bases = self._first_card_points(games, stacks, wanted=calls)
+        true_totals = stacks["total"] if bases_up else stacks["total"] + bases
+        losers = seats ^ (true_totals > rules.limit)  # The caller loses unless the call is right.
+
+        # The placer turns a card over. So does the winner of a call, to lay the new base.
+        stocks = state.piles[games, rules.stacks + np.where(places, seats, losers ^ 1)]
+        has_cards = stocks["size"] > 0
+        if rules.draws == "deck":
+            turned = self._first_card_points(games, stocks, wanted=has_cards)
+        else:
+            turned = FACE_POINTS[independent_draws(state, rules, games, state.draw_counts[games])]
+
+        shows_card = places & ((stacks["size"] > 0) | bases_up)
+        shows_new_base = calls & has_cards & (bases_up and rules.after_call == "new_base")
+        return Events(
+            seat=seats,
+            action=actions,
+            stack=stack_indices,
+            card=np.where(shows_card, turned, NONE),
+            base=np.where(calls, bases, NONE),
+            loser=np.where(calls, losers, NONE),
+            new_base=np.where(shows_new_base, turned, NONE),
+        )
+
+    def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
+        """Say which actions might show a card for the first time. The others surely do not."""
+        moves_cards: Flags = actions != self.rules.pass_action
+        if self.rules.draws == "independent":
+            return moves_cards
+        unseen = self._unseen_cards(games)
+        return moves_cards & (unseen.stock_tops.any(axis=1) | unseen.pending_base)
+
+    def forked(self, games: Indices, faces: Indices) -> Self:
+        """Copy `games`, arranging that any new card that the next action shows is `faces`, `[G]`.
+
+        An action shows at most one new card, but which card that is depends on the action. So
+        every unseen card that it could be is given the face. The copies are therefore good for
+        one action only. Here `games` may repeat an index.
         """
-        ats = [bot.calls_from(self.rules) for bot in bots if type(bot) is Threshold]
-        if len(ats) < 2:
-            return None
-        return self._backend.play_thresholds(self._state, games, np.array(ats, np.intp), calls)
+        # Given deals can be long, and the copies need room for just one draw.
+        no_deals = np.zeros((self.num_games, 1), np.uint8)
+        fork = self._with_games(self._state._replace(given_deals=no_deals), games)
+        state = fork._state
+        unseen = fork._unseen_cards(np.arange(len(games)))
+        first_cards = state.piles["first"]
 
-    def ask(self, bot: Bot, games: Indices, rng: np.random.Generator) -> Bytes:
-        """What `bot` plays in these games. Anything but a legal action for each is refused."""
-        if type(bot) is Threshold:
-            actions = self._backend.threshold(self._state, games, bot.calls_from(self.rules))
-            if actions is not None:
-                return actions
-        answer = bot.act(self._view(games, self._state.player[games], view_of_bot(bot)), rng)
-        try:
-            return self._legal(games, integer_array("actions", answer, len(games)))
-        except InputError as error:
-            raise InputError(f'bot "{name_of(bot)}": {error}') from None
+        slots, seats = unseen.stock_tops.nonzero()
+        state.cards["face"][slots, first_cards[slots, self.rules.stacks + seats]] = faces[slots]
+
+        (slots,) = unseen.pending_base.nonzero()
+        state.cards["face"][slots, first_cards[slots, state.pending[slots]]] = faces[slots]
+
+        # With independent draws, the next card comes from a given deal of one card.
+        state.given_deals[:, 0] = faces
+        state.given_lengths[:] = 1
+        state.draw_counts[:] = 0
+        return fork
+
+    def _first_card_points(self, games: Indices, piles: PileArray, wanted: Flags) -> Bytes:
+        """Return the points of the first card of one pile in each game, where it is `wanted`.
+
+        The other results are meaningless. An empty pile must not be wanted, because its `first`
+        may lie outside the pack.
+        """
+        cards = piles["first"] * wanted
+        points: Bytes = FACE_POINTS[self._state.cards["face"][games, cards]]
+        return points
+
+    def _unseen_cards(self, games: Indices) -> _UnseenCards:
+        known = self._state.piles["known"]
+        sizes = self._state.piles["size"]
+        pending = self._state.pending[games]
+
+        pending_base = (pending != PLACING) & (self.rules.bases == "down")
+        if self.rules.draws == "deck":
+            pending_base &= known[games, pending] == 0
+        stock_tops = known[games, STOCK_PILES] < sizes[games, STOCK_PILES]
+        return _UnseenCards(stock_tops, pending_base)

@@ -142,6 +142,9 @@ DRAWN = recalled(play(Game(SMALL.changed({"draws": "independent"}), deal="3A2"),
         (changed(DRAWN, totals=(8, 0), tops=(8, -1)), "no cards of the pack give"),
         (changed(DRAWN, totals=(3, 0)), "no cards of the pack give"),
         (changed(DRAWN, stacks=((-1, 2), (-1,))), "none is known"),
+        (changed(CALLED, totals=(0.5, 0)), "whole numbers"),
+        (changed(CALLED, stock=float("nan")), "whole numbers"),
+        (changed(CALLED, rules="hidden"), "must be a Rules"),
         ("open", "is not a view"),
     ],
 )
@@ -174,6 +177,16 @@ def test_a_damaged_view_is_refused_or_shown_and_the_back_ends_agree(rules, seed,
     assert outcome("numba") == outcome("numpy")
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("dtype", [np.int8, np.int64])
+def test_a_table_may_have_any_signed_integer_type(backend, dtype):
+    # Ten times this stack's height does not fit in an int8.
+    game = play(Game(Rules(deck="A" * 40, stacks=2)), "0p" * 14)
+    view = View.of([recalled(game)])
+    converted = replace(view, heights=view.heights.astype(dtype), totals=view.totals.astype(dtype))
+    assert BatchEngine.from_view(converted, backend=backend).view()[0] == recalled(game)
+
+
 def test_other_misuse_is_refused():
     batch = View.of([CALLED])
     with pytest.raises(InputError, match=r"view\[0\]"):
@@ -183,6 +196,9 @@ def test_other_misuse_is_refused():
     for arguments, message in [
         ((batch[:0],), "no games"),
         ((replace(batch, rules=Rules()),), "rules that it was made for"),
+        ((replace(batch, pending=-1),), "not signed integer arrays"),
+        ((replace(batch, recall=CALLED.recall),), "must be a Recall"),
+        ((replace(batch, turns_left=np.array([2**32 + 5])),), "turns_left"),
         ((batch, 0), "copies"),
         ((batch, 10**13), "GB of memory"),
         ((batch, 1, -1), "seed"),

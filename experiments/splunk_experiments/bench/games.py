@@ -1,4 +1,8 @@
-"""Whole matches and tournaments."""
+"""The workloads that time whole matches and tournaments.
+
+Each workload is a generator, as `stopwatch.Work` describes. These take seconds to run, so their
+first `next`, which is never timed, yields 0 without playing the match.
+"""
 
 import tempfile
 from pathlib import Path
@@ -7,7 +11,8 @@ from splunk_env import Rules
 from splunk_experiments.bench.stopwatch import Work
 from splunk_experiments.matches.match import MatchResult, match
 
-_PLAIN_BOT = """
+# The bot `threshold:at=19`, as a user would write it in a bot file.
+_THRESHOLD_BOT_SOURCE = """
 def place(view):
     totals = view.totals
     attacks = view.rules.caller == "placer" and max(totals) + 10 > view.rules.limit
@@ -19,35 +24,39 @@ def call(view):
 
 
 def baseline_match(rules: Rules, games: int, seed: int) -> Work:
-    """`threshold:at=19` against `honest`, in the decisions of both."""
-    match("honest", "honest", rules, 2, progress=False)
+    """Time `threshold:at=19` against `honest`. The unit is decisions, by both bots."""
+    match("honest", "honest", rules, games=2, progress=False)  # This loads the compiled code.
     yield 0
     while True:
-        yield _decisions(match("threshold:at=19", "honest", rules, games, seed, progress=False))
+        result = match("threshold:at=19", "honest", rules, games, seed, progress=False)
+        yield _count_decisions(result)
 
 
 def file_bot_match(rules: Rules, games: int, seed: int) -> Work:
-    """The same threshold as two plain functions in a file, against itself, start-up included."""
+    """Time a bot file against itself, including its start-up. The unit is decisions, by both."""
     yield 0
     while True:
         with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
-            file = Path(folder, "bot.py")
-            file.write_text(_PLAIN_BOT, encoding="utf-8")
-            result = match(file, file, rules, games, seed, progress=False)
-        yield _decisions(result)
+            bot_file = Path(folder, "bot.py")
+            bot_file.write_text(_THRESHOLD_BOT_SOURCE, encoding="utf-8")
+            result = match(bot_file, bot_file, rules, games, seed, progress=False)
+        yield _count_decisions(result)
 
 
 def long_tournament(rules: Rules, games: int, seed: int, workers: int) -> Work:
-    """Six thresholds, in games, with the start of the workers and the ratings included."""
+    """Time a round robin of six threshold bots. The unit is games.
+
+    The time includes starting the workers and fitting the ratings.
+    """
     from splunk_experiments.tournaments.run import tournament
 
-    bots = [f"threshold:at={at}" for at in range(17, 23)]
+    bots = [f"threshold:at={threshold}" for threshold in range(17, 23)]
     yield 0
     while True:
         result = tournament(bots, rules, games, seed, workers=workers, progress=False)
-        yield int(result.standings["games"].sum()) // 2
+        yield int(result.standings["games"].sum()) // 2  # Each game is listed for both its bots.
 
 
-def _decisions(result: MatchResult) -> int:
-    """Two to a turn, less the call that a game's last turn may lack."""
+def _count_decisions(result: MatchResult) -> int:
+    """Count two decisions for each turn, less the call that a game's last turn may lack."""
     return round(result.games * (2 * result.mean_turns - 1))

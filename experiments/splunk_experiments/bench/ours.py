@@ -1,4 +1,8 @@
-"""This project's engine and environments, under random legal play."""
+"""The workloads that time this project's engine and environments, under random legal play.
+
+Each workload is a generator, as `stopwatch.Work` describes. Its first `next` sets it up, and every
+`next` yields how many steps it took, unless its docstring names another unit.
+"""
 
 from collections.abc import Callable
 from itertools import cycle
@@ -11,32 +15,48 @@ from numpy.typing import NDArray
 from splunk_env import BatchEngine, Rules
 from splunk_experiments.bench.stopwatch import Work
 
-Chooser = Callable[[NDArray[Any]], NDArray[np.int8]]
+ActionChooser = Callable[[NDArray[Any]], NDArray[np.int8]]
+"""A function from action masks, `[B, S + 2]` with one byte for each entry, to actions, `[B]`."""
+
+# Random numbers are drawn in advance, and then reused in a cycle. These bound how many.
+_TARGET_DRAWS = 2**20
+_MIN_CYCLE_STEPS = 16
+_MAX_CYCLE_STEPS = 4096
 
 
-def random_play(rules: Rules, games: int, seed: int) -> Chooser:
-    """From masks `[B, S + 2]` to random legal actions, by arithmetic on pre-drawn int8 arrays."""
-    rows = min(max(2**20 // games, 16), 4096)
+def random_play(rules: Rules, games: int, seed: int) -> ActionChooser:
+    """Return a function that chooses a random legal action in each of `games` games.
+
+    The function must cost far less than the step that is being timed. So it draws nothing, and
+    only does arithmetic on int8 arrays.
+    """
+    cycle_steps = min(max(_TARGET_DRAWS // games, _MIN_CYCLE_STEPS), _MAX_CYCLE_STEPS)
+    shape = (cycle_steps, games)
     rng = np.random.default_rng(seed)
-    places = rng.integers(rules.stacks, size=(rows, games), dtype=np.int8)
-    to_calls = rules.call_action + rng.integers(2, size=(rows, games), dtype=np.int8) - places
-    draws = cycle(zip(places, to_calls, strict=True))
+    placements = rng.integers(rules.stacks, size=shape, dtype=np.int8)
+    calls_or_passes = rules.call_action + rng.integers(2, size=shape, dtype=np.int8)
+    draws = cycle(zip(placements, calls_or_passes - placements, strict=True))
 
     def choose(masks: NDArray[Any]) -> NDArray[np.int8]:
-        place, to_call = next(draws)
-        actions: NDArray[np.int8] = masks[:, -1].view(np.int8).copy()
-        actions *= to_call
-        actions += place
+        # This is `np.where(may_pass, call_or_pass, placement)`, computed in place.
+        placement, difference = next(draws)
+        may_pass = masks[:, -1]
+        actions: NDArray[np.int8] = may_pass.view(np.int8).copy()
+        actions *= difference
+        actions += placement
         return actions
 
     return choose
 
 
 def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
-    """`BatchEngine.step`, with auto-reset."""
-    batch, choose = BatchEngine(rules, games, seed, **options), random_play(rules, games, seed)
+    """Time `BatchEngine.step` with auto-reset. `options` are passed to `BatchEngine`."""
+    batch = BatchEngine(rules, games, seed, **options)
+    choose = random_play(rules, games, seed)
     step = batch.reset()
-    # Otherwise all the games would place at once and call at once, until many had ended.
+
+    # Put half of the games one action ahead. Otherwise they would all place on the same step and
+    # all call on the next, which is not how a batch behaves for long.
     half = np.random.default_rng(seed).random(games) < 0.5
     step = batch.step(choose(step.action_mask), where=half)
     while True:
@@ -45,11 +65,14 @@ def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
 
 
 def from_view(rules: Rules, games: int, seed: int, copies: int) -> Work:
-    """`BatchEngine.from_view` on recall views in mid-game, in games made."""
-    views = max(games // copies, 1)
-    batch, choose = BatchEngine(rules, views, seed, "recall"), random_play(rules, views, seed)
+    """Time `BatchEngine.from_view` on recall views from mid-game. The unit is games made."""
+    num_views = max(games // copies, 1)
+    batch = BatchEngine(rules, num_views, seed, view="recall")
+    choose = random_play(rules, num_views, seed)
     step = batch.reset()
-    for _ in range(len(rules.pack)):  # by when about half of the cards have been seen
+
+    # A turn is two steps, so after this many steps about half of the cards have been seen.
+    for _ in range(len(rules.pack)):
         step = batch.step(choose(step.action_mask))
     view = batch.view()
     while True:
@@ -57,22 +80,29 @@ def from_view(rules: Rules, games: int, seed: int, copies: int) -> Work:
 
 
 def outputs(rules: Rules, games: int) -> Work:
-    """The limit of any engine that fills its outputs afresh: writing that many bytes."""
-    step = BatchEngine(rules, 1, backend="numpy").reset()
-    written = np.empty(games * sum(array.nbytes for array in vars(step).values()), np.uint8)
+    """Time writing as many bytes as a step returns.
+
+    No engine that fills its outputs afresh on every step could be faster than this.
+    """
+    one_game = BatchEngine(rules, 1, backend="numpy").reset()
+    bytes_per_step = sum(array.nbytes for array in vars(one_game).values())
+    buffer = np.empty(games * bytes_per_step, np.uint8)
     while True:
-        written.fill(1)
+        buffer.fill(1)
         yield games
 
 
 def single_env(rules: Rules, seed: int) -> Work:
-    """One environment from `gymnasium.make`, with `honest` playing inside."""
+    """Time one environment from `gymnasium.make`, including its opponent, `honest`."""
     env = gymnasium.make("Splunk-v0", rules=rules)
-    draws = cycle(np.random.default_rng(seed).integers(rules.stacks, size=4096).tolist())
+    rng = np.random.default_rng(seed)
+    random_stacks = cycle(rng.integers(rules.stacks, size=_MAX_CYCLE_STEPS).tolist())
     _, info = env.reset(seed=seed)
     while True:
-        draw = next(draws)
-        action = draw if info["action_mask"][0] else rules.call_action + draw % 2
+        stack = next(random_stacks)
+        may_place = info["action_mask"][0]
+        # The number of stacks is even, so `stack % 2` is a fair choice of a call or a pass.
+        action = stack if may_place else rules.call_action + stack % 2
         _, _, terminated, truncated, info = env.step(action)
         if terminated or truncated:
             _, info = env.reset()
@@ -80,7 +110,7 @@ def single_env(rules: Rules, seed: int) -> Work:
 
 
 def vector_env(rules: Rules, games: int, seed: int, view: str = "table") -> Work:
-    """The environment from `gymnasium.make_vec`, with `honest` playing inside."""
+    """Time the environment from `gymnasium.make_vec`, including its opponent, `honest`."""
     envs = gymnasium.make_vec("Splunk-v0", games, rules=rules, view=view)
     choose = random_play(rules, games, seed)
     _, info = envs.reset(seed=seed)
@@ -90,10 +120,11 @@ def vector_env(rules: Rules, games: int, seed: int, view: str = "table") -> Work
 
 
 def sb3_env(rules: Rules, games: int, seed: int) -> Work:
-    """`SplunkVecEnv`, with `honest` playing inside."""
-    from splunk_env.envs.sb3 import SplunkVecEnv
+    """Time `SplunkVecEnv`, including its opponent, `honest`."""
+    from splunk_env.envs.sb3 import SplunkVecEnv  # This imports torch, which is slow.
 
-    envs, choose = SplunkVecEnv(rules, games, seed=seed), random_play(rules, games, seed)
+    envs = SplunkVecEnv(rules, games, seed=seed)
+    choose = random_play(rules, games, seed)
     envs.reset()
     while True:
         envs.step(choose(envs.action_masks()))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import make_dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -176,6 +177,26 @@ def test_a_view_can_take_some_games_and_either_side(backend):
     assert engine.view().totals.max() <= 10
 
 
+def test_games_can_be_chosen_by_a_list_of_booleans(backend):
+    engine = BatchEngine("hidden", 3, backend=backend)
+    engine.reset()
+    engine.step([0, 1, 2])
+    assert engine.view([True, False, True]).pending.tolist() == [0, 2]
+    assert engine.copy([False, True, True]).view().pending.tolist() == [1, 2]
+
+
+def test_a_series_of_deals_is_read_in_order_whatever_its_labels(backend):
+    engine = BatchEngine(SMALL, 2, backend=backend)
+    engine.reset(deals=pd.Series(["3A268457", "A2345678"], index=[1, 0]))
+    assert [engine.stacks(0), engine.stacks(1)] == [("3", "8"), ("A", "5")]
+
+
+@pytest.mark.parametrize("off", [False, 0, np.False_])
+def test_a_switch_may_be_a_bool_or_an_integer(backend, off):
+    engine = BatchEngine("open", 1, backend=backend, copy=off)
+    assert not engine.reset().observation.flags.writeable
+
+
 def test_steps_are_copies_unless_asked_otherwise(backend):
     engine = BatchEngine("open", 2, backend=backend)
     first = engine.reset()
@@ -213,9 +234,19 @@ def test_actions_may_have_any_integer_dtype_and_strides(backend, dtype):
         (lambda e: e.reset(deals=["3A268457", "3A268457", "3A268455"]), "game 2: the deal is not"),
         (lambda e: e.reset(deals=["3A268457"]), "give 3"),
         (lambda e: e.reset(deals="3A2"), "list of strings"),
+        (lambda e: e.reset(deals=dict.fromkeys("abc", "3A268457")), "list of strings"),
+        (lambda e: e.reset(deals={"3A268457", "A2345678", "8765432A"}), "list of strings"),
+        (lambda e: e.reset(deals=np.array("3A268457")), "list of strings"),
+        (lambda e: e.reset(deals=[]), "give 3"),
+        (lambda e: e.reset(numbers=[0, 1, np.nan]), "numbers must be integers"),
         (lambda e: e.reset(numbers=[0, 1, -1]), "numbers must be from 0"),
         (lambda e: e.view(games=[3]), "games must be from 0 to 2"),
+        (lambda e: e.view(games=[True, False]), r"games must have shape \(3,\)"),
+        (lambda e: e.view(games=[0, [1]]), "games must be a flat array"),
         (lambda e: e.view(seat=2), "seat must be"),
+        (lambda e: e.view(seat=[0, [1], 0]), "seat must be a flat array"),
+        (lambda e: e.view(seat=[0, 1, 256]), "seat must be from 0 to 1"),
+        (lambda e: e.stocks(3), "game must be"),
     ],
 )
 def test_bad_input_moves_no_game(backend, call, message):
@@ -237,6 +268,10 @@ def test_bad_input_moves_no_game(backend, call, message):
         ({"threads": 0}, "threads"),
         ({"view": "all"}, "view"),
         ({"backend": "jax"}, "backend"),
+        ({"auto_reset": "false"}, "auto_reset must be True or False"),
+        ({"auto_reset": float("nan")}, "auto_reset must be True or False"),
+        ({"copy": "no"}, "copy must be True or False"),
+        ({"copy": 64}, "copy must be True or False"),
     ],
 )
 def test_bad_settings_are_refused(backend, options, message):
@@ -306,7 +341,7 @@ def test_a_game_takes_under_a_thousand_bytes(backend):
 
 def test_a_batch_too_large_for_spare_games_restarts_the_same(monkeypatch, backend):
     with_spares = BatchEngine(Rules(max_turns=2), 5, backend=backend)
-    monkeypatch.setattr("splunk_env.engine.numpy_backend._MOST_SPARES", 0)
+    monkeypatch.setattr("splunk_env.engine.numpy_backend.backend._MAX_SPARES", 0)
     engines = [with_spares, BatchEngine(Rules(max_turns=2), 5, backend="numpy")]
     steps, rng = [engine.reset() for engine in engines], np.random.default_rng(0)
     for _ in range(20):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from splunk_env import BatchEngine, InputError, Rules
-from splunk_env.engine import kernels
-from splunk_env.engine.threads import play_together
+from splunk_env.engine.numba_backend import stepping
+from splunk_env.engine.numba_backend.threads import run_on_threads
 from splunk_env.support.compiling import Direct
 from support import random_actions
 
@@ -32,7 +32,9 @@ def test_any_number_of_threads_plays_the_same(threads):
 
 def test_helpers_that_wake_after_the_step_are_not_waited_for_and_change_nothing(monkeypatch):
     jobs = SimpleQueue()
-    monkeypatch.setattr("splunk_env.engine.threads._helper", lambda process, share: jobs)
+    monkeypatch.setattr(
+        "splunk_env.engine.numba_backend.threads._helper_queue", lambda process, share: jobs
+    )
     assert play(2, lambda: jobs.get_nowait()()) == play(1)
 
 
@@ -52,7 +54,7 @@ def test_an_interrupt_waits_until_no_helper_is_writing():
         return answer
 
     with pytest.raises(KeyboardInterrupt):
-        play_together(play_share, 2)
+        run_on_threads(play_share, 2)
     assert not answers
 
 
@@ -71,4 +73,4 @@ def test_a_forked_process_starts_its_own_helper():
 def test_numba_switched_off_is_named_as_the_cause(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(InputError, match="NUMBA_DISABLE_JIT"):
-        Direct(kernels.start)(None)
+        Direct(stepping.start)(None)
