@@ -17,7 +17,7 @@ import numpy as np
 
 from splunk_env.cards import FACE_POINTS
 from splunk_env.deals import Faces
-from splunk_env.engine.numpy_backend.flat_state import FlatState, Integers, StockSizes, as_rows
+from splunk_env.engine.numpy_backend.flat_state import FlatState, Integers, as_rows
 from splunk_env.engine.state import DRAWN, PILE, PLAYING, Games, independent_draws
 from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.view import NO_CARD, PLACING
@@ -100,12 +100,9 @@ def play(flat: FlatState, games: Games, actions: Bytes) -> Indices:
     # 1. Move the cards. A pass moves none.
     movers = np.concatenate([placements, calls])
     stacks = _stacks_acted_on(actions, state.pending[games])
-    moves = _locate(flat, _games_at(games, movers), stacks.take(movers), players.take(movers))
-    call_rows = slice(len(placements), None)
-    call_is_right = _settle_calls(flat, moves, call_rows)
-    moves = _drop_calls_without_new_base(flat, moves, call_rows)
-    _lay_cards(flat, moves, call_rows)
-
+    call_is_right = _move_cards(
+        flat, _games_at(games, movers), stacks.take(movers), players.take(movers), len(placements)
+    )
     turns = state.turns[games] + placing
     state.turns[games] = turns
 
@@ -128,8 +125,26 @@ def play(flat: FlatState, games: Games, actions: Bytes) -> Indices:
     (endings,) = (turn_ends & (a_stock_is_empty | (turns == rules.max_turns))).nonzero()
     ended_games = _games_at(games, endings)
     if len(ended_games):
-        _finish(flat, ended_games, (sizes[0][endings], sizes[1][endings]))
+        _, seat_1_sizes = sizes
+        seat_1_won = seat_1_sizes[endings] == 0
+        _finish(flat, ended_games, won=a_stock_is_empty[endings], seat_1_won=seat_1_won)
     return ended_games
+
+
+def _move_cards(
+    flat: FlatState, games: Indices, stacks: Integers, seats: Bytes, num_placements: int
+) -> Flags:
+    """Play a placement in the first `num_placements` of `games`, and a call in the rest.
+
+    `stacks` and `seats` say on which stack each action is, and whose it is. The result says which
+    of the calls were right.
+    """
+    call_rows = slice(num_placements, None)
+    moves = _locate(flat, games, stacks, seats)
+    call_is_right = _settle_calls(flat, moves, call_rows)
+    moves = _drop_calls_without_new_base(flat, moves, call_rows)
+    _lay_cards(flat, moves, call_rows)
+    return call_is_right
 
 
 def _locate(flat: FlatState, games: Indices, stacks: Integers, seats: Bytes) -> _CardMoves:
@@ -144,8 +159,8 @@ def _locate(flat: FlatState, games: Indices, stacks: Integers, seats: Bytes) -> 
         stacks=stack_piles,
         entries=flat.entry_indices(games, stack_in_game),
         stocks=pile_offsets + (seats + flat.num_stacks),
-        heights=records["size"],
-        totals=records["total"],
+        heights=records["size"].copy(),  # Arithmetic is faster on a contiguous array.
+        totals=records["total"].copy(),
         first_cards=records["first"],
         last_cards=records["last"],
     )
@@ -260,11 +275,8 @@ def _take_top_cards(flat: FlatState, moves: _CardMoves) -> tuple[Integers, Integ
     return cards, FACE_POINTS.take(faces)
 
 
-def _finish(flat: FlatState, games: Indices, sizes: StockSizes) -> None:
-    """Record the outcomes, rewards and flags of games that have just ended."""
-    seat_0_cards, seat_1_cards = sizes
-    seat_1_won = seat_1_cards == 0
-    won = (seat_0_cards == 0) | seat_1_won
+def _finish(flat: FlatState, games: Indices, won: Flags, seat_1_won: Flags) -> None:
+    """Record the outcomes, rewards and flags of games that have just been won or drawn."""
     outcomes = np.where(won, seat_1_won, DRAWN)
     flat.state.outcome[games] = outcomes
     flat.state.rewards[games] = _REWARDS_BY_OUTCOME.take(outcomes, axis=0)
