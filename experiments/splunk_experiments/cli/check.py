@@ -1,7 +1,9 @@
+"""`splunk check`: try a bot out, and explain how it fails."""
+
 import sys
 import threading
 from contextlib import redirect_stdout
-from os import _exit
+from os import _exit  # This is the real one, even while the watchdog has replaced `os._exit`.
 from typing import Any, TextIO, cast
 
 from splunk_experiments.cli.flags import DEFAULT_GAME, BotLimits, GameFlags, Json
@@ -18,53 +20,75 @@ def command(
     limits: BotLimits | None = None,
     json: Json = False,
 ) -> int:
-    """Play a few games in this process, where print and breakpoint() work, then try the limits.
+    """Try a bot out, and explain how it fails. The exit status is 1 if it does.
 
-    It exits 1 if the bot fails.
+    The bot first plays a few games in this process, where print and breakpoint() work. Then it
+    plays against honest under a tournament's limits.
 
     Args:
         bot: A .py file, or any other bot's name.
         games: How many games to play under a tournament's limits.
     """
-    typed, out, threads = (limits or BotLimits()).typed(), sys.stdout, set(threading.enumerate())
+    stdout = sys.stdout
+    threads_before = set(threading.enumerate())
 
-    def leave(check: Check) -> None:
-        """End at once, since the bot's code would keep the program from ending."""
-        with redirect_stdout(out):
-            _print(check, json)
-        out.flush()
-        _exit(int(not check.passed))
+    def print_and_exit(check: Check) -> None:
+        """End the program at once, since the bot's code would keep it from ending."""
+        with redirect_stdout(stdout):
+            _print_check(check, json)
+        stdout.flush()
+        _exit(_exit_status(check))
 
-    with redirect_stdout(cast(TextIO, _Lent(sys.stderr if json else out))):
-        check = check_bot(bot, game.chosen_rules(), games, game.seed, when_stuck=leave, **typed)
-    if any(not thread.daemon for thread in set(threading.enumerate()) - threads):
-        leave(check)
-    _print(check, json)
-    return int(not check.passed)
+    bots_output = _UnclosableStream(sys.stderr if json else stdout)
+    with redirect_stdout(cast(TextIO, bots_output)):
+        check = check_bot(
+            bot,
+            game.chosen_rules(),
+            games,
+            game.seed,
+            when_stuck=print_and_exit,
+            **(limits or BotLimits()).typed(),
+        )
+    bots_threads = set(threading.enumerate()) - threads_before
+    if any(not thread.daemon for thread in bots_threads):
+        print_and_exit(check)
+    _print_check(check, json)
+    return _exit_status(check)
 
 
-class _Lent:
-    """A stream that the bot can write to, and cannot close."""
+class _UnclosableStream:
+    """A stream that the bot can write to, but cannot close."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
+    def close(self) -> None:
+        self._stream.flush()
+
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, "flush" if name == "close" else name)
+        return getattr(self._stream, name)
 
 
-def _print(check: Check, json: bool) -> None:
-    bot = check.bot
+def _exit_status(check: Check) -> int:
+    return 0 if check.passed else 1
+
+
+def _print_check(check: Check, json: bool) -> None:
     if json:
         print_json(check)
-    elif check.fault:
+    else:
+        _print_bot(check)
+
+
+def _print_bot(check: Check) -> None:
+    if check.fault:
         where = "under a tournament's limits" if check.match else "in this process"
-        say(f"{bot} failed {where}: {check.fault.reason}")
+        say(f"{check.bot} failed {where}: {check.fault.reason}")
         if check.fault.position:
             say(f"\nThe position:\n{check.fault.position}")
         if check.fault.traceback:
             say(f"\n{check.fault.traceback.rstrip()}")
     elif check.match:
         score = with_interval(check.match.score, check.match.interval)
-        say(f"{bot} passed, in this process and under a tournament's limits.")
+        say(f"{check.bot} passed, in this process and under a tournament's limits.")
         say(f"In {check.match.games:,} games it scored {score} against honest.")

@@ -1,3 +1,5 @@
+"""`splunk export`: write games of a tournament as records."""
+
 from pathlib import Path
 
 import splunk_experiments
@@ -18,9 +20,10 @@ def command(
 
     Args:
         folder: A folder that splunk tournament wrote.
-        bots: One bot, for its games, or two, for their pairing. By default, every game.
-        records: The file to write.
-        deal: Only the deal of this number, from both seats.
+        bots: One bot, for its games, or two bots, for their games against each other. By default
+            every game is written.
+        records: The file to write. Earlier records in it are replaced.
+        deal: Write only the deal with this number, from both seats. Deals are numbered from 0.
     """
     games = splunk_experiments.export_games(folder, records, bots, deal=deal, force=force)
     if json:

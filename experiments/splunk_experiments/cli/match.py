@@ -1,3 +1,5 @@
+"""`splunk match`: play two bots against each other."""
+
 from pathlib import Path
 
 from splunk_env.support.errors import InputError
@@ -11,8 +13,12 @@ from splunk_experiments.cli.flags import (
     typed_flags,
 )
 from splunk_experiments.cli.output import print_json, say, with_interval
-from splunk_experiments.matches.match import match
+from splunk_experiments.matches.match import MatchResult, match
 from splunk_experiments.stats.sprt import Sprt, SprtResult
+
+_DEFAULT_GAMES = 10_000
+_DEFAULT_SPRT_GAMES = 100_000
+_FORFEITS_SHOWN = 10
 
 
 def command(
@@ -35,34 +41,39 @@ def command(
     backend: str = "numba",
     json: Json = False,
 ) -> None:
-    """Play each deal twice, with the seats swapped, and give A's score.
+    """Play two bots against each other, and print A's score with its 95% interval.
+
+    Each deal is played twice, with the seats swapped.
 
     Args:
-        a: A bot: honest, solver, search or another built-in, a run's folder, a .py file, or a
+        a: A built-in bot such as honest, solver or td, a training run's folder, a .py file, or a
             model that Stable-Baselines3 saved as a .zip file.
         b: Its opponent.
-        games: How many games to play, two for each deal (10,000), or the cap of --sprt (100,000).
+        games: How many games to play, two for each deal. The default is 10,000. With --sprt it is
+            the most to play, and the default is 100,000.
         records: A file to write every game to. Earlier records in it are replaced.
         luck_adjusted: Take the luck of the cards out of the score, which narrows its interval.
         sprt: Stop as soon as a sequential test can tell whether A leads by --elo0 or by --elo1.
-        elo0: A's lead under H0 (0).
-        elo1: A's lead under H1 (10).
-        alpha: The chance of accepting H1 when H0 is true (0.05).
-        beta: The chance of accepting H0 when H1 is true (0.05).
+        elo0: With --sprt, A's lead in Elo under the hypothesis H0. The default is 0.
+        elo1: With --sprt, A's lead in Elo under the hypothesis H1. The default is 10.
+        alpha: With --sprt, the risk of accepting H1 when H0 is true. The default is 0.05.
+        beta: With --sprt, the risk of accepting H0 when H1 is true. The default is 0.05.
         backend: The engine's back end, numba or numpy. The result is the same.
     """
-    typed = typed_flags(elo0=elo0, elo1=elo1, alpha=alpha, beta=beta)
-    if typed and not sprt:
-        raise InputError(f"--{next(iter(typed))} belongs to the sequential test; add --sprt")
+    test_flags = typed_flags(elo0=elo0, elo1=elo1, alpha=alpha, beta=beta)
+    if test_flags and not sprt:
+        raise InputError(f"--{next(iter(test_flags))} belongs to the sequential test; add --sprt")
+    if games is None:
+        games = _DEFAULT_SPRT_GAMES if sprt else _DEFAULT_GAMES
     result = match(
         a,
         b,
         game.chosen_rules(),
-        (100_000 if sprt else 10_000) if games is None else games,
+        games,
         game.seed,
         records=records,
         force=force,
-        sprt=sprt and Sprt(**typed),
+        sprt=Sprt(**test_flags) if sprt else False,
         luck_adjusted=luck_adjusted,
         backend=backend,
         **vars(scale or Scale()),
@@ -70,9 +81,13 @@ def command(
     )
     if json:
         print_json(result)
-        return
-    a, b = result.bots
-    say(f"{a} scores {with_interval(result.score, result.interval)} against {b}")
+    else:
+        _print_result(result)
+
+
+def _print_result(result: MatchResult) -> None:
+    bot, opponent = result.bots
+    say(f"{bot} scores {with_interval(result.score, result.interval)} against {opponent}")
     say(
         f"{result.games:,} games on {result.rules}: "
         f"{result.wins:,} won, {result.losses:,} lost, {result.draws:,} drawn"
@@ -84,22 +99,24 @@ def command(
     if luck := result.luck:
         plain = with_interval(luck.plain_score, luck.plain_interval)
         say(f"With its luck of {luck.luck_per_game:+.4f} a game left in, it scores {plain}")
-        say(f"Taking luck out needs {luck.share_of_games:.0%} of the games for that precision")
-    for case in result.forfeits[:10]:
+        say(f"With luck taken out, {luck.share_of_games:.0%} of the games give that precision")
+    for case in result.forfeits[:_FORFEITS_SHOWN]:
         say(f"{case.bot} forfeited {case.games:,}: {case.reason}")
     if result.forfeits:
         say("`splunk check` explains a forfeit")
     if result.sprt:
-        say(_verdict(result.sprt))
+        _print_verdict(result.sprt)
 
 
-def _verdict(sprt: SprtResult) -> str:
-    test, (low, high) = sprt.test, sprt.bounds
-    verdict = {
+def _print_verdict(sprt: SprtResult) -> None:
+    test = sprt.test
+    verdicts = {
         "H1": f"accepts H1: the lead is {test.elo1:g} Elo rather than {test.elo0:g}",
         "H0": f"accepts H0: the lead is {test.elo0:g} Elo rather than {test.elo1:g}",
         None: "is undecided; raise --games",
-    }[sprt.accepted]
-    early = "\nStopping on the result biases the score; measure that with a fixed --games"
+    }
+    low, high = sprt.bounds
     figures = f"LLR {sprt.llr:.2f}, bounds {low:.2f} and {high:.2f}"
-    return f"The sequential test {verdict} ({figures}){early if sprt.accepted else ''}"
+    say(f"The sequential test {verdicts[sprt.accepted]} ({figures})")
+    if sprt.accepted:
+        say("Stopping on the result biases the score; measure that with a fixed --games")

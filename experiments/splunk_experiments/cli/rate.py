@@ -1,6 +1,8 @@
+"""`splunk rate`: rate a training run's checkpoints, and plot Elo over steps."""
+
 from math import inf, nan
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -8,6 +10,9 @@ import splunk_experiments
 from splunk_experiments.cli.flags import Jokers, Json, Scale
 from splunk_experiments.cli.output import json_rows, print_json, print_table, say
 from splunk_experiments.tournaments.wording import rating_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def command(
@@ -31,11 +36,11 @@ def command(
     Args:
         run: A folder that splunk train wrote.
         against: More bots for every checkpoint to play.
-        games: How many games each pairing plays.
-        rules: A preset or a TOML file of options. By default, the run's own.
-        seed: Fixes the deals and all other chance.
-        out: The folder for the results. By default, ratings in the run's.
-        force: Use that folder even if it holds something else, and replace any tournament there.
+        games: How many games each pairing plays, two for each deal.
+        rules: A preset or a TOML file of options. The default is the run's own rules.
+        seed: Fixes the deals and the bots' random choices.
+        out: The folder for the results. The default is ratings, inside the run's folder.
+        force: Use --out even if it holds something else, and replace any tournament there.
     """
     out = out or run / "ratings"
     curve = splunk_experiments.rate_checkpoints(
@@ -50,15 +55,20 @@ def command(
         **vars(scale or Scale()),
     )
     if json:
-        print_json({"folder": out, "checkpoints": json_rows(curve.replace([inf, -inf], nan))})
+        finite = curve.replace([inf, -inf], nan)  # JSON has no infinity, so an open end is null.
+        print_json({"folder": out, "checkpoints": json_rows(finite)})
         return
-    scores = [column for column in curve.columns if column.startswith("score/")]
-    rows = [
-        (f"{row['steps']:,}", *rating_of(row), *(f"{row[column]:.3f}" for column in scores))
-        for row in curve.to_dict("records")
-    ]
-    opponents = [">" + column.removeprefix("score/") for column in scores]
-    print_table([">steps", ">Elo", ">95% interval", *opponents], rows)
+    _print_curve(curve)
     if (curve["bound"] != "").any():
-        say("A rating with >, < or ? lies beyond a gap in which one side took no point.")
+        say("A rating with >, < or ? is only a bound, because one side of a gap took no point.")
     say(f"The plot is {out / 'elo.png'}")
+
+
+def _print_curve(curve: "pd.DataFrame") -> None:
+    score_columns = [column for column in curve.columns if column.startswith("score/")]
+    opponents = [">" + column.removeprefix("score/") for column in score_columns]
+    rows = []
+    for row in curve.to_dict("records"):
+        scores = [f"{row[column]:.3f}" for column in score_columns]
+        rows.append([f"{row['steps']:,}", *rating_of(row), *scores])
+    print_table([">steps", ">Elo", ">95% interval", *opponents], rows)

@@ -1,5 +1,7 @@
+"""`splunk tournament`: rate many bots, in a round robin or a gauntlet."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -7,6 +9,11 @@ import splunk_experiments
 from splunk_experiments.cli.flags import BotLimits, Jokers, Json, Scale
 from splunk_experiments.cli.output import json_rows, print_json, print_table, say
 from splunk_experiments.tournaments.wording import memory_of, rating_of
+
+if TYPE_CHECKING:  # It imports pandas, which --help does not need.
+    from splunk_experiments.tournaments.results import TournamentResult
+
+_CYCLES_SHOWN = 10
 
 
 def command(
@@ -28,16 +35,19 @@ def command(
     """Play every pairing on the same deals from both seats, rate the bots, and write a report.
 
     Args:
-        bots: Bots' names and folders of bots or runs, or one TOML file of settings.
+        bots: Bots' names, and folders of bots or training runs. Or one TOML file of settings.
         out: A new folder for the results and the report.
-        games: How many games each pairing plays, two for each deal (1,000).
+        games: How many games each pairing plays, two for each deal. The default is 1,000.
         rules: A preset (open, the default, or hidden), or a TOML file of options.
-        seed: Fixes the deals and all other chance (0).
-        gauntlet: A bot that meets all the others, who then do not meet each other. Repeatable.
-        anchor: The bot that is rated 0. Without one, the mean is.
+        seed: Fixes the deals and the bots' random choices. The default is 0.
+        gauntlet: A bot that meets all the others, who then do not meet each other. Repeat the flag
+            for several such bots.
+        anchor: The bot that is rated 0. Without one, the mean rating is 0.
         view: With table, only bots that use the table view and keep no notes are admitted.
-        config: A TOML file of settings, named as these flags are. Flags win over it.
-        resume: Play only the games that the folder lacks. Settings left out stay as they were.
+        config: A TOML file that sets any of bots, gauntlet, games, rules, jokers, seed, anchor,
+            view, move_time, memory and start_time. Flags override it.
+        resume: Continue the tournament in --out, and play only the games that it lacks. Settings
+            that you leave out stay as they were.
     """
     try:
         result = splunk_experiments.tournament(
@@ -59,30 +69,54 @@ def command(
         interrupt.add_note("Finished jobs are kept. Give the same command with --resume to go on.")
         raise
     if json:
-        about = {key: vars(result)[key] for key in ("folder", "rules", "seed", "games", "anchor")}
-        rows = {key: json_rows(vars(result)[key]) for key in ("standings", "pairings", "forfeits")}
-        remarks = {key: vars(result)[key] for key in ("cycles", "caveat", "left_out")}
-        print_json(about | rows | remarks)
-        return
+        _print_as_json(result)
+    else:
+        _print_standings(result)
+        _print_remarks(result)
+        say(f"The report is {out / 'report.html'}")
+
+
+def _print_as_json(result: "TournamentResult") -> None:
+    print_json(
+        {
+            "folder": result.folder,
+            "rules": result.rules,
+            "seed": result.seed,
+            "games": result.games,
+            "anchor": result.anchor,
+            "standings": json_rows(result.standings),
+            "pairings": json_rows(result.pairings),
+            "forfeits": json_rows(result.forfeits),
+            "cycles": result.cycles,
+            "caveat": result.caveat,
+            "left_out": result.left_out,
+        }
+    )
+
+
+def _print_standings(result: "TournamentResult") -> None:
     say(f"{result.games:,} games to a pairing on {result.rules}")
-    standings = [
+    rows = [
         (
-            str(bot["rank"]),
-            bot["bot"],
-            *rating_of(bot),
-            f"{bot['score']:.3f}",
-            f"{bot['forfeits']:,}",
-            memory_of(bot),
+            str(row["rank"]),
+            row["bot"],
+            *rating_of(row),
+            f"{row['score']:.3f}",
+            f"{row['forfeits']:,}",
+            memory_of(row),
         )
-        for bot in result.standings.to_dict("records")
+        for row in result.standings.to_dict("records")
     ]
-    print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], standings)
+    print_table([">#", "bot", ">Elo", ">95% interval", ">score", ">forfeits", "view"], rows)
+
+
+def _print_remarks(result: "TournamentResult") -> None:
     if result.caveat:
         say(result.caveat)
-    for cycle in result.cycles[:10]:
+    for cycle in result.cycles[:_CYCLES_SHOWN]:
         say("A significant cycle:", " beats ".join([*cycle, cycle[0]]))
-    for case in result.forfeits.drop_duplicates("bot").to_dict("records"):
+    commonest_forfeits = result.forfeits.drop_duplicates("bot")
+    for case in commonest_forfeits.to_dict("records"):
         say(f"{case['bot']} forfeited {case['games']:,}: {case['reason']}")
     if result.left_out:
         say(f"Files and folders not entered: {len(result.left_out):,}. The report names them.")
-    say(f"The report is {Path(result.folder or '', 'report.html')}")

@@ -1,4 +1,4 @@
-"""Playing a list of jobs on workers."""
+"""Playing many jobs on workers. Matches and tournaments both get their games played here."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -6,8 +6,22 @@ from functools import partial
 
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.places import MISSING
+from splunk_env.support.progress import Progress
 from splunk_experiments.matches.loop import Job, Leg, play_job
 from splunk_experiments.runs.workers import Workers
+
+
+def play_all(
+    jobs: Iterable[Job], pool: Workers, bar: Progress, *, in_order: bool = False, done: int = 0
+) -> Iterator[tuple[Job, Leg]]:
+    """As `run_jobs`, while `bar` counts the finished games, starting from `done`."""
+
+    def show_progress(finished_in_job: int = 0) -> None:
+        bar.update(done + finished_in_job)
+
+    for job, leg in run_jobs(jobs, pool, in_order=in_order, report=show_progress):
+        done += len(job.deals)
+        yield job, leg
 
 
 def run_jobs(
@@ -17,32 +31,46 @@ def run_jobs(
     in_order: bool = False,
     report: Callable[..., None] = lambda finished=0: None,
 ) -> Iterator[tuple[Job, Leg]]:
-    """Each job with what came of it. `report` is told of progress within a job, if any is known.
+    """Play `jobs`, and yield each one with its results.
 
-    Only playing shows which files a bot opens. So a job whose worker lacked one is played again,
-    with a copy of it.
+    Args:
+        jobs: What to play.
+        pool: Where to play it.
+        in_order: Yield the jobs in the order given, rather than as they finish.
+        report: Called often during play. If the job runs in this process, it is given the number
+            of that job's games that have finished.
     """
-    function = partial(play_job, report=report) if pool.in_process else play_job
-    said = set[str]()
-    for job, leg in pool.run(function, jobs, in_order=in_order, waiting=report):
-        sent = set[tuple[int, str]]()
-        while not pool.shares_disk and _add_lacking_files(job, leg, sent):
-            ((_, leg),) = pool.run(function, [job], waiting=report)
-        for text in sorted(set(leg.warnings) - said):
-            said.add(text)
-            warnings.warn(text, stacklevel=2)
+    play = partial(play_job, report=report) if pool.in_process else play_job
+    warned: set[str] = set()
+    for job, leg in pool.run(play, jobs, in_order=in_order, waiting=report):
+        if not pool.shares_disk:
+            # Only playing shows which files a bot opens. If a cluster's worker lacked one of them,
+            # the job is played again with a copy of that file.
+            sent: tuple[set[str], set[str]] = set(), set()
+            while _send_lacking_files(job, leg, sent):
+                [(_, leg)] = pool.run(play, [job], waiting=report)
+        for warning in sorted(set(leg.warnings) - warned):
+            warned.add(warning)
+            warnings.warn(warning, stacklevel=2)
         yield job, leg
 
 
-def _add_lacking_files(job: Job, leg: Leg, sent: set[tuple[int, str]]) -> bool:
-    """Give the bots the files that the worker lacked, and were not `sent`. Says if it got any."""
-    added = False
-    for seat, bot in enumerate(job.bots):
-        if isinstance(bot, FileBot):
-            files = {key: s for key, s in leg.files[seat].items() if (seat, key) not in sent}
-            bundle, changed = bot.source.bundle, bot.source.changed(files)
-            removed = [key for key in files if files[key] == MISSING and bundle.holds(key)]
-            sent.update((seat, key) for key in changed + removed)
-            added |= bundle.add(changed) or bool(removed)
-            bundle.add_small(files)
-    return added
+def _send_lacking_files(job: Job, leg: Leg, sent: tuple[set[str], set[str]]) -> bool:
+    """Add the files that the worker lacked to the bots' bundles, and say whether to play again.
+
+    `sent` holds, by seat, the files that have been tried. Each is tried once, so the repeats end.
+    """
+    play_again = False
+    for bot, used_files, tried in zip(job.bots, leg.files, sent, strict=True):
+        if not isinstance(bot, FileBot):
+            continue
+        bundle = bot.source.bundle
+        files = {key: state for key, state in used_files.items() if key not in tried}
+        different = bot.source.changed(files)
+        # The bundle may hold a file that the worker lacked, if it was added after the job left.
+        arrived_late = [key for key in files if files[key] == MISSING and bundle.holds(key)]
+        tried.update(different + arrived_late)
+        if bundle.add(different) or arrived_late:
+            play_again = True
+        bundle.add_small(files)
+    return play_again

@@ -1,8 +1,13 @@
-"""The one loop that plays bots against each other."""
+"""The one loop that plays bots against each other.
+
+`play_job` plays a block of deals side by side in one engine, so that a bot decides for many games
+in a single call. It plays every deal to the end. Stopping at a number of finished games would bias
+the result, since the first games to finish are the short ones.
+"""
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
@@ -12,26 +17,36 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from splunk_agents.judges import Judge
-from splunk_agents.user.file_bot.bot import Contestant, FileBot
-from splunk_env.bots.notes import EventLog, Notebook, keeps_notes
-from splunk_env.bots.protocol import Bot, explain_recall, view_of_bot
+from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.engine.driver import Driver
 from splunk_env.records import Forfeit, Record
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import Ints
-from splunk_experiments.matches.forfeits import ForfeitGroup, ForfeitLog
+from splunk_experiments.matches.forfeits import NO_FORFEIT, ForfeitGroup, ForfeitLog
 from splunk_experiments.matches.luck import advance_with_luck
+from splunk_experiments.matches.seats import Seat, take_seat
 from splunk_experiments.matches.transcripts import Transcript
 
 BLOCK = 16_384
-"""Deals to a job. Bots' generators are seeded by block, so this is part of what a seed means."""
+"""The most deals in a job. Bots' generators are seeded by block, so changing it changes games."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """One leg of a block of deals: the games numbered `deals`, with `bots` in seat order."""
+    """A block of deals to be played with two bots in fixed seats.
+
+    Attributes:
+        seed: Together with a deal's number, it fixes the cards.
+        deals: The numbers of the deals.
+        bots: The two bots, by seat.
+        names: Their names, by seat. A bot's name is part of the seed of its generator.
+        recorded: Whether to keep a record of every game.
+        counts_calls: Whether to count each seat's calls.
+        luck_judge: The judge that measures each game's luck, if that is wanted.
+        backend: The engine's back end, which changes no result.
+    """
 
     rules: Rules
     seed: int
@@ -44,26 +59,27 @@ class Job:
     backend: str = "numba"
 
     def legs(self) -> tuple[Self, Self]:
-        """This job, and the same with the seats swapped."""
-        (a, b), (first, second) = self.bots, self.names
-        return self, replace(self, bots=(b, a), names=(second, first))
+        """This job, and the same job with the seats swapped."""
+        return self, replace(self, bots=self.bots[::-1], names=self.names[::-1])
 
 
 @dataclass(frozen=True)
 class Leg:
-    """What came of a job.
+    """The results of a job.
 
     Attributes:
-        half_points: `[deals]`, seat 0's: 2 for a win, 1 for a draw and 0 for a loss.
+        half_points: `[deals]`, what seat 0 took: 2 for a win, 1 for a draw and 0 for a loss.
         turns: `[deals]`, how many cards were placed.
-        calls: `[2, 3]`, each seat's chances to call, calls and right calls, if they were counted.
-        forfeited: `[deals]`, which of `forfeit_cases` ended the game, or -1.
-        luck: `[deals]`, seat 0's, if the job had a `luck_judge`.
+        calls: `[2, 3]`, each seat's opportunities to call, its calls and its right calls. They
+            are 0 unless the job `counts_calls`.
+        forfeited: `[deals]`, the index in `forfeit_cases` of what ended the game, or `NO_FORFEIT`.
+        forfeit_cases: The first case of each reason for which a seat forfeited.
+        luck: `[deals]`, seat 0's luck, if the job had a `luck_judge`.
         records: Every game, if the job was `recorded`.
-        output: The start of what each seat's process printed.
-        hopeless: Whether each seat's process could not be started or kept running.
-        files: The files that each seat's process depended on, for `Source.changed`.
-        warnings: What the user must be told of the bots in those processes.
+        output: By seat, the start of what a file bot printed.
+        hopeless: By seat, whether a file bot's process could not be started or kept running.
+        files: By seat, the state of each file that a file bot used, for `Source.changed`.
+        warnings: What the user must be told about the file bots.
     """
 
     half_points: Bytes
@@ -78,19 +94,33 @@ class Leg:
     files: tuple[dict[str, str], ...] = field(default_factory=lambda: ({}, {}))
     warnings: tuple[str, ...] = ()
 
+    def half_points_of(self, seat: int) -> Bytes:
+        """What `seat` took from each game, `[deals]`."""
+        return self.half_points if seat == 0 else 2 - self.half_points
+
     def forfeit(self, game: int) -> Forfeit | None:
-        """A game's forfeit, as its record states it."""
-        case = self.forfeit_cases[index] if (index := self.forfeited[game]) >= 0 else None
-        return case and Forfeit(case.seat, case.reason)
+        """The forfeit that ended a game, in the form that a record holds."""
+        if self.forfeited[game] == NO_FORFEIT:
+            return None
+        case = self.forfeit_cases[self.forfeited[game]]
+        return Forfeit(case.seat, case.reason)
 
     def forfeit_groups(self, deals: int | None = None) -> list[ForfeitGroup]:
-        """The forfeits in the first `deals` games, or in all, by seat and reason."""
-        counts = np.bincount(self.forfeited[:deals] + 1)[1:].tolist()
-        return [replace(c, games=n) for c, n in zip(self.forfeit_cases, counts, strict=False) if n]
+        """The forfeits by seat and reason, among the first `deals` games or among all."""
+        forfeited = self.forfeited[:deals]
+        counts = np.bincount(forfeited[forfeited != NO_FORFEIT], minlength=len(self.forfeit_cases))
+        return [
+            replace(case, games=games)
+            for case, games in zip(self.forfeit_cases, counts.tolist(), strict=True)
+            if games
+        ]
 
 
 def blocks(deals: int, first: int | None = None) -> Iterator[range]:
-    """The numbers of the first `deals` deals, a block at a time, growing from `first` if given."""
+    """Split the deals numbered 0 to `deals` - 1 into blocks, one for each job.
+
+    With `first`, the blocks start at that size, and each later one doubles the total so far.
+    """
     start = 0
     while start < deals:
         size = min(max(start, first), BLOCK) if first else BLOCK
@@ -99,141 +129,159 @@ def blocks(deals: int, first: int | None = None) -> Iterator[range]:
 
 
 def play_job(job: Job, report: Callable[[int], None] | None = None) -> Leg:
-    """Play every game of `job` to its end, telling `report` how many have finished.
-
-    The seats take turns to place, in all the games where it is their move. So a bot is asked
-    only to place or only to call, in as few batches as can be, and finished games cost nothing.
-    """
+    """Play every game of `job` to its end, and keep telling `report` how many have finished."""
     # On one thread, a network's sums come out the same however many workers there are.
-    with ExitStack() as processes, _thread_pools(len(sys.modules)).limit(limits=1):
+    with ExitStack() as processes, _blas_libraries(len(sys.modules)).limit(limits=1):
         games = _Games(job, processes)
-        engine, placer = games.engine, 0
-        live = np.flatnonzero(engine.playing())
-        while len(live):
-            if (unfinished := games.play_on(live)) is None:
-                placed = games.move(live.compress(engine.players(live) == placer))
-                games.move(placed.compress(~engine.placing(placed)))
-                unfinished, placer = games.still_playing(live), 1 - placer
-            live = unfinished
+        unfinished = np.flatnonzero(games.engine.playing())
+        placer = 0
+        while len(unfinished):
+            after_shortcut = games.try_shortcut(unfinished)
+            if after_shortcut is not None:
+                unfinished = after_shortcut
+            else:
+                unfinished = games.play_turn(unfinished, placer)
+                placer = 1 - placer
             if report:
-                report(len(job.deals) - len(live))
+                report(len(job.deals) - len(unfinished))
     return games.leg()
 
 
 @lru_cache(1)
-def _thread_pools(_modules: int) -> ThreadpoolController:
-    """The BLAS libraries. Finding them takes milliseconds, and only an import can add one."""
+def _blas_libraries(_module_count: int) -> ThreadpoolController:
+    """The loaded BLAS libraries.
+
+    Finding them takes milliseconds, and only an import can add one. So the answer is cached for as
+    long as the number of imported modules stays the same.
+    """
     return ThreadpoolController().select(user_api="blas")
 
 
 class _Games:
-    """The games of one job, and the two bots that play them."""
+    """The games of one job while they are being played.
+
+    A `games` argument is always an array of indices into the engine.
+    """
 
     def __init__(self, job: Job, processes: ExitStack) -> None:
         self._job = job
-        seeds = [derive_seed(job.seed, job.deals.start, *seat) for seat in enumerate(job.names)]
-        self._rngs = [np.random.default_rng(seed) for seed in seeds]
-        self._contestants = [
-            processes.enter_context(closing(Contestant(bot, seed, len(job.deals))))
-            if isinstance(bot, FileBot)
-            else None
-            for bot, seed in zip(job.bots, seeds, strict=True)
-        ]
-        # A file bot's notes are in its own process, so here it has only a log of the moves.
-        self._books: dict[int, Notebook] = {}
-        self._logs: dict[int, EventLog] = {}
-        for seat, bot in enumerate(job.bots):
-            if keeps_notes(bot) and self._contestants[seat]:
-                self._logs[seat] = EventLog(len(job.deals))
-            elif keeps_notes(bot):
-                self._books[seat] = Notebook(bot, job.rules, len(job.deals))
-                self._logs[seat] = self._books[seat].log
-        self.engine = Driver(job.rules, len(job.deals), job.seed, backend=job.backend)
+        count = len(job.deals)
+        # The seats come first, so that file bots' processes start up while the engine loads.
+        self._seats: list[Seat] = []
+        for seat, (bot, name) in enumerate(zip(job.bots, job.names, strict=True)):
+            seed = derive_seed(job.seed, job.deals.start, seat, name)
+            self._seats.append(take_seat(bot, job.rules, count, seed, processes))
+        self._logs = {
+            seat: player.log for seat, player in enumerate(self._seats) if player.log is not None
+        }
+
+        self.engine = Driver(job.rules, count, job.seed, backend=job.backend)
         self.engine.reset(numbers=np.arange(job.deals.start, job.deals.stop))
         self._transcript = Transcript(self.engine) if job.recorded else None
         self._forfeits = ForfeitLog(self.engine, job.deals, job.names)
         self._calls = np.zeros((2, 3), np.int64)
-        self._luck = np.zeros(len(job.deals)) if job.luck_judge else None
-        for seat, contestant in enumerate(self._contestants):
-            if contestant and contestant.gave_up:
-                self._forfeits.give_up(seat, contestant.gave_up)
+        self._luck = np.zeros(count)
 
-    def play_on(self, games: Indices) -> Indices | None:
-        """`Driver.play_on`, unless the job needs to see each move."""
+        for seat, player in enumerate(self._seats):
+            if player.gave_up:  # It was barred by its trial.
+                self._forfeits.give_up(seat, player.gave_up)
+
+    def try_shortcut(self, games: Indices) -> Indices | None:
+        """Let the engine play many turns by itself, as it can between two threshold bots.
+
+        Returns the games that are still unfinished, or `None` if the shortcut does not apply.
+        """
         job = self._job
-        if job.recorded or job.luck_judge:
+        if job.recorded or job.luck_judge:  # These need to see every move.
             return None
         return self.engine.play_on(job.bots, games, self._calls if job.counts_calls else None)
 
-    def move(self, games: Indices) -> Indices:
-        """Play one action in `games`, which all await the same one. Gives those that moved."""
-        if not len(games):
-            return games
-        engine, seat = self.engine, int(self.engine.players(games[:1])[0])
-        if contestant := self._contestants[seat]:
-            games, actions = self._ask_process(contestant, seat, games)
-        else:
-            actions = self._ask_here(seat, games)
-        if not len(games):
-            return games
-        if self._logs:
-            events = engine.events(games, actions)
-            for watcher, log in self._logs.items():
-                log.add(games, events, watcher)
-        if self._job.counts_calls and actions[0] >= engine.rules.call_action:
-            called = games.compress(actions == engine.rules.call_action)
-            self._calls[seat] += len(games), len(called), engine.right_calls(called)
-        if self._job.luck_judge and self._luck is not None:
-            self._luck[games] += advance_with_luck(engine, games, actions, self._job.luck_judge)
-        else:
-            engine.advance(games, actions)
-        if self._transcript:
-            self._transcript.add(games, actions)
-        return games
+    def play_turn(self, games: Indices, placer: int) -> Indices:
+        """Play a turn in those of `games` where `placer` is to place, and return the unfinished.
 
-    def still_playing(self, games: Indices) -> Indices:
-        """Those of `games` that go on. The notes on the others are dropped."""
+        The other games wait for the next call, which is for the other seat. So a bot is asked only
+        to place or only to call, in as few batches as possible.
+        """
+        to_place = games.compress(self.engine.players(games) == placer)
+        placed = self._move(to_place)
+        to_call_or_pass = placed.compress(~self.engine.placing(placed))
+        self._move(to_call_or_pass)
+
         playing = self.engine.playing(games)
         for seat in self._logs:
-            if contestant := self._contestants[seat]:
-                contestant.end(games[~playing].tolist())
-            else:
-                self._books[seat].end(games[~playing])
+            self._seats[seat].drop_notes(games[~playing])
         return games.compress(playing)
 
     def leg(self) -> Leg:
+        """The results, once every game has ended."""
         won, drawn = self.engine.won_and_drawn(0)
+        reports = [seat.report() for seat in self._seats]
         leg = Leg(
-            won * np.int8(2) + drawn,
-            self.engine.turns(),
-            self._calls,
-            self._forfeits.forfeited,
-            self._forfeits.cases,
-            self._luck,
-            output=tuple(c.output.decode(errors="replace") if c else "" for c in self._contestants),
-            hopeless=tuple(bool(c and c.hopeless) for c in self._contestants),
-            files=tuple(c.usage.files if c else {} for c in self._contestants),
-            warnings=tuple(text for c in self._contestants if c for text in c.warnings),
+            half_points=won * np.int8(2) + drawn,
+            turns=self.engine.turns(),
+            calls=self._calls,
+            forfeited=self._forfeits.forfeited,
+            forfeit_cases=self._forfeits.cases,
+            luck=self._luck if self._job.luck_judge else None,
+            output=tuple(report.output for report in reports),
+            hopeless=tuple(report.hopeless for report in reports),
+            files=tuple(report.files for report in reports),
+            warnings=reports[0].warnings + reports[1].warnings,
         )
         if self._transcript:
             leg.records.extend(self._transcript.records(self._job.names, leg.forfeit))
         return leg
 
-    def _ask_here(self, seat: int, games: Indices) -> Bytes:
-        bot = self._books[seat].at(games) if seat in self._books else self._job.bots[seat]
-        try:
-            return self.engine.ask(bot, games, self._rngs[seat])
-        except Exception as error:
-            explain_recall(error)
-            raise
+    def _move(self, games: Indices) -> Indices:
+        """Play one action in `games`, which all await the same kind of action from the same seat.
 
-    def _ask_process(self, bot: Contestant, seat: int, games: Indices) -> tuple[Indices, Bytes]:
-        view = self.engine.view_of(games, view_of_bot(self._job.bots[seat]))
-        told = (games, self._logs[seat].take(games)) if seat in self._logs else None
-        actions, faults = bot.decide(view, self._rngs[seat], told)
+        Returns the games in which an action was played, which leaves out any that were forfeited.
+        """
+        if not len(games):
+            return games
+        seat = int(self.engine.players(games[:1])[0])
+        games, actions = self._ask(seat, games)
+        if not len(games):
+            return games
+
+        # These two look at the position before the actions change it.
+        if self._logs:
+            self._log_events(games, actions)
+        if self._job.counts_calls:
+            self._count_calls(seat, games, actions)
+
+        if self._job.luck_judge:
+            self._luck[games] += advance_with_luck(
+                self.engine, games, actions, self._job.luck_judge
+            )
+        else:
+            self.engine.advance(games, actions)
+        if self._transcript:
+            self._transcript.add(games, actions)
+        return games
+
+    def _ask(self, seat: int, games: Indices) -> tuple[Indices, Bytes]:
+        """Ask a bot to move. Returns the games that it did not forfeit, and its actions in them."""
+        player = self._seats[seat]
+        actions, faults = player.ask(self.engine, games)
+        if not faults and not player.gave_up:
+            return games, actions
         for row, fault in faults.items():
             self._forfeits.add(seat, games[row : row + 1], fault)
-        if bot.gave_up:
-            self._forfeits.give_up(seat, bot.gave_up)
-        goes_on = self.engine.playing(games)
-        return games[goes_on], actions[goes_on]
+        if player.gave_up:
+            self._forfeits.give_up(seat, player.gave_up)
+        playing = self.engine.playing(games)
+        return games[playing], actions[playing]
+
+    def _log_events(self, games: Indices, actions: Bytes) -> None:
+        """Note what `actions` will show, for each bot that keeps notes."""
+        events = self.engine.events(games, actions)
+        for seat, log in self._logs.items():
+            log.add(games, events, seat)
+
+    def _count_calls(self, seat: int, games: Indices, actions: Bytes) -> None:
+        call_action = self._job.rules.call_action
+        if actions[0] < call_action:  # This is a batch of placements.
+            return
+        called = games.compress(actions == call_action)
+        self._calls[seat] += len(games), len(called), self.engine.right_calls(called)

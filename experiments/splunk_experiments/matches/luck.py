@@ -1,7 +1,11 @@
-"""Luck: the win chance that a card brought, less what could be expected of it.
+"""Measuring luck: the win probability that a card brought, less what could be expected of it.
 
-The expectation is over the cards that the recall view had not yet seen. So a known card has no
-luck, and luck has a mean of exactly 0 whoever plays, however roughly the judge values positions.
+Whenever an action shows a card for the first time, a judge values the position that really
+follows, and also the position that would follow each card that it might have been. The luck is the
+real value minus the average of those, weighted by how many cards of each value are still unseen.
+
+So a card that was already known brings no luck. And luck has a mean of exactly 0, whoever plays and
+however rough the judge is, which makes it a valid control variate (see `stats/control.py`).
 """
 
 from collections.abc import Sequence
@@ -17,25 +21,29 @@ from splunk_experiments.matches.transcripts import moves_of
 
 
 def advance_with_luck(engine: Driver, games: Indices, actions: Bytes, judge: Judge) -> Chances:
-    """Play legal `actions`, and give the luck that each brings to seat 0, `[games]`."""
-    luck, (at,) = np.zeros(len(games)), engine.may_show_a_card(games, actions).nonzero()
-    if not len(at):
+    """Play legal `actions` in `games`, and return the luck that each brings seat 0, `[games]`."""
+    luck = np.zeros(len(games))
+    revealing = np.flatnonzero(engine.may_show_a_card(games, actions))
+    if not len(revealing):
         engine.advance(games, actions)
         return luck
-    unseen = recall_of(engine.view_of(games[at], "recall"), "luck").unseen
-    rows, points = unseen.nonzero()
-    forks = engine.forked(games[at[rows]], points)
-    forks.advance(None, actions[at[rows]])
+
+    # Each revealing game is forked once for every card value that is still unseen in it.
+    unseen = recall_of(engine.view_of(games[revealing], "recall"), "luck").unseen
+    parents, card_values = unseen.nonzero()
+    forks = engine.forked(games[revealing[parents]], card_values)
+    forks.advance(None, actions[revealing[parents]])
     engine.advance(games, actions)
 
-    actual = _values(engine, games[at], judge)
-    gains = actual[rows] - _values(forks, np.arange(len(rows)), judge)
-    luck[at] = np.bincount(rows, gains * unseen[rows, points], len(at)) / unseen.sum(axis=1)
+    actual = _values(engine, games[revealing], judge)
+    possible = _values(forks, np.arange(len(parents)), judge)
+    weighted_gains = (actual[parents] - possible) * unseen[parents, card_values]
+    luck[revealing] = np.bincount(parents, weighted_gains, len(revealing)) / unseen.sum(axis=1)
     return luck
 
 
 def luck_of(records: Sequence[Record], judge: Judge) -> Chances:
-    """Seat 0's luck in each game, `[games]`. The records must be sound, and share their rules."""
+    """Seat 0's luck in each game, `[games]`. The records must be valid, and share their rules."""
     luck = np.zeros(len(records))
     for engine, games, actions in moves_of(records):
         luck[games] += advance_with_luck(engine, games, actions, judge)
@@ -43,9 +51,11 @@ def luck_of(records: Sequence[Record], judge: Judge) -> Chances:
 
 
 def _values(engine: Driver, games: Indices, judge: Judge) -> Chances:
-    """Seat 0's win chance in each game."""
+    """Seat 0's win probability in each game, `[games]`. A finished game counts as its result."""
     won, drawn = engine.won_and_drawn(0, games)
-    values, live = won + drawn / 2, engine.playing(games)
-    best = np.fmax.reduce(judge.win_chances(engine.view_of(games[live], judge.view)), axis=1)
-    values[live] = np.where(engine.players(games[live]) == 0, best, 1 - best)
+    values = won + drawn / 2
+    playing = engine.playing(games)
+    by_action = judge.win_chances(engine.view_of(games[playing], judge.view))
+    for_mover = np.fmax.reduce(by_action, axis=1)  # `fmax` skips the NaN of an illegal action.
+    values[playing] = np.where(engine.players(games[playing]) == 0, for_mover, 1 - for_mover)
     return values

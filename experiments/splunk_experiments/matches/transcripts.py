@@ -1,4 +1,4 @@
-"""Writing down a batch of games as they are played, and playing them again."""
+"""Writing down a batch of games as they are played, and stepping through records as a batch."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,48 +9,61 @@ from splunk_env.records import Forfeit, Record, action_letters
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.support.ram import check_fits
 
+_INITIAL_CAPACITY = 256  # actions for each game
+
 
 class Transcript:
-    """The actions of every game in an engine."""
+    """The actions played so far in every game of an engine, as the letters that records use."""
 
     def __init__(self, engine: Driver) -> None:
         self._engine = engine
-        self._letters = np.frombuffer(action_letters(engine.rules).encode(), np.uint8)
-        self._written = np.zeros((engine.num_games, 256), np.uint8)
+        self._letter_of_action = np.frombuffer(action_letters(engine.rules).encode(), np.uint8)
+        self._letters = np.zeros((engine.num_games, _INITIAL_CAPACITY), np.uint8)
         self._lengths = np.zeros(engine.num_games, np.intp)
 
     def add(self, games: Indices, actions: Bytes) -> None:
-        lengths, room = self._lengths[games], self._written.shape[1]
-        if lengths.max() == room:
-            check_fits(
-                "these records", 2 * self._written.size, "lower max_turns, or play fewer games"
-            )
-            self._written = np.pad(self._written, ((0, 0), (0, room // 2)))
-        self._written[games, lengths] = self._letters[actions]
+        """Write down one action for each of `games`."""
+        lengths = self._lengths[games]
+        if lengths.max() == self._letters.shape[1]:
+            self._grow()
+        self._letters[games, lengths] = self._letter_of_action[actions]
         self._lengths[games] += 1
 
     def records(
-        self, players: tuple[str, str], forfeit: Callable[[int], Forfeit | None]
+        self, players: tuple[str, str], forfeit_of: Callable[[int], Forfeit | None]
     ) -> Iterator[Record]:
-        """The finished games, each with its `forfeit`."""
+        """A record of each game, once all have ended. `forfeit_of` takes a game's index."""
         engine = self._engine
         for game, length in enumerate(self._lengths):
-            deal, actions = engine.deal(game), self._written[game, :length].tobytes().decode()
-            yield Record(engine.rules, players, deal, actions, engine.result(game), forfeit(game))
+            actions = self._letters[game, :length].tobytes().decode()
+            deal = engine.deal(game)
+            yield Record(
+                engine.rules, players, deal, actions, engine.result(game), forfeit_of(game)
+            )
+
+    def _grow(self) -> None:
+        check_fits("these records", 2 * self._letters.size, "lower max_turns, or play fewer games")
+        extra_columns = self._letters.shape[1] // 2
+        self._letters = np.pad(self._letters, ((0, 0), (0, extra_columns)))
 
 
 def moves_of(records: Sequence[Record]) -> Iterator[tuple[Driver, Indices, Bytes]]:
-    """An engine with these deals, and at each move its games and actions, for the caller to play.
+    """Step through `records` side by side. They must be valid, and share their rules.
 
-    The records must be sound, and share their rules.
+    For each move, this yields an engine that holds the games, the indices of the games that have
+    such a move, and their actions. The caller must play those actions before taking the next move.
     """
-    rules, lengths = records[0].rules, np.array([len(record.actions) for record in records])
+    rules = records[0].rules
     engine = Driver(rules, len(records), 0)
     engine.reset(deals=[record.deal for record in records])
+
     letters = action_letters(rules).encode()
-    codes = bytes.maketrans(letters, bytes(range(len(letters))))
-    actions = np.frombuffer("".join(r.actions for r in records).encode().translate(codes), np.int8)
+    letter_to_action = bytes.maketrans(letters, bytes(range(len(letters))))
+    all_letters = "".join(record.actions for record in records).encode()
+    all_actions = np.frombuffer(all_letters.translate(letter_to_action), np.int8)
+
+    lengths = np.array([len(record.actions) for record in records])
     starts = lengths.cumsum() - lengths
     for move in range(lengths.max()):
         games = np.flatnonzero(lengths > move)
-        yield engine, games, actions[starts[games] + move]
+        yield engine, games, all_actions[starts[games] + move]

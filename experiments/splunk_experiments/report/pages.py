@@ -1,9 +1,9 @@
-"""Self-contained HTML pages, from templates that extend `base.html`."""
+"""Self-contained HTML pages, made from Jinja templates that extend `base.html`."""
 
 import base64
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -14,17 +14,22 @@ from splunk_experiments.report.plots import as_png
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_PICTURE_DPI = 144
 
-def write_page(path: Path, template: Path, *, force: bool = False, **values: Any) -> None:
-    """Write a filled template. If the file cannot be replaced, this only warns."""
+
+def write_page(path: Path, template: Path, *, force: bool = False, **values: object) -> None:
+    """Fill a template and write the page. If the file cannot be replaced, this only warns."""
     write_derived(path, filled(template, **values), force=force)
 
 
-def filled(template: Path, **values: Any) -> str:
-    """Fill a template, escaping every value. It may use three filters.
+def filled(template: Path, **values: object) -> str:
+    """The HTML of a template filled with `values`, all of which are escaped.
 
-    `figure | picture` is an image's `src`, `text | prose` sets what is in backticks as code, and
-    `name | breakable` lets a bot's name break between its options.
+    The template may use three filters:
+
+    - `figure | picture` embeds a Matplotlib figure, for use as the `src` of an image.
+    - `text | prose` sets whatever is between backticks as code.
+    - `name | breakable` lets a long name wrap between its options or folders.
     """
     templates = Environment(
         loader=FileSystemLoader([template.parent, Path(__file__).parent]),
@@ -33,17 +38,20 @@ def filled(template: Path, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"picture": _data_address, "prose": _prose, "breakable": _breakable}
+    templates.filters |= {"picture": _data_url, "prose": _prose, "breakable": _breakable}
     return templates.get_template(template.name).render(values)
 
 
 def _prose(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    safe_text = str(escape(text))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", safe_text))
 
 
 def _breakable(name: str) -> Markup:
-    return Markup("<wbr>").join(re.split(r"(?<=[:,/\\])", name))
+    pieces = re.split(r"(?<=[:,/\\])", name)
+    return Markup("<wbr>").join(pieces)  # `Markup.join` escapes each piece.
 
 
-def _data_address(figure: "Figure") -> str:
-    return "data:image/png;base64," + base64.b64encode(as_png(figure, dpi=144)).decode()
+def _data_url(figure: "Figure") -> str:
+    png = as_png(figure, dpi=_PICTURE_DPI)
+    return "data:image/png;base64," + base64.b64encode(png).decode()

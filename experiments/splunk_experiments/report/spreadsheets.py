@@ -1,4 +1,8 @@
-"""CSV files that pandas reads, and in which a spreadsheet finds no formula."""
+"""Writing CSV files that are safe to open in a spreadsheet.
+
+A spreadsheet runs any cell that starts like a formula, and a bot's name or error message may start
+with anything. Such text is written with a leading apostrophe. Numbers are left as they are.
+"""
 
 import csv
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +22,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r", "\n")
 def write_csv(path: Path, table: "pd.DataFrame", *, force: bool = False) -> None:
     """Write `table` without its index. If the file cannot be replaced, this only warns."""
     safe = table.map(as_text).rename(columns=as_text)
-    # Only a line terminator makes pandas quote a cell, so both of its characters must be one.
+    # pandas quotes a cell that holds a character of the line terminator. With "\r\n", that covers
+    # both kinds of line break.
     write_derived(path, safe.to_csv(index=False, lineterminator="\r\n"), force=force)
 
 
@@ -26,7 +31,10 @@ def write_csv(path: Path, table: "pd.DataFrame", *, force: bool = False) -> None
 def writing_csv(
     path: PathLike, *, force: bool = False
 ) -> Iterator[Callable[[Iterable[Iterable[object]]], None]]:
-    """Yield a function that adds rows to a file of any size. Pass users' text through `as_text`."""
+    """Write a file of any size, by yielding a function that adds rows to it.
+
+    The caller must pass users' text through `as_text`.
+    """
     with (
         replacing(path, force=force) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

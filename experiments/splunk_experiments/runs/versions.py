@@ -1,4 +1,4 @@
-"""What a run was made with."""
+"""Recording the versions that a run was made with, since a seed repeats only on the same ones."""
 
 import platform
 from importlib.metadata import version
@@ -24,6 +24,7 @@ def versions() -> dict[str, str]:
 
 
 def note_versions(folder: Path) -> None:
-    """Write `versions.json`, unless the run has one from its start."""
-    if not (file := folder / "versions.json").exists():
+    """Write `versions.json`, unless the run wrote one when it first started."""
+    file = folder / "versions.json"
+    if not file.exists():
         write_json(file, versions())

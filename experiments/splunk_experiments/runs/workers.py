@@ -1,4 +1,9 @@
-"""Where jobs run: in this process, in local worker processes, or on a Dask cluster."""
+"""Running jobs in this process, in local worker processes, or on a Dask cluster.
+
+A job is *pure*: its result depends on nothing but the job. So it does not matter where a job runs,
+and a job whose worker dies can simply be run again. `Workers` is the interface, and `_Processes`
+and `_Cluster` are the two kinds of pool behind it.
+"""
 
 import io
 import os
@@ -9,28 +14,36 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from itertools import islice
 from pathlib import Path
 from typing import Self, TypeVar
 
 from splunk_env.support.errors import InputError, check_integer
 from splunk_env.support.processes import ONE_THREAD
 
-J = TypeVar("J")
-R = TypeVar("R")
+J = TypeVar("J")  # a job
+R = TypeVar("R")  # a job's result
 
 _SAFE_PATH = "PYTHONSAFEPATH"
-_MOST_CRASHES = 5
-"""How often in a row the pool may break before a job is taken to be the cause."""
+_JOBS_PER_WORKER = 2
+"""How many jobs are submitted for each worker, so that none waits for its next one."""
+_MAX_CRASHES = 5
+"""How many times in a row workers may die before a job is taken to be the cause."""
 
 
 class Workers:
     """Runs pure jobs. A lost worker's jobs are run again, and each result is given once.
 
-    Use it in a `with` block, at the end of which no local worker is left.
+    Use it in a `with` block, which stops any local workers when it ends.
+
+    Attributes:
+        in_process: Whether jobs run in this very process.
+        shares_disk: Whether the workers see the same files as this process.
     """
 
     def __init__(self, workers: int = 1, scheduler: str | None = None) -> None:
-        self._count, self._scheduler = check_integer("workers", workers, 1, 1024), scheduler
+        self._count = check_integer("workers", workers, 1, 1024)
+        self._scheduler = scheduler
         if scheduler is not None and workers != 1:
             raise InputError(
                 "a cluster brings its own workers; give workers or scheduler, not both"
@@ -45,9 +58,7 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._pool:
-            self._pool.close()
-        self._pool = None
+        self._close_pool()
 
     def run(
         self,
@@ -57,22 +68,29 @@ class Workers:
         in_order: bool = False,
         waiting: Callable[[], None] = lambda: None,
     ) -> Iterator[tuple[J, R]]:
-        """Each job with its result, as it finishes or `in_order`. `waiting` is called meanwhile.
+        """Call `function` on each job, and yield each job with its result.
 
-        Only a few jobs are taken ahead, so there may be very many, and the caller may stop early.
+        Args:
+            function: What to do with a job. It must be possible to pickle both.
+            jobs: They are taken only a few at a time, so there may be very many of them, and the
+                caller may stop early.
+            in_order: Yield the results in the order of `jobs`, rather than as they finish.
+            waiting: Called about twice a second while workers are busy, to show progress.
         """
         if self.in_process:
             yield from ((job, function(job)) for job in jobs)
             return
-        queue, crashes = iter(jobs), 0
+        queue = iter(jobs)
+        crashes = 0
         running: dict[Future[bytes], J] = {}
         while True:
-            pool = self._pool = self._pool or _Processes(self._count)
-            for _, job in zip(range(2 * pool.size() - len(running)), queue, strict=False):
+            pool = self._open_pool()
+            room = max(_JOBS_PER_WORKER * pool.size() - len(running), 0)
+            for job in islice(queue, room):
                 running[pool.submit(_packed(function, job))] = job
             if not running:
                 return
-            awaited = list(running)[: 1 if in_order else None]
+            awaited = [next(iter(running))] if in_order else list(running)
             done = wait(awaited, timeout=0.5, return_when=FIRST_COMPLETED).done
             waiting()
             for future in done:
@@ -81,54 +99,76 @@ class Workers:
                     yield running.pop(future), pickle.loads(future.result())
             if any(map(_is_lost, done)):
                 crashes += 1
-                running = self._again(function, running, crashes)
+                if crashes >= _MAX_CRASHES:
+                    raise InputError(
+                        "workers keep dying, perhaps from a lack of memory or a bot's crash; "
+                        "use fewer workers, or a single one to see the cause"
+                    )
+                running = self._resubmit_lost(function, running)
 
-    def _again(
-        self, function: Callable[[J], R], running: dict[Future[bytes], J], crashes: int
+    def _resubmit_lost(
+        self, function: Callable[[J], R], running: dict[Future[bytes], J]
     ) -> dict[Future[bytes], J]:
-        """Submit unfinished jobs anew. One lost process breaks a whole local pool."""
-        if crashes >= _MOST_CRASHES:
-            raise InputError(
-                "workers keep dying, perhaps for want of memory or through a bot's crash; "
-                "use fewer, or one worker to see the cause"
-            )
-        if self._scheduler is None:
-            self.__exit__()
-        pool = self._pool = self._pool or _Processes(self._count)
-        again = {}
+        """`running`, in the same order, with a new future for each job that a crash has lost."""
+        # One dead process breaks a whole local pool, and every unfinished job in it.
+        is_local = self._scheduler is None
+        if is_local:
+            self._close_pool()
+        pool = self._open_pool()
+        renewed = {}
         for future, job in running.items():
-            kept = not _is_lost(future) if future.done() else self._scheduler is not None
-            again[future if kept else pool.submit(_packed(function, job))] = job
-        return again
+            lost = _is_lost(future) if future.done() else is_local
+            if lost:
+                renewed[pool.submit(_packed(function, job))] = job
+            else:
+                renewed[future] = job
+        return renewed
+
+    def _open_pool(self) -> "_Processes | _Cluster":
+        """The pool. Local processes are started only once there is a job for them."""
+        if self._pool is None:
+            self._pool = _Processes(self._count)
+        return self._pool
+
+    def _close_pool(self) -> None:
+        if self._pool is not None:
+            self._pool.close()
+        self._pool = None
 
 
 class _Processes:
-    """loky's pool, which starts afresh rather than fork, and needs no `if __name__` guard."""
+    """Local worker processes.
+
+    They come from loky, which starts fresh interpreters rather than fork (a fork can hang once
+    Numba or torch has threads), and which needs no `if __name__` guard in the user's script.
+    """
 
     def __init__(self, count: int) -> None:
         from loky import ProcessPoolExecutor
 
         self._count = count
-        # Without this, a student's `random.py` in the working folder would replace the library.
-        # loky's helper process takes it from our own environment.
-        variables, safe = ONE_THREAD | {_SAFE_PATH: "1"}, os.environ.get(_SAFE_PATH)
+        # Without PYTHONSAFEPATH, a student's `random.py` in the working folder would replace the
+        # library. loky's helper process inherits our own environment, so it is set there too.
+        variables = ONE_THREAD | {_SAFE_PATH: "1"}
+        was_set = _SAFE_PATH in os.environ
         os.environ[_SAFE_PATH] = "1"
         try:
             self._executor = ProcessPoolExecutor(
-                count, initializer=_serve, initargs=(os.getpid(),), env=variables
+                count, initializer=_prepare_worker, initargs=(os.getpid(),), env=variables
             )
         finally:
-            if safe is None:
+            if not was_set:
                 del os.environ[_SAFE_PATH]
 
     def size(self) -> int:
         return self._count
 
     def submit(self, packed: bytes) -> Future[bytes]:
-        future: Future[bytes] = Future()
+        future: Future[bytes]
         try:
             future = self._executor.submit(_run_packed, packed)
-        except BrokenExecutor as error:
+        except BrokenExecutor as error:  # It is reported as a lost job, like any other crash.
+            future = Future()
             future.set_exception(error)
         return future
 
@@ -151,19 +191,23 @@ class _Cluster:
                 f'no Dask scheduler answers at "{address}"; start one with `dask scheduler`, '
                 "and give the tcp:// address that it prints"
             ) from None
-        self._executor, self._address = self._client.get_executor(pure=False), address
-        self._size, self._counted = 1, 0.0
+        self._executor = self._client.get_executor(pure=False)
+        self._address = address
+        self._threads = 1
+        self._counted_at = 0.0
 
     def size(self) -> int:
+        """How many jobs can run at once. Workers come and go, so they are counted every second."""
         if self._client.status != "running":
             raise InputError(f"the scheduler at {self._address} has gone; start it again")
-        if time.monotonic() > self._counted + 1:
-            before, self._size = self._size, sum(self._client.nthreads().values())
-            if before and not self._size:
+        if time.monotonic() > self._counted_at + 1:
+            had_workers = self._threads > 0
+            self._threads = sum(self._client.nthreads().values())
+            if had_workers and self._threads == 0:
                 waiting = f"waiting for a worker; start one with `dask worker {self._address}`"
                 warnings.warn(waiting, stacklevel=2)
-            self._counted = time.monotonic()
-        return max(self._size, 1)
+            self._counted_at = time.monotonic()
+        return max(self._threads, 1)
 
     def submit(self, packed: bytes) -> Future[bytes]:
         future: Future[bytes] = self._executor.submit(_run_packed, packed)
@@ -175,14 +219,17 @@ class _Cluster:
 
 
 def _is_lost(future: Future[bytes]) -> bool:
+    """Whether a finished future's worker died, as opposed to its job raising an error."""
     if future.cancelled():
         return True
     error = future.exception()
-    lost = ("KilledWorker", "ShutdownExecutorError")  # Dask's and loky's, neither imported here
+    # Dask's and loky's errors are known by name, so that neither library has to be imported.
+    lost = ("KilledWorker", "ShutdownExecutorError")
     return isinstance(error, BrokenExecutor) or type(error).__name__ in lost
 
 
 def _packed(function: Callable[[J], R], job: J) -> bytes:
+    """A function and its job, ready to be sent to a worker."""
     try:
         return _pickled((function, job))
     except Exception as error:
@@ -190,12 +237,13 @@ def _packed(function: Callable[[J], R], job: J) -> bytes:
 
 
 def _run_packed(packed: bytes) -> bytes:
+    """Run a job in a worker, and pack its result for the way back."""
     function, job = pickle.loads(packed)
     return _pickled(function(job))
 
 
 def _pickled(value: object) -> bytes:
-    """`value` for another machine. cloudpickle also takes the lambdas and classes of a notebook."""
+    """Pickle `value` with cloudpickle, which also handles a notebook's lambdas and classes."""
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -205,12 +253,13 @@ def _pickled(value: object) -> bytes:
                 return Path, (value.as_posix(),)
             return super().reducer_override(value)
 
-    Pickler(file := io.BytesIO()).dump(value)
+    file = io.BytesIO()
+    Pickler(file).dump(value)
     return file.getvalue()
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it ends, even if it is killed."""
+def _prepare_worker(parent: int) -> None:
+    """Make this worker ignore Ctrl-C, and exit when its parent does, even if that is killed."""
     import psutil
 
     def watch() -> None:

@@ -1,13 +1,20 @@
-"""A score with its luck taken out, as a control variate: the idea behind AIVAT."""
+"""The method of control variates, which takes the luck of the cards out of a score.
+
+A control variate is a quantity that moves with the one being measured, and whose true mean is
+known. Here it is each deal's luck (see `matches/luck.py`), whose mean is exactly 0 whoever plays.
+We regress the deals' scores on their luck, and read the line off where the luck is 0. That
+measures the same thing as the plain score, with less noise. AIVAT uses the same idea in poker.
+"""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_experiments.stats.scores import Estimate, wilson
+from splunk_experiments.stats.scores import VIRTUAL_SQUARES, Estimate, score_of_deals
 
-_LEAST_DEALS = 10  # with fewer, the weight of luck cannot be estimated
+_MIN_DEALS = 10  # With fewer deals, the slope of the regression cannot be estimated.
+_NO_VARIATION = 1e-12
 
 
 @dataclass(frozen=True)
@@ -15,10 +22,12 @@ class Adjustment:
     """What taking the luck out did to a match's score.
 
     Attributes:
-        plain_score: The score with the luck left in, and `plain_interval` its 95% interval.
+        plain_score: The score with the luck left in.
+        plain_interval: The 95% interval of `plain_score`.
         luck_per_game: The first bot's mean luck.
-        weight: How much of the luck was subtracted: the share that cuts the variance most.
-        share_of_games: The share of the games that now gives the plain score's precision.
+        weight: How much of the luck was subtracted. It is the multiple that cuts the variance most.
+        share_of_games: The share of the games that the adjusted score needs in order to be as
+            precise as the plain score.
     """
 
     plain_score: float
@@ -30,26 +39,33 @@ class Adjustment:
 
 @dataclass
 class ControlVariate:
-    """Running sums of the products of 1, each deal's score, and its luck, whose true mean is 0."""
+    """A regression of score on luck, kept as running sums so that its memory is constant.
+
+    Attributes:
+        sums: `[3, 3]`, the sum over deals of the product of any two of 1, the score and the luck.
+    """
 
     sums: NDArray[np.float64] = field(default_factory=lambda: np.zeros((3, 3)))
 
     def add(self, scores: NDArray[np.float64], luck: NDArray[np.float64]) -> None:
-        """Count some deals, each by its mean over two games."""
+        """Count some deals. Both arrays are `[deals]`, and hold means over a deal's two games."""
         rows = np.stack([np.ones_like(scores), scores, luck])
         self.sums += np.einsum("ij,kj->ik", rows, rows)
 
     def adjusted(self, plain: Estimate) -> tuple[Estimate, Adjustment]:
-        """The score's regression on luck, read off where the luck is 0."""
-        deals, totals = int(self.sums[0, 0]), self.sums[0, 1:]
+        """The `plain` score with the luck taken out, and an account of what that changed."""
+        deals = int(self.sums[0, 0])
+        totals = self.sums[0, 1:]
+        mean_luck = float(totals[1]) / deals
         centred = self.sums[1:, 1:] - np.outer(totals, totals) / deals
-        (squares, shared), (_, luck_squares) = centred.tolist()
-        luck = float(totals[1]) / deals
-        if deals < _LEAST_DEALS or min(squares, luck_squares) < 1e-12:
-            return plain, Adjustment(plain.value, plain.interval, luck, 0.0, 1.0)
-        weight = shared / luck_squares
-        # The fitted weight is itself uncertain, which adds to what is left.
-        left = max(squares - weight * shared, 0.0) * deals / (deals - 3)
-        score = wilson(min(max(plain.value - weight * luck, 0.0), 1.0), left, deals)
-        share = (left + 0.5) / (squares + 0.5)  # with the virtual deals, as the intervals have it
-        return score, Adjustment(plain.value, plain.interval, luck, weight, share)
+        (score_squares, cross_products), (_, luck_squares) = centred.tolist()
+        if deals < _MIN_DEALS or min(score_squares, luck_squares) < _NO_VARIATION:
+            return plain, Adjustment(plain.value, plain.interval, mean_luck, 0.0, 1.0)
+
+        slope = cross_products / luck_squares
+        mean = min(max(plain.value - slope * mean_luck, 0.0), 1.0)
+        # The slope is itself an estimate, and the last factor allows for its error.
+        residual_squares = max(score_squares - slope * cross_products, 0.0) * deals / (deals - 3)
+        share_of_games = (residual_squares + VIRTUAL_SQUARES) / (score_squares + VIRTUAL_SQUARES)
+        adjustment = Adjustment(plain.value, plain.interval, mean_luck, slope, share_of_games)
+        return score_of_deals(mean, residual_squares, deals), adjustment

@@ -1,8 +1,26 @@
-"""Bradley–Terry ratings on the Elo scale, with intervals that allow for shared deals."""
+"""Bradley–Terry ratings on the Elo scale, with intervals that allow for shared deals.
+
+In the Bradley–Terry model each bot has a strength, and its expected score against another bot is
+the logistic function of the gap between their strengths. We fit all the strengths at once by
+maximum likelihood, so unlike Elo's running updates the result does not depend on the order of the
+games, and not every pair of bots has to meet.
+
+A bot that wins every game would have an infinite strength. So each pairing gets some *virtual
+draws*, which are drawn games that nobody played. There are two fits:
+
+- The *plain* fit has one virtual draw in every pairing. It gives the ratings.
+- In a large field those draws add up, and pull every rating towards the middle. *Firth's*
+  bias-reduced fit has only about one virtual draw for each bot. The intervals are laid around it.
+
+The textbook interval assumes independent games, but all pairings play the same deals. So the
+intervals use the sandwich estimator, with the deal as the sample (see `_margins`).
+
+In the shapes below, N is the number of bots and P is the number of pairings.
+"""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,135 +33,228 @@ from splunk_experiments.stats.scores import Z_95, Counts
 
 Numbers = NDArray[np.float64]
 
-_ELO = 400 / math.log(10)
-_CHUNK = 2**20  # numbers in scratch at a time
+_ELO_PER_STRENGTH = 400 / math.log(10)
 _FIRTH_ROUNDS = 3
+_MAX_NEWTON_STEPS = 500
+_CHUNK_SIZE = 2**20  # How many results are worked on at a time, which limits the memory used.
+
+
+class Ratings(NamedTuple):
+    """Each bot's Elo rating, `[N]`, and the low and high ends of its 95% interval, `[2, N]`."""
+
+    elo: Numbers
+    interval: Numbers
 
 
 def rate(
     pairs: Indices, points: NDArray[np.int8], anchor: int | None, weights: Numbers | None = None
-) -> tuple[Numbers, Numbers]:
-    """Each bot's Elo `[N]` and its 95% interval `[2, N]`, around a mean of 0 or the `anchor`.
+) -> Ratings:
+    """Rate the bots from the results of their pairings.
 
-    `pairs` `[P, 2]` are bots' indices, and `points` `[P, deals]` is what the first took from
-    each deal, in half points from 0 to 4. `weights` `[P]` is how much each pairing counts.
-
-    A rating has one virtual draw in every pairing, so that it is finite. In a large field those
-    add up to a bias, so the interval is laid around Firth's bias-reduced fit, which has fewer.
+    Args:
+        pairs: `[P, 2]`, the indices of the two bots in each pairing.
+        points: `[P, deals]`, the half points (0 to 4) that the first bot took from each deal.
+        anchor: The index of the bot that is rated 0. Without one, the mean rating is 0.
+        weights: `[P]`, how much each pairing counts. By default they all count once.
     """
-    bots, deals, ones = int(pairs.max()) + 1, points.shape[1], np.ones(len(pairs))
-    places = np.arange(len(pairs)).repeat(2), pairs.ravel()
-    signs = csr_array((np.tile([1.0, -1.0], len(pairs)), places))
-    won, weights = points.sum(axis=1, dtype=np.int64) / 2, ones if weights is None else weights
-    plain = firth = _Model(pairs, signs, weights, won, deals, ones, np.zeros(bots)).fitted()
+    bots = int(pairs.max()) + 1
+    plain = _Model(
+        pairs=pairs,
+        design=_design_matrix(pairs),
+        weights=np.ones(len(pairs)) if weights is None else weights,
+        points=points.sum(axis=1, dtype=np.int64) / 2,
+        games=np.full(len(pairs), 2 * points.shape[1]),
+        virtual_draws=np.ones(len(pairs)),
+        strengths=np.zeros(bots),
+    ).fitted()
+    firth = plain
     for _ in range(_FIRTH_ROUNDS):
-        firth = replace(firth, virtual=firth.leverages()).fitted()
+        firth = replace(firth, virtual_draws=firth.leverages()).fitted()
 
-    from_zero = np.eye(bots) - (1 / bots if anchor is None else np.arange(bots) == anchor)
-    rating, centre = from_zero @ plain.strengths, from_zero @ firth.strengths
-    margin = _margins(firth, points, from_zero @ firth.response())
-    interval = np.minimum(centre - margin, rating), np.maximum(centre + margin, rating)
-    return _ELO * rating, _ELO * np.stack(interval)
+    # This matrix subtracts the anchor's strength, or the mean strength, from every bot's.
+    origin = 1 / bots if anchor is None else np.arange(bots) == anchor
+    from_origin = np.eye(bots) - origin
+    rating = from_origin @ plain.strengths
+    centre = from_origin @ firth.strengths
+    margin = _margins(firth, points, from_origin @ firth.response())
+    interval = np.stack([np.minimum(centre - margin, rating), np.maximum(centre + margin, rating)])
+    return Ratings(_ELO_PER_STRENGTH * rating, _ELO_PER_STRENGTH * interval)
 
 
 def not_below(pairs: Indices, counts: Counts) -> NDArray[np.bool_]:
     """Whether the games limit how far each row's bot can be below each column's, `[N, N]`.
 
-    They do if the one took a point from the other, or from a bot that did, and so on. `counts`
-    `[P, 5]` is the pentanomial of each pair's first bot.
+    They do if the row's bot took a point from the column's, or from a bot that did, and so on.
+    Otherwise only the virtual draws keep the gap finite, and its size means nothing.
+
+    Args:
+        pairs: `[P, 2]`, the indices of the two bots in each pairing.
+        counts: `[P, 5]`, the pentanomial of each pairing's first bot.
     """
-    scored = np.zeros((pairs.max() + 1,) * 2, np.bool_)
-    scored[pairs[:, 0], pairs[:, 1]] = counts[:, 1:].any(axis=1)
-    scored[pairs[:, 1], pairs[:, 0]] = counts[:, :-1].any(axis=1)
-    reached: NDArray[np.bool_] = np.isfinite(shortest_path(scored, unweighted=True))
-    return reached
+    bots = pairs.max() + 1
+    first, second = pairs.T
+    took_a_point = np.zeros((bots, bots), np.bool_)
+    took_a_point[first, second] = counts[:, 1:].any(axis=1)
+    took_a_point[second, first] = counts[:, :-1].any(axis=1)
+    has_chain: NDArray[np.bool_] = np.isfinite(shortest_path(took_a_point, unweighted=True))
+    return has_chain
+
+
+def _design_matrix(pairs: Indices) -> csr_array:
+    """`[P, N]`, with 1 for each pairing's first bot and -1 for its second."""
+    rows = np.arange(len(pairs)).repeat(2)
+    signs = np.tile([1.0, -1.0], len(pairs))
+    return csr_array((signs, (rows, pairs.ravel())))
 
 
 @dataclass(frozen=True)
 class _Model:
-    """The strengths of N bots, as natural logarithms, and the P pairings that they explain.
+    """A Bradley–Terry model, together with the results that it explains.
 
     Attributes:
-        signs: `[P, N]`, 1 for a pairing's first bot and -1 for its second.
-        won: `[P]`, the first bot's points.
-        virtual: `[P]`, how many drawn games are added to those that were played.
+        pairs: `[P, 2]`, the indices of the two bots in each pairing.
+        design: `[P, N]`, the matrix that turns strengths into each pairing's gap.
+        weights: `[P]`, how much each pairing counts.
+        points: `[P]`, the points that the first bot took in all.
+        games: `[P]`, how many games were played.
+        virtual_draws: `[P]`, how many drawn games are added to those.
+        strengths: `[N]`, in units of natural log-odds.
     """
 
     pairs: Indices
-    signs: csr_array
+    design: csr_array
     weights: Numbers
-    won: Numbers
-    deals: int
-    virtual: Numbers
+    points: Numbers
+    games: NDArray[np.int64]
+    virtual_draws: Numbers
     strengths: Numbers
 
     def fitted(self) -> Self:
-        """With the likeliest strengths, by Newton's method."""
-        model, games = self, 2 * self.deals + self.virtual
-        for _ in range(500):
-            gaps = self.signs @ model.strengths
-            surplus = self.won + self.virtual / 2 - games * expit(gaps)
-            step = model.response() @ (self.signs.T @ (self.weights * surplus))
-            change = self.signs @ step
-            # Curvature grows by a factor of e at most as a gap closes by 1, so this cannot diverge.
-            closing = (-np.sign(gaps) * change).max()
-            model = replace(model, strengths=model.strengths + step / max(closing, 1))
-            if np.abs(change).max() < 1e-6:
+        """This model with the likeliest strengths, found by a damped Newton's method."""
+        points = self.points + self.virtual_draws / 2
+        games = self.games + self.virtual_draws
+        model = self
+        for _ in range(_MAX_NEWTON_STEPS):
+            gaps = self.design @ model.strengths
+            residuals = points - games * expit(gaps)
+            gradient = self.design.T @ (self.weights * residuals)
+            step = model.response() @ gradient
+            gap_changes = self.design @ step
+            # The curvature grows by a factor of at most e when a gap closes by 1. So a step that
+            # closes no gap by more than that cannot diverge.
+            most_closed = (-np.sign(gaps) * gap_changes).max()
+            model = replace(model, strengths=model.strengths + step / max(most_closed, 1))
+            if np.abs(gap_changes).max() < 1e-6:
                 return model
         raise ArithmeticError("the ratings did not converge")
 
     def game_variances(self) -> Numbers:
         """The variance of one game's points in each pairing, `[P]`."""
-        gaps = self.signs @ self.strengths
+        gaps = self.design @ self.strengths
         variances: Numbers = expit(gaps) * expit(-gaps)
         return variances
 
     def response(self) -> Numbers:
-        """How far each row's strength moves for one more point to each column's bot, `[N, N]`."""
-        information, (a, b) = np.zeros((len(self.strengths),) * 2), self.pairs.T
-        information[a, b] = information[b, a] = -self._curvatures()
+        """How far each row's strength moves if each column's bot takes one more point, `[N, N]`.
+
+        This is the inverse of the Fisher information.
+        """
+        bots = len(self.strengths)
+        first, second = self.pairs.T
+        information = np.zeros((bots, bots))
+        information[first, second] = information[second, first] = -self._curvatures()
         information -= np.diag(information.sum(axis=1))
-        return np.linalg.inv(information + 1).astype(np.float64)  # the 1 fixes the mean
+        # Only gaps matter, so the matrix is singular. Adding 1 everywhere fixes the mean strength.
+        return np.linalg.inv(information + 1).astype(np.float64)
 
     def leverages(self) -> Numbers:
-        """How much of its own gap each pairing decides, from 0 to 1: Firth's virtual draws."""
-        response, (a, b) = self.response(), self.pairs.T
-        variances: Numbers = response[a, a] + response[b, b] - 2 * response[a, b]
-        return self._curvatures() * variances
+        """How much of its own gap each pairing decides, from 0 to 1, `[P]`.
+
+        Firth's correction amounts to giving each pairing this many virtual draws.
+        """
+        response = self.response()
+        first, second = self.pairs.T
+        gap_variances: Numbers = (
+            response[first, first] + response[second, second] - 2 * response[first, second]
+        )
+        return self._curvatures() * gap_variances
 
     def _curvatures(self) -> Numbers:
-        return self.weights * (2 * self.deals + self.virtual) * self.game_variances()
+        """The Fisher information that each pairing holds about its own gap, `[P]`."""
+        return self.weights * (self.games + self.virtual_draws) * self.game_variances()
 
 
 def _margins(model: _Model, points: NDArray[np.int8], response: Numbers) -> Numbers:
-    """Half the width of each strength's interval, `[N]`.
+    """Half the width of each strength's 95% interval, `[N]`.
 
-    All pairings share a deal's luck, so the deal is the sample: this is Student's interval from
-    what each deal does to a strength (the sandwich estimator), with the virtual draws' variance.
+    With many deals this is simply Student's interval from what each deal does to a strength. The
+    other steps keep the coverage near 95% when there are only a few.
     """
-    deals, squares, fourths = model.deals, *np.zeros((2, len(response)))
-    size = max(_CHUNK // len(points), 1)
-    for first in range(0, deals, size):
-        luck = points[:, first : first + size] / 2 - model.won[:, None] / deals
-        shifts = response @ (model.signs.T @ (model.weights[:, None] * luck))
-        squares, fourths = squares + (shifts**2).sum(axis=1), fourths + (shifts**4).sum(axis=1)
-    freedom = max(deals - 1, 1)
-    measured = stdtrit(freedom, 0.975) ** 2 * squares * deals / freedom
+    deals = points.shape[1]
 
-    # At worst all the games of a deal go the same way for a bot, as they do among clones.
-    game, (virtual, worst, per_point) = model.game_variances(), np.zeros((3, len(response)))
-    of_virtual = model.virtual * (0.5 - game)
-    spread_at_worst = np.sqrt(4 * deals * game + of_virtual)
-    for bot, row in enumerate(response):
-        effects = np.abs(model.weights * (model.signs @ row))
-        virtual[bot], worst[bot] = effects**2 @ of_virtual, (effects @ spread_at_worst) ** 2
-        per_point[bot] = effects.max()
+    # 1. The sandwich estimator measures how much the strengths vary from deal to deal.
+    squares, fourth_powers = _influence_of_deals(model, points, response)
+    degrees_of_freedom = max(deals - 1, 1)
+    measured = stdtrit(degrees_of_freedom, 0.975) ** 2 * squares * deals / degrees_of_freedom
 
-    # A few deals may agree by chance. So two more of the worst kind are allowed for, and half as
-    # many for each deal that did stand out.
-    stood_out = squares**2 / (fourths + 1e-40)
-    unseen = worst * 2 / deals * 0.5**stood_out
-    wald = np.sqrt(np.minimum(measured + Z_95**2 * (virtual + unseen), Z_95**2 * worst))
-    wilson: Numbers = 2 * np.arcsinh(wald / 2)
-    wilson += per_point / 2  # the continuity correction
-    return wilson
+    # 2. A few deals may agree by accident. So we allow for two unseen deals of the worst kind, and
+    # halve that allowance for each deal that did stand out.
+    modelled = _modelled_variances(model, response)
+    deals_that_stood_out = squares**2 / (fourth_powers + 1e-40)
+    unseen = modelled.worst_case * 2 / deals * 0.5**deals_that_stood_out
+
+    # 3. These add up to the square of Wald's margin, which need never exceed the worst case.
+    squared_margin = measured + Z_95**2 * (modelled.of_virtual_draws + unseen)
+    wald = np.sqrt(np.minimum(squared_margin, Z_95**2 * modelled.worst_case))
+
+    # 4. On the log-odds scale, Wilson's margin is this function of Wald's. Points come in whole
+    # steps, so a continuity correction of half a point is added.
+    margins: Numbers = 2 * np.arcsinh(wald / 2) + modelled.shift_per_point / 2
+    return margins
+
+
+def _influence_of_deals(
+    model: _Model, points: NDArray[np.int8], response: Numbers
+) -> tuple[Numbers, Numbers]:
+    """How far each deal shifts each strength: the sums of the squares and fourth powers, `[N]`."""
+    pairings, deals = points.shape
+    mean_points = model.points[:, None] / deals
+    squares = np.zeros(len(response))
+    fourth_powers = np.zeros(len(response))
+    chunk = max(_CHUNK_SIZE // pairings, 1)
+    for start in range(0, deals, chunk):
+        deviations = points[:, start : start + chunk] / 2 - mean_points
+        shifts = response @ (model.design.T @ (model.weights[:, None] * deviations))
+        squares += (shifts**2).sum(axis=1)
+        fourth_powers += (shifts**4).sum(axis=1)
+    return squares, fourth_powers
+
+
+class _ModelledVariances(NamedTuple):
+    """What the model itself says about the uncertainty of each strength. Each array is `[N]`.
+
+    Attributes:
+        of_virtual_draws: The variance that the virtual draws would add if they were real games.
+        worst_case: The variance if all the games of a deal go the same way for a bot, as they do
+            against opponents that are copies of each other.
+        shift_per_point: The most that a single point can move the strength.
+    """
+
+    of_virtual_draws: Numbers
+    worst_case: Numbers
+    shift_per_point: Numbers
+
+
+def _modelled_variances(model: _Model, response: Numbers) -> _ModelledVariances:
+    game_variances = model.game_variances()
+    virtual_variances = model.virtual_draws * (0.5 - game_variances)
+    # A deal's two games have twice their usual variance when they always agree.
+    worst_deviations = np.sqrt(2 * model.games * game_variances + virtual_variances)
+
+    result = _ModelledVariances(*np.zeros((3, len(response))))
+    for bot, row in enumerate(response):  # One bot at a time, since `[N, P]` can be very large.
+        shifts = np.abs(model.weights * (model.design @ row))
+        result.of_virtual_draws[bot] = shifts**2 @ virtual_variances
+        result.worst_case[bot] = (shifts @ worst_deviations) ** 2
+        result.shift_per_point[bot] = shifts.max()
+    return result

@@ -1,1 +1,12 @@
-"""Tournaments: who plays (`entrants`), the playing (`run`), and what came of it (`results`)."""
+"""Tournaments among many bots. Start with `run`, which goes through these stages in order.
+
+1. `settings` holds what the user asked for.
+2. `planning` turns that into a `schedule.Plan`. On the way, `lineup` loads the `entrants`, and
+   `fingerprints` decides which of their stored games still count.
+3. `playing` plays the plan's fixtures, and keeps each one in the `tournament_folder`.
+4. `scoreboard` adds the fixtures up into `results`.
+5. `report` writes the page and the tables, in the `wording` that the terminal also uses.
+
+`exports` turns stored games into records. `checkpoints` rates a training run by holding a
+tournament among its checkpoints, and `rating_curve` tabulates and plots that.
+"""

@@ -1,37 +1,36 @@
-"""Rating every checkpoint of a training run, to see its strength grow."""
+"""Rating every checkpoint of a training run, to see how its strength grew.
+
+This is a gauntlet in which the baselines meet every checkpoint. A strong agent beats them all, so
+they soon stop measuring progress. Each checkpoint therefore meets its neighbours as well.
+"""
 
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from splunk_agents.names import as_spelled
 from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint
-from splunk_env.rules import RulesLike, as_rules
-from splunk_env.support.errors import InputError, escaped
+from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_env.support.errors import InputError
 from splunk_env.support.outputs import OR_FORCE, check_writable
 from splunk_env.support.text import PathLike
-from splunk_experiments.report.plots import new_plot, save_plot, show_steps
+from splunk_experiments.report.plots import save_plot
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
-from splunk_experiments.tournaments.entrants import entries_of, result_name
+from splunk_experiments.tournaments.entrants import Bots, Entry, entries_of, result_name
+from splunk_experiments.tournaments.planning import make_plan
+from splunk_experiments.tournaments.playing import play_plan
+from splunk_experiments.tournaments.rating_curve import curve_table, plot_curve
 from splunk_experiments.tournaments.report import report_files
-from splunk_experiments.tournaments.results import Scoreboard, TournamentResult
-from splunk_experiments.tournaments.run import Bots, make_plan, other_deals, play_plan
 from splunk_experiments.tournaments.schedule import Plan
-from splunk_experiments.tournaments.settings import Settings
+from splunk_experiments.tournaments.scoreboard import check_results_fit
+from splunk_experiments.tournaments.settings import Settings, change_of_deals
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 from splunk_experiments.training.run_folder import RunFolder
 from splunk_experiments.training.scoring import baselines
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_WORDS = {"": "", "lower": "at least", "upper": "at most", "unknown": "not measured"}
 
 
 def rate_checkpoints(
@@ -48,143 +47,135 @@ def rate_checkpoints(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Each checkpoint's `steps`, `elo`, `low` and `high`, with `honest` at 0, and its scores.
+    """Give each checkpoint of a training run an Elo rating, with `honest` at 0.
 
-    A checkpoint plays its two neighbours on each side, the baselines, and the bots in `against`,
-    by default under the run's own rules. `score/NAME` is its score against each of those bots,
-    and `score` is their mean. Where no game measured its gap to `honest`, `bound` is `"lower"`,
-    `"upper"` or `"unknown"`. Then `elo` is that bound, and the interval is open beyond it.
+    A checkpoint plays its two neighbours on each side, the baselines, and the bots in `against`. A
+    TD run plays at `depth=1`. A second call plays only the games that are new.
 
     Args:
-        out: The folder of this tournament, which gains `elo.png` and `elo.csv`. By default it is
-            `ratings` in the run's. A second call plays only what is new.
+        run: The folder of a training run.
+        rules: A `Rules`, the name of a preset, or the path of a TOML file. The default is the
+            run's own rules.
+        games: How many games each pairing plays. It must be even.
+        seed: Fixes the deals and the bots' random choices.
+        against: More bots for every checkpoint to play, given as `tournament` takes them.
+        out: The folder for the results, which include `elo.csv` and the plot `elo.png`. The
+            default is `ratings` inside `run`.
         force: Use `out` even if it holds something else, and replace any tournament there.
+        jokers: Add two jokers to the deck.
+        workers: How many local processes play. It does not change the result.
+        scheduler: The address of a Dask scheduler, whose workers then play instead.
+        progress: Show progress on stderr.
+
+    Returns:
+        A row for each checkpoint, with its `steps`, its `elo`, and the `low` and `high` ends of a
+        95% interval. `score/NAME` is its score against each baseline and each bot in `against`, and
+        `score` is the mean of those. `bound` is empty unless no game measured the gap to `honest`.
+        Then it is `"lower"`, `"upper"` or `"unknown"`, `elo` is that bound, and the interval is
+        open beyond it.
+
+    Raises:
+        InputError: If `run` has no checkpoints, a setting is not valid, or `out` cannot be used.
     """
     run = Path(run)
-    find_checkpoint(run)
-    trained, steps = RunFolder(run).read_settings(), checkpoint_steps(run)
-    rules = trained.rules if rules is None else as_rules(rules)
-    rules = rules.changed({"jokers": True} if jokers else {})
-    # At one turn's depth the rating is the network's own, and the games are quick.
-    names = [f"{run.as_posix()}@{step}" + ":depth=1" * (trained.method == "td") for step in steps]
-    settings = _settings(
-        Settings(rules=rules).changed({"games": games, "seed": seed}), names, against
+    find_checkpoint(run)  # This refuses a folder that has none.
+    rules = RunFolder(run).read_settings().rules if rules is None else as_rules(rules)
+    if jokers:
+        rules = rules.changed({"jokers": True})
+    checkpoints = _checkpoints_of(run)
+    settings = replace(
+        Settings(rules=rules).changed({"games": games, "seed": seed}),
+        bots=entries_of(list(checkpoints), Path()),
+        gauntlet=_opponents(rules, against),
+        anchor="honest",
     )
 
     folder = TournamentFolder(Path(out or run / "ratings"))
     earlier = _earlier_ratings(folder, run, settings, force)
-    table, picture = folder.path / "elo.csv", folder.path / "elo.png"
-    check_writable([] if force else [table, picture, *report_files(folder.path)], OR_FORCE)
-    plan, players = make_plan(settings, earlier, [result_name(name) for name in names])
-    board = Scoreboard(plan)
+    table_file = folder.path / "elo.csv"
+    plot_file = folder.path / "elo.png"
+    if not force:
+        check_writable([table_file, plot_file, *report_files(folder.path)], OR_FORCE)
+
+    steps_by_name = {result_name(name): steps for name, steps in checkpoints.items()}
+    plan, bots = make_plan(settings, earlier, list(steps_by_name))
+    check_results_fit(plan)
     with Workers(workers, scheduler) as pool, claimed(folder.path, new=not (earlier or force)):
         if earlier is None:
             folder.clear()
-        result = play_plan(plan, players, board, pool, folder, progress, force)
-        curve = _curve(result, plan.checkpoints)
-        curve.insert(0, "steps", steps)
-        write_csv(table, curve, force=force)
-        others = _as_bounds(result.standings.set_index("bot").drop(plan.checkpoints))
-        save_plot(picture, _plot(curve, others, f"{run.name} on {rules}"), force=force)
+        result = play_plan(plan, bots, pool, folder, progress, force)
+        curve = curve_table(result, steps_by_name)
+        write_csv(table_file, curve, force=force)
+        opponents = result.standings[~result.standings["bot"].isin(plan.checkpoints)]
+        save_plot(plot_file, plot_curve(curve, opponents, f"{run.name} on {rules}"), force=force)
     return curve
 
 
-def _settings(settings: Settings, checkpoints: list[str], against: Bots) -> Settings:
-    usual = baselines(settings.rules)
-    more = [
+def _checkpoints_of(run: Path) -> dict[str, int]:
+    """Each checkpoint's name as a bot, with its number of training steps, in order."""
+    # At a depth of one turn, the rating is the network's own, and the games are quick.
+    options = ":depth=1" if RunFolder(run).read_settings().method == "td" else ""
+    return {f"{run.as_posix()}@{steps}{options}": steps for steps in checkpoint_steps(run)}
+
+
+def _opponents(rules: Rules, against: Bots) -> tuple[Entry, ...]:
+    """The baselines, and those of `against` that are not baselines already."""
+    usual = baselines(rules)
+    extra = [
         entry
         for entry in entries_of(against, Path())
-        if entry.base is None or as_spelled(entry.name, usual) not in usual
+        if entry.is_object or as_spelled(entry.name, usual) not in usual
     ]
-    gauntlet = (*entries_of(usual, Path()), *more)
-    return replace(
-        settings, bots=entries_of(checkpoints, Path()), gauntlet=gauntlet, anchor="honest"
-    )
+    return (*entries_of(usual, Path()), *extra)
 
 
 def _earlier_ratings(
     folder: TournamentFolder, run: Path, settings: Settings, force: bool
 ) -> Plan | None:
-    """The ratings in `folder` that these can add to. Anything else there needs `force`."""
+    """The plan in `folder` if these ratings can add to it, or `None` if they start afresh."""
     if is_unused(folder.path) or not folder.path.is_dir():
-        check_unused(folder.path)
+        check_unused(folder.path)  # This refuses a file, even with `force`.
         return None
+    try:
+        return _plan_to_continue(folder, run, settings)
+    except InputError:
+        if force:
+            return None
+        raise
+
+
+def _plan_to_continue(folder: TournamentFolder, run: Path, settings: Settings) -> Plan:
+    """The plan in `folder`. It is refused unless it rates the same run on the same deals."""
+
+    def refusal(contents: str) -> InputError:
+        return InputError(f"{folder.path} holds {contents}; choose another --out, or add --force")
+
     if not folder.plan_file.exists():
-        held = "other files"
-    else:
-        try:
-            plan = folder.read_plan()
-        except InputError:
-            if force:
-                return None
-            raise
-        if not _rates_a_run(plan):
-            held = "another tournament"
-        elif run.resolve() not in {folder.path.resolve().parent, *_runs_in(plan)}:
-            held = "the ratings of another run"
-        elif change := other_deals(plan.settings, settings):
-            held = f"ratings with {change}"
-        else:
-            return plan
-    if force:
-        return None
-    raise InputError(f"{folder.path} holds {held}; choose another --out, or add --force")
+        raise refusal("other files")
+    plan = folder.read_plan()
+    if not _rates_a_run(plan):
+        raise refusal("another tournament")
+    is_inside_run = folder.path.resolve().parent == run.resolve()  # The run may have been renamed.
+    if not is_inside_run and run.resolve() not in _runs_in(plan):
+        raise refusal("the ratings of another run")
+    if change := change_of_deals(plan.settings, settings):
+        raise refusal(f"ratings with {change}")
+    return plan
 
 
 def _rates_a_run(plan: Plan) -> bool:
-    """Format 1 lists no `checkpoints`, so its ratings are known by who played."""
-    settings = plan.settings
-    return bool(plan.checkpoints) or (
-        [entry.name for entry in settings.gauntlet] == baselines(settings.rules)
-        and all(re.search(r"@\d+$", entry.name) for entry in settings.bots)
-    )
+    if plan.checkpoints:
+        return True
+    # Format 1 does not list the checkpoints, so its ratings are recognised by who played.
+    challengers = [entry.name for entry in plan.settings.gauntlet]
+    all_checkpoints = all(re.search(r"@\d+$", entry.name) for entry in plan.settings.bots)
+    return all_checkpoints and challengers == baselines(plan.settings.rules)
 
 
 def _runs_in(plan: Plan) -> set[Path]:
-    return {(e.base / e.name.rpartition("@")[0]).resolve() for e in plan.settings.bots if e.base}
-
-
-def _curve(result: TournamentResult, checkpoints: list[str]) -> pd.DataFrame:
-    ratings = _as_bounds(result.standings.set_index("bot").loc[checkpoints])
-    scores = result.cross_table.loc[checkpoints].drop(columns=checkpoints).sort_index(axis=1)
-    ratings.insert(3, "score", scores.mean(axis=1))
-    return ratings.join(scores.add_prefix("score/")).reset_index(drop=True)
-
-
-def _as_bounds(standings: pd.DataFrame) -> pd.DataFrame:
-    """`elo`, `low`, `high` and `bound`, without the figures that only virtual draws gave."""
-    table, bound = standings[["elo", "low", "high", "bound"]].copy(), standings["bound"]
-    table.loc[bound == "lower", "elo"] = table["low"]
-    table.loc[bound == "upper", "elo"] = table["high"]
-    table.loc[bound == "unknown", "elo"] = np.nan
-    table.loc[bound.isin(["upper", "unknown"]), "low"] = -np.inf
-    table.loc[bound.isin(["lower", "unknown"]), "high"] = np.inf
-    return table
-
-
-def _plot(curve: pd.DataFrame, others: pd.DataFrame, title: str) -> "Axes":
-    axes = new_plot(title, "training steps", "Elo, with 95% interval")
-    show_steps(axes)
-    rated = curve[curve["bound"] == ""]
-    if len(rated):
-        errors = [rated["elo"] - rated["low"], rated["high"] - rated["elo"]]
-        axes.errorbar(
-            rated["steps"], rated["elo"], errors, marker=".", capsize=2, label="checkpoints"
-        )
-    for bound, marker in ("lower", "^"), ("upper", "v"):
-        if len(rows := curve[curve["bound"] == bound]):
-            axes.plot(
-                rows["steps"],
-                rows["elo"],
-                marker,
-                color="C0",
-                fillstyle="none",
-                label=_WORDS[bound],
-            )
-    for colour, (name, bot) in enumerate(others.iterrows(), start=1):
-        label = f"{escaped(name)}, {_WORDS[bot['bound']]}".removesuffix(", ")
-        axes.axhline(bot["elo"], color=f"C{colour}", linewidth=1, linestyle="--", label=label)
-    legend = axes.figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return axes
+    """The folders of the runs whose checkpoints `plan` rates."""
+    return {
+        (entry.base / entry.name.rpartition("@")[0]).resolve()
+        for entry in plan.settings.bots
+        if entry.base is not None
+    }

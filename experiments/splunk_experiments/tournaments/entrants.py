@@ -1,12 +1,15 @@
-"""Who plays in a tournament: from names, folders and objects to distinct, named bots."""
+"""Who plays in a tournament.
+
+An `Entry` is what the user gave: a name, a folder or an object. An `Entrant` is one bot that was
+loaded from an entry, with the facts about it that the tournament's folder keeps.
+"""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from splunk_agents.names import built_in, is_built_in, load_bot
+from splunk_agents.names import BotLike, built_in, is_built_in, load_bot
 from splunk_agents.networks.checkpoints import run_name
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.source import Source
@@ -15,13 +18,19 @@ from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 
+Bots = BotLike | Iterable[BotLike] | Mapping[str, Bot]
+"""One name or bot object, a list of those, or a dictionary from names to bot objects."""
+
 
 @dataclass(frozen=True)
 class Entry:
-    """A bot as it was entered: a name, whose paths start from `base`, or an object.
+    """A bot, or a folder of bots, as it was entered.
 
     Attributes:
-        stored: Whether it was read from a tournament's folder, and not given just now.
+        name: The name or the path that was given, or an object's name.
+        base: The folder from which a relative path starts. It is `None` for an object.
+        bot: The object. A tournament's folder cannot keep it, so a stored entry lacks it.
+        stored: Whether the entry was read from a tournament's folder, rather than given just now.
     """
 
     name: str
@@ -29,8 +38,12 @@ class Entry:
     bot: Bot | None = None
     stored: bool = False
 
+    @property
+    def is_object(self) -> bool:
+        return self.base is None
+
     def load(self, rules: Rules) -> Bot:
-        """As `load_bot`, but a `.py` file that is there and cannot be read forfeits its games."""
+        """As `load_bot`, except that a `.py` file that cannot be read forfeits its games."""
         if self.bot is not None:
             return self.bot
         if self.base is None:
@@ -39,8 +52,10 @@ class Entry:
             )
         if is_built_in(self.name, self.base):
             return built_in(self.name, rules)
+
+        # Joining would drop the "./" that marks "./honest" as a folder.
         location = self.name if self.base == Path() else str(self.base / self.name)
-        is_file = os.path.isfile(location)  # noqa: PTH113 - `Path` raises on long names
+        is_file = os.path.isfile(location)  # noqa: PTH113 - `Path` raises on a very long name.
         if self.stored and not is_file and not run_name(location):
             raise InputError(
                 f'"{self.name}" is no longer at {location}, so it or the tournament has moved; '
@@ -57,12 +72,14 @@ class Entry:
 
 @dataclass(frozen=True)
 class Entrant:
-    """A bot in the field.
+    """A bot that plays. The names of these fields are also keys in `tournament.json`.
 
     Attributes:
-        fingerprint: Changes when the bot does, so that its stored games are no longer used.
-        challenger: Whether it is one of those who run the gauntlet.
-        barred: Whether it failed its trial, or `None` if it is yet to have one.
+        entry: Where to load it from.
+        view: The view that it uses, `"table"` or `"recall"`.
+        fingerprint: Changes when the bot does, so that its stored games are not used again.
+        challenger: Whether it is one of the bots that run the gauntlet.
+        barred: Whether it failed its trial, or `None` if it has yet to have one.
         notes: Whether it keeps notes during a game.
         trial_files: A digest of each file that it read in its trial.
     """
@@ -81,25 +98,32 @@ class Entrant:
 
 
 def result_name(name: str) -> str:
-    """What the results call an entry. A file's name may hold bytes that are no letters."""
+    """`name` as the results show it. Bytes in a file's name that are not UTF-8 are escaped."""
     return name.encode(errors="backslashreplace").decode()
 
 
-def entries_of(bots: Any, base: Path) -> tuple[Entry, ...]:
-    """The entries for one name or bot, a list of them, or a dictionary from names to objects."""
+def entries_of(bots: Bots, base: Path) -> tuple[Entry, ...]:
+    """The entries for the `bots` that a user gave. Relative paths start from `base`."""
     if isinstance(bots, Mapping):
         return tuple(Entry(str(name), bot=as_bot(bot)) for name, bot in bots.items())
-    if isinstance(bots, str | os.PathLike) or not isinstance(bots, Iterable):
-        bots = [bots]
+    listed = bots if isinstance(bots, Iterable) and not isinstance(bots, str) else [bots]
     entries: list[Entry] = []
-    for bot in bots:
+    for bot in listed:
         if isinstance(bot, str | os.PathLike):
             if not os.fspath(bot):
                 raise InputError("a bot's name is empty; remove it")
             entries.append(Entry(os.fspath(bot), base))
-            continue
-        # Objects often share a default name, and are told apart by their order.
-        name, taken = name_of(as_bot(bot)), {entry.name for entry in entries}
-        names = (f"{name} #{n}" if n > 1 else name for n in range(1, len(entries) + 2))
-        entries.append(Entry(next(n for n in names if n not in taken), bot=bot))
+        else:
+            taken = {entry.name for entry in entries}
+            entries.append(Entry(_unused_name(name_of(as_bot(bot)), taken), bot=bot))
     return tuple(entries)
+
+
+def _unused_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or else `name #2` and so on. Objects often share a default name."""
+    candidate = name
+    number = 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name} #{number}"
+    return candidate

@@ -1,7 +1,10 @@
-"""A tournament's games as records."""
+"""Writing a tournament's games as records.
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+The folder keeps the moves only of games with a file bot or an object. Any other game is played
+again, which gives the same moves, and is checked against its stored result.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +16,10 @@ from splunk_env.records import Record, action_letters, check_replaceable, write_
 from splunk_env.support.errors import InputError, check_integer, check_names
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.matches.loop import Job, play_job
-from splunk_experiments.tournaments.entrants import result_name
+from splunk_experiments.matches.loop import Job, Leg, play_job
+from splunk_experiments.tournaments.entrants import Entrant, result_name
 from splunk_experiments.tournaments.lineup import load_entrant
-from splunk_experiments.tournaments.schedule import Fixture, fixtures
-from splunk_experiments.tournaments.settings import Settings
+from splunk_experiments.tournaments.schedule import Fixture, Pairing, Plan, fixtures
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
 
@@ -30,69 +32,112 @@ def export_games(
     force: bool = False,
     progress: bool = True,
 ) -> int:
-    """Write games of the tournament in `folder` to the file `records`, and say how many.
+    """Write a stored tournament's games as records, for `replay`, `review` or `dataset`.
 
-    `bots` narrows them to one bot's or one pairing's, and `deal` to the deal of that number.
-    `force` replaces a file that is read-only, of another kind, or holds a person's game.
+    Args:
+        folder: The tournament's folder.
+        records: The file to write. Earlier records in it are replaced.
+        bots: One bot's name, for its games, or two names, for their games against each other. By
+            default every game is written.
+        deal: Write only the deal with this number, from both seats. Deals are numbered from 0.
+        force: Replace `records` even if it is read-only, holds a person's game, or holds
+            something other than records.
+        progress: Show progress on stderr.
+
+    Returns:
+        How many games were written.
+
+    Raises:
+        InputError: If there are no such games, or one of them must be played again and its bot
+            has changed.
     """
     stored = TournamentFolder(Path(folder))
     plan = stored.read_plan()
-    settings, field = plan.settings, {entrant.name: entrant for entrant in plan.field}
-    names = {
-        as_spelled(result_name(bot), field) for bot in ([bots] if isinstance(bots, str) else bots)
-    }
-    check_names("bot", names, field)
-    pairs = [(a, b) for a, b in plan.pairings() if names <= {a.name, b.name}]
-    if not pairs:
-        raise InputError(f"no game was between {' and '.join(bots)}; name two bots that met")
+    pairings = _pairings_of(plan, [bots] if isinstance(bots, str) else bots)
+    deals = range(plan.settings.games // 2)
     if deal is not None:
-        deal = check_integer("deal", deal, 0, settings.games // 2 - 1)
+        deal = check_integer("deal", deal, 0, deals[-1])
+        deals = range(deal, deal + 1)
     check_replaceable(records, force=force)
-    total = len(pairs) * (settings.games if deal is None else 2)
+    total = 2 * len(deals) * len(pairings)
 
-    @cache
-    def unchanged(name: str) -> Bot:
-        now, bot = load_entrant(field[name].entry, settings, plan.vouched)
-        if now.fingerprint != field[name].fingerprint:
-            raise InputError(f'"{name}" has changed since it played; use --resume first')
-        return bot
-
-    def games(bar: Progress) -> Iterator[Record]:
-        done = 0
-        for fixture in fixtures(pairs, settings.games):
-            if deal is None or deal in fixture.deals:
-                wanted = fixture.deals if deal is None else range(deal, deal + 1)
-                for record in _records(stored, settings, fixture, wanted, unchanged):
-                    yield record
-                    bar.update(done := done + 1)
+    def counted(games: Iterator[Record], bar: Progress) -> Iterator[Record]:
+        for done, record in enumerate(games, start=1):
+            yield record
+            bar.update(done)
 
     with Progress("export", total, "games", progress) as bar:
-        write_records(records, games(bar), force=force)
+        games = _StoredGames(stored, plan).records(pairings, deals)
+        write_records(records, counted(games, bar), force=force)
     return total
 
 
-def _records(
-    folder: TournamentFolder,
-    settings: Settings,
-    fixture: Fixture,
-    deals: range,
-    bot_named: Callable[[str], Bot],
-) -> Iterator[Record]:
-    leg, actions, first = folder.load(fixture), folder.actions(fixture), fixture.deals.start
-    if actions is None:
-        bots = bot_named(fixture.names[0]), bot_named(fixture.names[1])
-        job = Job(settings.rules, settings.seed, fixture.deals, bots, fixture.names, recorded=True)
+def _pairings_of(plan: Plan, bots: Sequence[str]) -> list[Pairing]:
+    """The pairings in which all of `bots` played."""
+    known = [entrant.name for entrant in plan.field]
+    names = {as_spelled(result_name(bot), known) for bot in bots}
+    check_names("bot", names, known)
+    pairings = [
+        (first, second) for first, second in plan.pairings() if names <= {first.name, second.name}
+    ]
+    if not pairings:
+        raise InputError(f"no game was between {' and '.join(bots)}; name two bots that met")
+    return pairings
+
+
+class _StoredGames:
+    """Rebuilds the records of the games in a tournament's folder."""
+
+    def __init__(self, folder: TournamentFolder, plan: Plan) -> None:
+        self._folder = folder
+        self._plan = plan
+        self._rules = plan.settings.rules
+        self._seed = plan.settings.seed
+        self._loaded_bots: dict[str, Bot] = {}
+
+    def records(self, pairings: list[Pairing], deals: range) -> Iterator[Record]:
+        """The games that `pairings` played on `deals`."""
+        for fixture in fixtures(pairings, self._plan.settings.games):
+            rows = [row for row, deal in enumerate(fixture.deals) if deal in deals]
+            if not rows:
+                continue
+            leg = self._folder.load(fixture)
+            actions = self._folder.actions(fixture)
+            if actions is None:
+                played = self._play_again(fixture, leg)
+                yield from (played[row] for row in rows)
+            else:
+                for row in rows:
+                    game = self._game_after(fixture.deals[row], actions[row])
+                    yield Record.of(game, fixture.names, leg.forfeit(row))
+
+    def _game_after(self, deal: int, actions: str) -> Game:
+        game = Game(self._rules, self._seed, deal)
+        letters = action_letters(self._rules)
+        for letter in actions:
+            game.step(letters.index(letter))
+        return game
+
+    def _play_again(self, fixture: Fixture, stored: Leg) -> list[Record]:
+        """Play the whole fixture, since a bot's random choices depend on all of its games."""
+        first, second = (self._unchanged_bot(entrant) for entrant in fixture.seats)
+        job = Job(
+            self._rules, self._seed, fixture.deals, (first, second), fixture.names, recorded=True
+        )
         again = play_job(job)
-        if np.any((again.half_points != leg.half_points) | (again.turns != leg.turns)):
+        if np.any((again.half_points != stored.half_points) | (again.turns != stored.turns)):
             raise InputError(
                 f"{' against '.join(fixture.names)} no longer plays out as it did; "
-                f"use the platform and versions in {folder.path / 'versions.json'}"
+                f"use the platform and versions in {self._folder.path / 'versions.json'}"
             )
-        yield from again.records[deals.start - first : deals.stop - first]
-        return
-    letters = action_letters(settings.rules)
-    for number in deals:
-        game = Game(settings.rules, settings.seed, number)
-        for letter in actions[number - first]:
-            game.step(letters.index(letter))
-        yield Record.of(game, fixture.names, leg.forfeit(number - first))
+        return again.records
+
+    def _unchanged_bot(self, entrant: Entrant) -> Bot:
+        if entrant.name not in self._loaded_bots:
+            current, bot = load_entrant(entrant.entry, self._plan.settings, self._plan.vouched)
+            if current.fingerprint != entrant.fingerprint:
+                raise InputError(
+                    f'"{entrant.name}" has changed since it played; use --resume first'
+                )
+            self._loaded_bots[entrant.name] = bot
+        return self._loaded_bots[entrant.name]

@@ -1,102 +1,153 @@
-"""Playing a plan: the file bots' trials, and then every job that is not stored."""
+"""Playing a plan: first the file bots' trials, and then every fixture that is not yet stored."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.bots.protocol import Bot
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
-from splunk_experiments.matches.jobs import run_jobs
-from splunk_experiments.matches.loop import Job
-from splunk_experiments.matches.match import play_all
+from splunk_experiments.matches.jobs import play_all, run_jobs
+from splunk_experiments.matches.loop import Job, Leg
 from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.workers import Workers
-from splunk_experiments.tournaments.results import Scoreboard
+from splunk_experiments.tournaments.planning import files_changed
+from splunk_experiments.tournaments.report import write_report
+from splunk_experiments.tournaments.results import TournamentResult
 from splunk_experiments.tournaments.schedule import Fixture, Plan, fixtures
+from splunk_experiments.tournaments.scoreboard import Scoreboard
+from splunk_experiments.tournaments.settings import Settings
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
 
-def hold_trials(
-    plan: Plan, players: dict[str, Bot], pool: Workers, folder: TournamentFolder | None, shown: bool
-) -> Plan:
-    """Try out the file bots, and bar those that fail in both `players` and the plan."""
-    field = {entrant.name: entrant for entrant in plan.field}
-    untried = {
-        name: bot
-        for name, bot in players.items()
-        if isinstance(bot, FileBot) and field[name].barred is None
-    }
-    jobs = [trial_job(bot, plan.settings.rules, plan.settings.seed) for bot in untried.values()]
-    with Progress("trials", len(jobs), "bots", shown) as bar:
-        for done, (job, trial) in enumerate(run_jobs(jobs, pool), start=1):
-            name, fault = job.names[0], barring_fault(trial)
-            players[name] = replace(untried[name], barred=fault)
-            field[name] = replace(field[name], barred=fault is not None, trial_files=trial.files[0])
-            if fault:
-                bar.say(f"{name} forfeits every game: {fault.reason}")
-            if folder:
-                folder.log(name, "in its trial", trial.output[0])
-            bar.update(done)
-    return replace(plan, field=list(field.values()))
-
-
-def play_missing(
+def play_plan(
     plan: Plan,
-    players: dict[str, Bot],
+    bots: dict[str, Bot],
     pool: Workers,
     folder: TournamentFolder | None,
-    board: Scoreboard,
-    shown: bool,
-) -> None:
-    """Put every job on the `board`: from the folder if it is there, and else by playing it."""
-    settings, pairs = plan.settings, plan.pairings()
-    missing = {
-        (fixture.names, fixture.deals): fixture
-        for fixture in fixtures(pairs, settings.games)
-        if not (folder and _restore(fixture, players, folder, board))
-    }
+    progress: bool,
+    force: bool = False,
+) -> TournamentResult:
+    """Play whatever `folder` lacks, and write its report. The caller must have claimed it."""
+    organiser = Organiser(plan.settings, dict(bots), pool, folder, progress)
+    if folder:
+        folder.write_plan(plan)  # From here on, a killed run can be resumed.
+    plan = organiser.hold_trials(plan)
+    if folder:
+        folder.write_plan(plan)
 
-    def job(fixture: Fixture) -> Job:
-        first, second = (players[name] for name in fixture.names)
-        # Other bots' games can be played again on demand, and would come out the same.
-        recorded = folder is not None and any(
-            entrant.entry.base is None or isinstance(players[entrant.name], FileBot)
+    board = Scoreboard(plan)
+    for fixture, leg in organiser.results_of(fixtures(plan.pairings(), plan.settings.games)):
+        board.add(fixture, leg)
+
+    result = board.result(folder.path if folder else None)
+    if folder:
+        write_report(folder.path, result, force)
+    return result
+
+
+@dataclass
+class Organiser:
+    """Gets a tournament's games played and stored. It does not decide who meets whom.
+
+    Attributes:
+        settings: The rules and the seed come from here.
+        bots: The bots by name.
+        pool: Where the games are played.
+        folder: Where they are stored, if anywhere.
+        progress: Whether to show progress.
+    """
+
+    settings: Settings
+    bots: dict[str, Bot]
+    pool: Workers
+    folder: TournamentFolder | None
+    progress: bool
+
+    def hold_trials(self, plan: Plan) -> Plan:
+        """Try out the new file bots. Those that fail are barred in `bots` and in the new plan."""
+        field = {entrant.name: entrant for entrant in plan.field}
+        untried = {
+            name: bot
+            for name, bot in self.bots.items()
+            if isinstance(bot, FileBot) and field[name].barred is None
+        }
+        jobs = [trial_job(bot, self.settings.rules, self.settings.seed) for bot in untried.values()]
+        with Progress("trials", len(jobs), "bots", self.progress) as bar:
+            for done, (job, trial) in enumerate(run_jobs(jobs, self.pool), start=1):
+                name = job.names[0]
+                fault = barring_fault(trial)
+                self.bots[name] = replace(untried[name], barred=fault)
+                field[name] = replace(
+                    field[name], barred=fault is not None, trial_files=trial.files[0]
+                )
+                if fault:
+                    bar.say(f"{name} forfeits every game: {fault.reason}")
+                if self.folder:
+                    self.folder.log(name, "in its trial", trial.output[0])
+                bar.update(done)
+        return replace(plan, field=list(field.values()))
+
+    def results_of(self, wanted: Iterable[Fixture]) -> Iterator[tuple[Fixture, Leg]]:
+        """Yield each fixture with its results: the stored ones first, and the rest as played."""
+        missing: dict[tuple[tuple[str, str], range], Fixture] = {}
+        total_games = 0
+        stored_games = 0
+        for fixture in wanted:
+            total_games += len(fixture.deals)
+            leg = self._stored_leg(fixture)
+            if leg is None:
+                missing[fixture.names, fixture.deals] = fixture
+            else:
+                stored_games += len(fixture.deals)
+                yield fixture, leg
+
+        jobs = map(self._job_for, missing.values())
+        with Progress("tournament", total_games, "games", self.progress) as bar:
+            for job, leg in play_all(jobs, self.pool, bar, done=stored_games):
+                fixture = missing[job.names, job.deals]
+                self._store(fixture, leg)
+                yield fixture, leg
+
+    def _job_for(self, fixture: Fixture) -> Job:
+        first, second = fixture.names
+        # Games between built-in bots and training runs can be played again on demand, with the
+        # same result. Those of files and objects may not be, so their moves are kept.
+        needs_moves = any(
+            entrant.entry.is_object or isinstance(self.bots[entrant.name], FileBot)
             for entrant in fixture.seats
         )
-        rules, seed = settings.rules, settings.seed
-        return Job(rules, seed, fixture.deals, (first, second), fixture.names, recorded, True)
+        return Job(
+            self.settings.rules,
+            self.settings.seed,
+            fixture.deals,
+            bots=(self.bots[first], self.bots[second]),
+            names=fixture.names,
+            recorded=needs_moves and self.folder is not None,
+            counts_calls=True,
+        )
 
-    total = len(pairs) * settings.games
-    done = total - sum(len(deals) for _, deals in missing)
-    with Progress("tournament", total, "games", shown) as bar:
-        for played, leg in play_all(map(job, missing.values()), pool, bar, done=done):
-            fixture = missing[played.names, played.deals]
-            board.add(fixture, leg)
-            if folder:
-                folder.save(fixture, leg)
-                for seat, name in enumerate(played.names):
-                    heading = f"in seat {seat} against {played.names[1 - seat]}"
-                    folder.log(name, heading, leg.output[seat])
+    def _stored_leg(self, fixture: Fixture) -> Leg | None:
+        """The fixture's results, if the folder has them and they can still be trusted."""
+        if self.folder is None or not self.folder.has(fixture):
+            return None
+        try:
+            leg = self.folder.load(fixture)
+        except InputError as error:  # Its message ends "--resume plays its games".
+            warnings.warn(f"{error} again now", stacklevel=2)
+            return None
+        for name, files in zip(fixture.names, leg.files, strict=True):
+            if files_changed(self.bots[name], files):
+                # Remove it at once, or a kill could leave old and new games side by side.
+                self.folder.discard(fixture)
+                return None
+        return leg
 
-
-def files_changed(bot: Bot, files: dict[str, str]) -> bool:
-    """Whether any of the `files` that `bot` once read is now different."""
-    return isinstance(bot, FileBot) and bool(bot.source.changed(files))
-
-
-def _restore(
-    fixture: Fixture, players: dict[str, Bot], folder: TournamentFolder, board: Scoreboard
-) -> bool:
-    if not folder.has(fixture):
-        return False
-    try:
-        leg = folder.load(fixture)
-    except InputError as error:
-        warnings.warn(f"{error} again now", stacklevel=2)
-        return False
-    if any(map(files_changed, (players[name] for name in fixture.names), leg.files)):
-        folder.discard(fixture)  # now, or a kill would leave old and new games side by side
-        return False
-    board.add(fixture, leg)
-    return True
+    def _store(self, fixture: Fixture, leg: Leg) -> None:
+        if self.folder is None:
+            return
+        self.folder.save(fixture, leg)
+        for seat, name in enumerate(fixture.names):
+            opponent = fixture.names[1 - seat]
+            self.folder.log(name, f"in seat {seat} against {opponent}", leg.output[seat])

@@ -1,4 +1,4 @@
-"""A tournament's page, picture and CSV files."""
+"""Writing a tournament's CSV files, its picture and its page, whose template is `report.html`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,78 +10,113 @@ from splunk_env.support.errors import escaped
 from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.report.spreadsheets import write_csv
-from splunk_experiments.tournaments.results import TournamentResult
+from splunk_experiments.tournaments.results import Bound, TournamentResult
 from splunk_experiments.tournaments.wording import memory_of, rating_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TABLES = ("standings", "pairings", "forfeits", "lengths")
-_REASONS_SHOWN = 5  # for each bot; the CSV file has them all
+_TEMPLATE = Path(__file__).with_suffix(".html")
+_PLAIN_TABLES = ("standings", "pairings", "forfeits", "lengths")
+_REASONS_PER_BOT = 5  # The page shows this many kinds of forfeit. The CSV file has them all.
+_MAX_LABEL_LENGTH = 40
+
+# People with any kind of colour vision can tell these two apart.
+_WINNING_BLUE = "60, 130, 210"
+_LOSING_ORANGE = "235, 130, 40"
 
 
 def report_files(folder: Path) -> list[Path]:
-    """What `write_report` writes."""
-    tables = (f"{name}.csv" for name in (*_TABLES, "cross_table"))
+    """The files that `write_report` writes."""
+    tables = [f"{name}.csv" for name in (*_PLAIN_TABLES, "cross_table")]
     return [folder / name for name in (*tables, "standings.png", "report.html")]
 
 
 def write_report(folder: Path, result: TournamentResult, force: bool = False) -> None:
-    for name in _TABLES:
+    for name in _PLAIN_TABLES:
         write_csv(folder / f"{name}.csv", getattr(result, name), force=force)
+    # The index becomes a column named "bot", and one of the bots may have that name too.
     cross_table = result.cross_table.reset_index(allow_duplicates=True)
     write_csv(folder / "cross_table.csv", cross_table, force=force)
     save_plot(folder / "standings.png", _plot_standings(result), force=force)
+    _write_page(folder / "report.html", result, force)
 
-    standings, lengths = result.standings, result.lengths
-    least, most = standings["low"].min(), standings["high"].max()
+
+def _write_page(path: Path, result: TournamentResult, force: bool) -> None:
+    lowest = result.standings["low"].min()
+    highest = result.standings["high"].max()
+
+    def percent_along(elo: float) -> float:
+        """Where a rating lies on the page's scale, which has a margin of 2% at each end."""
+        return round(float(2 + 96 * (elo - lowest) / (highest - lowest)), 2)
+
     write_page(
-        folder / "report.html",
-        Path(__file__).with_suffix(".html"),
+        path,
+        _TEMPLATE,
         force=force,
         result=result,
-        bots=standings.to_dict("records"),
-        along=lambda elo: round(2 + 96 * (elo - least) / (most - least), 2),
+        bots=result.standings.to_dict("records"),
         cells={(row["bot"], row["opponent"]): row for row in result.pairings.to_dict("records")},
+        forfeits=result.forfeits.groupby("bot").head(_REASONS_PER_BOT).to_dict("records"),
+        lengths=_plot_lengths(result.lengths).figure if len(result.lengths) else None,
+        percent_along=percent_along,
         rating_of=rating_of,
         memory_of=memory_of,
-        heat=_heat,
-        share=lambda value: "–" if np.isnan(value) else f"{value:.1%}",
-        lengths=_plot_lengths(lengths).figure if len(lengths) else None,
-        forfeits=result.forfeits.groupby("bot").head(_REASONS_SHOWN).to_dict("records"),
+        cell_colour=_cell_colour,
+        percentage=_percentage,
     )
 
 
-def _heat(score: float) -> str:
-    """Blue for a win and orange for a loss, which people with any colour vision can tell apart."""
-    colour = "60, 130, 210" if score > 0.5 else "235, 130, 40"
-    return f"rgba({colour}, {0.75 * abs(2 * score - 1) ** 0.7:.2f})"
+def _cell_colour(score: float) -> str:
+    """The background of a cell of the cross-table, which deepens as its score leaves 0.5."""
+    colour = _WINNING_BLUE if score > 0.5 else _LOSING_ORANGE
+    opacity = 0.75 * abs(2 * score - 1) ** 0.7
+    return f"rgba({colour}, {opacity:.2f})"
+
+
+def _percentage(share: float) -> str:
+    return "–" if np.isnan(share) else f"{share:.1%}"
 
 
 def _plot_standings(result: TournamentResult) -> "Axes":
-    table = result.standings[::-1]
+    """A line for each bot's interval, with a dot at its rating or an arrow if that is a bound."""
+    table = result.standings[::-1]  # Rows are drawn from the bottom up.
     title = f"{result.rules}, {result.games:,} games to a pairing"
-    axes = new_plot(title, "Elo, with 95% interval", "", min(1.2 + 0.28 * len(table), 100))
+    height = min(1.2 + 0.28 * len(table), 100)
+    axes = new_plot(title, "Elo, with 95% interval", "", height)
     rows = np.arange(len(table))
     axes.hlines(rows, table["low"], table["high"], linewidth=2)
-    for bound, end, marker in ("", "elo", "o"), ("lower", "high", ">"), ("upper", "low", "<"):
-        such = (table["bound"] == bound).to_numpy()
-        axes.plot(table[end][such], rows[such], marker, markersize=4, color="#1d2330")
-    names = [escaped(" ".join(name.split())) for name in table["bot"]]
-    labels = [name if len(name) <= 40 else "…" + name[-39:] for name in names]
-    axes.set_yticks(rows, labels, parse_math=False)
+    markers = [(Bound.NONE, "elo", "o"), (Bound.LOWER, "high", ">"), (Bound.UPPER, "low", "<")]
+    for bound, column, marker in markers:
+        chosen = (table["bound"] == bound).to_numpy()
+        axes.plot(table[column][chosen], rows[chosen], marker, markersize=4, color="#1d2330")
+    axes.set_yticks(rows, [_label(name) for name in table["bot"]], parse_math=False)
     axes.set_ylim(-0.6, len(table) - 0.4)
     axes.grid(color="#e8ebf0")
     axes.set_axisbelow(True)
     return axes
 
 
+def _label(name: str) -> str:
+    """A bot's name on one line. A long one keeps its end, which is where paths differ."""
+    label = escaped(" ".join(name.split()))
+    if len(label) > _MAX_LABEL_LENGTH:
+        return "…" + label[-(_MAX_LABEL_LENGTH - 1) :]
+    return label
+
+
 def _plot_lengths(lengths: pd.DataFrame) -> "Axes":
-    turns, games = lengths["turns"].to_numpy(), lengths["games"].to_numpy()
-    median, tail = turns[np.searchsorted(games.cumsum(), np.array([0.5, 0.99]) * games.sum())]
-    title = f"mean {turns @ games / games.sum():,.0f}, median {median:,}, longest {turns[-1]:,}"
+    """A histogram of the number of turns in a game."""
+    turns = lengths["turns"].to_numpy()
+    games = lengths["games"].to_numpy()
+    mean = turns @ games / games.sum()
+    median = turns[np.searchsorted(games.cumsum(), 0.5 * games.sum())]
+    percentile_99 = turns[np.searchsorted(games.cumsum(), 0.99 * games.sum())]
+
+    title = f"mean {mean:,.0f}, median {median:,}, longest {turns[-1]:,}"
     axes = new_plot(title, "turns (the longest 1% of games are in the last bar)", "games", 3)
-    width = 2 * (tail // 100 + 1)  # even, since the winning seat often fixes a length's parity
-    bins = np.arange(0, tail + width + 1, width).tolist()
-    axes.hist(np.minimum(turns, tail), bins, weights=games, rwidth=0.9)
+    # The winning seat often decides whether a length is odd, so an odd width would look ragged.
+    bar_width = 2 * (percentile_99 // 100 + 1)
+    edges = np.arange(0, percentile_99 + bar_width + 1, bar_width).tolist()
+    axes.hist(np.minimum(turns, percentile_99), edges, weights=games, rwidth=0.9)
     return axes

@@ -1,31 +1,25 @@
-"""A tournament, from top to bottom."""
+"""Running a tournament from start to finish, and reading a finished one."""
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.names import BotLike, as_spelled, is_built_in
-from splunk_env.bots.protocol import Bot, fingerprint_of
 from splunk_env.rules import RulesLike
-from splunk_env.support.errors import InputError, check_names
+from splunk_env.support.errors import InputError
 from splunk_env.support.outputs import check_writable
 from splunk_env.support.text import PathLike
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
-from splunk_experiments.tournaments.entrants import Entry
-from splunk_experiments.tournaments.lineup import Lineup, load_lineup
-from splunk_experiments.tournaments.playing import files_changed, hold_trials, play_missing
-from splunk_experiments.tournaments.report import report_files, write_report
-from splunk_experiments.tournaments.results import Scoreboard, TournamentResult
+from splunk_experiments.tournaments.entrants import Bots
+from splunk_experiments.tournaments.planning import make_plan
+from splunk_experiments.tournaments.playing import play_plan
+from splunk_experiments.tournaments.report import report_files
+from splunk_experiments.tournaments.results import TournamentResult
 from splunk_experiments.tournaments.schedule import Plan, fixtures
-from splunk_experiments.tournaments.settings import Settings
+from splunk_experiments.tournaments.scoreboard import Scoreboard, check_results_fit
+from splunk_experiments.tournaments.settings import Settings, change_of_deals
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
-
-Bots = BotLike | Iterable[BotLike] | Mapping[str, Bot]
 
 
 def tournament(
@@ -42,96 +36,79 @@ def tournament(
     progress: bool = True,
     **changes: Any,
 ) -> TournamentResult:
-    """Play every pairing on the same deals from both seats, and rate the bots.
+    """Play every pairing of some bots on the same deals from both seats, and rate the bots.
 
-    Arguments win over the TOML file `config`, which wins over a resumed tournament's own settings
-    or the defaults: the `open` rules, 1,000 games to a pairing, and seed 0.
+    A setting that is not given here comes from `config`. Failing that, it comes from the tournament
+    that is being resumed, and failing that, it has its default.
 
     Args:
-        bots: Names, folders of bots and bot objects, or a dictionary of named objects.
+        bots: A list of bots' names, folders of bots and bot objects, or a dictionary from names to
+            bot objects. The path of a `.toml` file by itself is taken as `config`.
+        rules: A `Rules`, the name of a preset, or the path of a TOML file. The default is `"open"`.
+        games: How many games each pairing plays. It must be even, and the default is 1,000.
+        seed: Fixes the deals and the bots' random choices. The default is 0.
         out: A new folder for the results and the report. Without one, nothing is written.
-        resume: Play only the games that `out` lacks.
-        workers: How many local processes play. Like `scheduler`, the address of a Dask cluster,
-            it changes no result.
-        changes: `gauntlet`, the bots that meet all the others, who then do not meet each other;
-            `anchor`, the bot rated 0; `view="table"`, which admits only table players; `jokers`;
-            and a file bot's `move_time`, `memory` and `start_time`, as in `match`.
+        config: A TOML file whose keys are `bots`, `rules`, `games`, `seed` and those of `changes`.
+        resume: Continue the tournament in `out`, and play only the games that it lacks.
+        workers: How many local processes play. It does not change the result.
+        scheduler: The address of a Dask scheduler, whose workers then play instead.
+        progress: Show progress on stderr.
+        **changes: Further settings. `gauntlet` lists bots that meet all the others, who then do not
+            meet each other. `anchor` names the bot that is rated 0, in place of the mean.
+            `view="table"` admits only bots that use the table view and keep no notes.
+            `jokers=True` adds two jokers. `move_time`, `memory` and `start_time` are the limits of
+            file bots, as in `match`.
+
+    Returns:
+        The standings and the other tables.
+
+    Raises:
+        InputError: If a setting is not valid, a named bot cannot be loaded, or `out` cannot be
+            used. A broken bot file raises nothing, and forfeits its games.
     """
     folder = None if out is None else TournamentFolder(Path(out))
     earlier = _earlier_plan(folder, resume)
-    check_writable(report_files(folder.path) if folder else [])
+    if folder:
+        check_writable(report_files(folder.path))
+
+    if config is None and (config := _lone_toml_file(bots)):
+        bots = None
     changes |= {"bots": bots, "rules": rules, "games": games, "seed": seed}
-    settings = _settings(earlier, config, {k: v for k, v in changes.items() if v is not None})
-    plan, players = make_plan(settings, earlier, earlier.checkpoints if earlier else [])
-    board = Scoreboard(plan)
+    given = {name: value for name, value in changes.items() if value is not None}
+    settings = _settings(earlier, config, given)
+
+    plan, loaded_bots = make_plan(settings, earlier, earlier.checkpoints if earlier else [])
+    check_results_fit(plan)
     with (
         Workers(workers, scheduler) as pool,
         claimed(folder.path, new=earlier is None) if folder else nullcontext(),
     ):
-        return play_plan(plan, players, board, pool, folder, progress)
+        return play_plan(plan, loaded_bots, pool, folder, progress)
 
 
 def read_tournament(folder: PathLike) -> TournamentResult:
-    """The results in a finished tournament's folder. It needs none of the bots."""
+    """Read the results of a finished tournament. None of its bots is needed.
+
+    Args:
+        folder: The folder that `tournament` was given as `out`.
+
+    Returns:
+        The same tables that `tournament` returned.
+
+    Raises:
+        InputError: If the folder holds no tournament, or an unfinished or damaged one.
+    """
     stored = TournamentFolder(Path(folder))
     plan = stored.read_plan()
+    check_results_fit(plan)
     board = Scoreboard(plan)
     for fixture in fixtures(plan.pairings(), plan.settings.games):
         board.add(fixture, stored.load(fixture))
     return board.result(stored.path)
 
 
-def make_plan(
-    settings: Settings, earlier: Plan | None, checkpoints: Sequence[str]
-) -> tuple[Plan, dict[str, Bot]]:
-    """What is to be played, and the bots by name. Nothing is written yet."""
-    before = [entrant.name for entrant in earlier.field] if earlier else []
-    bots = _as_spelled(settings.bots, before)
-    gauntlet = _as_spelled(settings.gauntlet, [*before, *(entry.name for entry in bots)])
-    settings = replace(settings, bots=bots, gauntlet=gauntlet)
-    vouched = earlier.vouched if earlier else None
-    lineup = load_lineup(settings, vouched)
-    if settings.anchor is not None:
-        settings = replace(settings, anchor=(anchor := as_spelled(settings.anchor, lineup.bots)))
-        check_names("anchor", [anchor], lineup.bots)
-    if earlier:
-        _carry_over(earlier, lineup)
-    checkpoints = [name for name in checkpoints if name in lineup.bots]
-    field = list(lineup.entrants.values())
-    return Plan(settings, field, lineup.left_out, checkpoints, vouched), lineup.bots
-
-
-def play_plan(
-    plan: Plan,
-    players: dict[str, Bot],
-    board: Scoreboard,
-    pool: Workers,
-    folder: TournamentFolder | None,
-    progress: bool,
-    force: bool = False,
-) -> TournamentResult:
-    """Play what `folder` lacks, and write its report. The caller has claimed it."""
-    if folder:
-        folder.write_plan(plan)
-    plan = hold_trials(plan, players, pool, folder, progress)
-    if folder:
-        folder.write_plan(plan)
-    play_missing(plan, players, pool, folder, board, progress)
-    result = board.result(folder.path if folder else None)
-    if folder:
-        write_report(folder.path, result, force)
-    return result
-
-
-def other_deals(old: Settings, new: Settings) -> str | None:
-    """The first difference that makes every stored game useless, in words."""
-    for name in ("rules", "seed"):
-        if getattr(old, name) != getattr(new, name):
-            return f"{name} = {getattr(old, name)}, not {getattr(new, name)}"
-    return None
-
-
 def _earlier_plan(folder: TournamentFolder | None, resume: bool) -> Plan | None:
+    """The plan of the tournament that is being resumed, or `None` for a new tournament."""
     if folder is None:
         if resume:
             raise InputError("there is nothing to resume without `out`; give the folder")
@@ -142,42 +119,20 @@ def _earlier_plan(folder: TournamentFolder | None, resume: bool) -> Plan | None:
     return None if is_unused(folder.path) else folder.read_plan()
 
 
-def _settings(earlier: Plan | None, config: PathLike | None, changes: dict[str, Any]) -> Settings:
-    bots = changes.get("bots")
+def _lone_toml_file(bots: Bots | None) -> PathLike | None:
+    """The settings file, if one was given in place of the bots."""
     only = bots[0] if isinstance(bots, list | tuple) and len(bots) == 1 else bots
-    if config is None and isinstance(only, str | os.PathLike) and str(only)[-5:].lower() == ".toml":
-        config, _ = only, changes.pop("bots")
-    settings = (earlier.settings if earlier else Settings()).overridden(config, changes)
-    if earlier and (change := other_deals(earlier.settings, settings)):
+    if isinstance(only, str | os.PathLike) and str(only).lower().endswith(".toml"):
+        return only
+    return None
+
+
+def _settings(earlier: Plan | None, config: PathLike | None, given: dict[str, Any]) -> Settings:
+    if earlier is None:
+        return Settings().overridden(config, given)
+    settings = earlier.settings.overridden(config, given)
+    if change := change_of_deals(earlier.settings, settings):
         raise InputError(
             f"cannot resume: the tournament has {change}; leave that out, or start a new one"
         )
     return settings
-
-
-def _as_spelled(entries: tuple[Entry, ...], known: list[str]) -> tuple[Entry, ...]:
-    return tuple(
-        replace(entry, name=as_spelled(entry.name, known))
-        if entry.base is not None and is_built_in(entry.name, entry.base)
-        else entry
-        for entry in entries
-    )
-
-
-def _carry_over(earlier: Plan, lineup: Lineup) -> None:
-    """A trial that was passed stands. A failed one is held again: a library may have been added."""
-    if gone := [old.name for old in earlier.field if old.name not in lineup.bots]:
-        warnings.warn(f"left out this time, with their games kept: {', '.join(gone)}", stacklevel=4)
-    for old in earlier.field:
-        if (bot := lineup.bots.get(old.name)) is None:
-            continue
-        now = lineup.entrants[old.name]
-        passed = (old.fingerprint, old.barred) == (now.fingerprint, False)
-        if fingerprint_of(bot) is None:
-            warnings.warn(
-                f'"{old.name}" may have changed, so its games are played again; '
-                "to keep them, give it a `fingerprint` string that changes when its moves do",
-                stacklevel=4,
-            )
-        elif passed and not files_changed(bot, old.trial_files):
-            lineup.entrants[old.name] = replace(now, barred=False, trial_files=old.trial_files)

@@ -1,4 +1,8 @@
-"""What a tournament plays: its plan, and the jobs that make it up."""
+"""What a tournament plays.
+
+A `Plan` says who meets whom. Each such *pairing* is played as *fixtures*: one for each block of
+deals and each way of seating the two bots. A fixture is the unit that is stored and resumed.
+"""
 
 import hashlib
 import json
@@ -12,17 +16,22 @@ from splunk_experiments.tournaments.fingerprints import Vouched
 from splunk_experiments.tournaments.settings import Settings
 
 NEIGHBOURS = 2
-"""How many checkpoints on each side a checkpoint meets."""
+"""When a training run is rated, how many checkpoints on each side a checkpoint meets."""
+
+Pairing = tuple[Entrant, Entrant]
+"""Two entrants who meet, in the order of the field."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a tournament plays, and the field that its bots came to.
+    """Everything that decides which games a tournament plays.
 
     Attributes:
+        settings: What the user asked for.
+        field: The entrants, sorted by name.
         left_out: Why each file or folder that was found is not in the field.
-        checkpoints: If a training run is rated, the names of its checkpoints, in order.
-        vouched: If the folder was begun in format 1, what `filed_as` has noted.
+        checkpoints: If a training run is being rated, the names of its checkpoints, in order.
+        vouched: If the folder was begun in format 1, what `filed_as` has noted about its bots.
     """
 
     settings: Settings
@@ -31,27 +40,34 @@ class Plan:
     checkpoints: list[str]
     vouched: Vouched | None
 
-    def pairings(self) -> list[tuple[Entrant, Entrant]]:
-        """Who meets whom: everyone or, in a gauntlet, each challenger and each of the others."""
-        gauntlet, neighbours = any(bot.challenger for bot in self.field), self.neighbours()
+    def pairings(self) -> list[Pairing]:
+        """Who meets whom. Playing, scoring and exporting all go by this list.
+
+        In a round robin everyone meets. In a gauntlet each challenger meets each of the others,
+        and neighbouring checkpoints meet as well.
+        """
+        everyone = combinations(self.field, 2)
+        if not any(entrant.challenger for entrant in self.field):
+            return list(everyone)
+        neighbours = self.neighbours()
         return [
-            (a, b)
-            for a, b in combinations(self.field, 2)
-            if not gauntlet or a.challenger != b.challenger or (a.name, b.name) in neighbours
+            (first, second)
+            for first, second in everyone
+            if first.challenger != second.challenger or (first.name, second.name) in neighbours
         ]
 
     def neighbours(self) -> set[tuple[str, str]]:
-        """The checkpoints that meet, each pair in the field's order."""
-        return {
-            (min(name, later), max(name, later))
-            for after, name in enumerate(self.checkpoints, start=1)
-            for later in self.checkpoints[after : after + NEIGHBOURS]
-        }
+        """The names of the checkpoints that meet, with each pair in the order of the field."""
+        pairs = set()
+        for index, name in enumerate(self.checkpoints):
+            for later in self.checkpoints[index + 1 : index + 1 + NEIGHBOURS]:
+                pairs.add((min(name, later), max(name, later)))
+        return pairs
 
 
 @dataclass(frozen=True)
 class Fixture:
-    """One leg of a block of deals, between two entrants in seat order."""
+    """A block of deals between two entrants in fixed seats. It is played as one job."""
 
     seats: tuple[Entrant, Entrant]
     deals: range
@@ -62,15 +78,18 @@ class Fixture:
 
     @property
     def key(self) -> str:
-        """Names its results on disk. Within one tournament, it holds all that they depend on."""
+        """The name of its file: a hash of all that its results depend on within one tournament.
+
+        So when a bot changes, its fixtures get new keys, and count as not yet played.
+        """
         bots = [(bot.name, bot.fingerprint, bool(bot.barred)) for bot in self.seats]
         text = json.dumps([bots, self.deals.start, self.deals.stop])
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def fixtures(pairs: Sequence[tuple[Entrant, Entrant]], games: int) -> Iterator[Fixture]:
-    """Every job of those pairings, with the two legs of a block one after the other."""
-    for a, b in pairs:
+def fixtures(pairings: Sequence[Pairing], games: int) -> Iterator[Fixture]:
+    """The fixtures that give each pairing so many `games`. A block's two legs come together."""
+    for first, second in pairings:
         for block in blocks(games // 2):
-            yield Fixture((a, b), block)
-            yield Fixture((b, a), block)
+            yield Fixture((first, second), block)
+            yield Fixture((second, first), block)

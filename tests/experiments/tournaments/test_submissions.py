@@ -12,7 +12,7 @@ from splunk_agents.names import BUILT_INS
 from splunk_env import InputError, Rules
 from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import export_games, rate_checkpoints, read_tournament, tournament
-from splunk_experiments.tournaments.submissions import find_submissions
+from splunk_experiments.matches.submissions import find_submissions
 from support import CALL, DATA, PLACE, TINY, assert_same_tables, write_bot
 
 SMALL = Rules(**TINY | {"max_turns": 5000})

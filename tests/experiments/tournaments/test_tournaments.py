@@ -131,7 +131,7 @@ def competition(tmp_path_factory):
     entries = json.dumps(["bots", "honest", "<script>.py", "=1+1.py"])
     (home / "class.toml").write_text(f'bots = {entries}\nrules = "rules.toml"\ngames = 20')
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(folder, "LONGEST_LOG", 50_000)
+        patch.setattr(folder, "MAX_LOG_BYTES", 50_000)
         return tournament(home / "class.toml", out=home / "out")
 
 

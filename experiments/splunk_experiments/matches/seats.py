@@ -1,0 +1,118 @@
+"""The two ways in which the loop asks a bot for its actions.
+
+A bot object runs in this process, and its errors are raised. A file bot runs in a process of its
+own, and its errors become forfeits.
+"""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from splunk_agents.user.faults import Fault
+from splunk_agents.user.file_bot.bot import Contestant, FileBot
+from splunk_env.bots.notes import EventLog, Notebook, keeps_notes
+from splunk_env.bots.protocol import Bot, explain_recall, view_of_bot
+from splunk_env.engine.driver import Driver
+from splunk_env.rules import Rules
+from splunk_env.support.arrays import Bytes, Indices
+
+
+class Answer(NamedTuple):
+    """A bot's answer for a batch of games.
+
+    Attributes:
+        actions: `[games]`, its action in each game.
+        faults: Why it could not move, for each row of the batch in which it failed.
+    """
+
+    actions: Bytes
+    faults: dict[int, Fault]
+
+
+@dataclass(frozen=True)
+class ProcessReport:
+    """What a file bot's process did during a job, apart from playing. See `Leg` for the fields."""
+
+    output: str = ""
+    hopeless: bool = False
+    files: dict[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+class ObjectSeat:
+    """A bot that plays in this process.
+
+    Attributes:
+        log: The moves that the bot has yet to be told, if it keeps notes.
+        gave_up: Always `None`, since only a file bot can give up.
+    """
+
+    def __init__(self, bot: Bot, rules: Rules, games: int, seed: int) -> None:
+        self._bot = bot
+        self._rng = np.random.default_rng(seed)
+        self._notebook = Notebook(bot, rules, games) if keeps_notes(bot) else None
+        self.log = None if self._notebook is None else self._notebook.log
+        self.gave_up: Fault | None = None
+
+    def ask(self, engine: Driver, games: Indices) -> Answer:
+        bot = self._bot if self._notebook is None else self._notebook.at(games)
+        try:
+            return Answer(engine.ask(bot, games, self._rng), {})
+        except Exception as error:
+            explain_recall(error)
+            raise
+
+    def drop_notes(self, games: Indices) -> None:
+        if self._notebook is not None:
+            self._notebook.end(games)
+
+    def report(self) -> ProcessReport:
+        return ProcessReport()
+
+
+class ProcessSeat:
+    """A file bot, which plays in a process of its own and keeps any notes there.
+
+    Attributes:
+        log: The moves that the bot has yet to be told, if it keeps notes.
+    """
+
+    def __init__(self, bot: FileBot, contestant: Contestant, games: int, seed: int) -> None:
+        self._contestant = contestant
+        self._view_name = view_of_bot(bot)
+        self._rng = np.random.default_rng(seed)
+        self.log = EventLog(games) if keeps_notes(bot) else None
+
+    @property
+    def gave_up(self) -> Fault | None:
+        """Why the bot can play no more of this job, once that is so."""
+        return self._contestant.gave_up
+
+    def ask(self, engine: Driver, games: Indices) -> Answer:
+        view = engine.view_of(games, self._view_name)
+        unseen_moves = None if self.log is None else (games, self.log.take(games))
+        return Answer(*self._contestant.decide(view, self._rng, unseen_moves))
+
+    def drop_notes(self, games: Indices) -> None:
+        self._contestant.end(games.tolist())
+
+    def report(self) -> ProcessReport:
+        return ProcessReport(
+            output=self._contestant.output.decode(errors="replace"),
+            hopeless=self._contestant.hopeless,
+            files=self._contestant.usage.files,
+            warnings=tuple(self._contestant.warnings),
+        )
+
+
+Seat = ObjectSeat | ProcessSeat
+
+
+def take_seat(bot: Bot, rules: Rules, games: int, seed: int, processes: ExitStack) -> Seat:
+    """Get `bot` ready for so many `games`. Closing `processes` ends any process that it needs."""
+    if isinstance(bot, FileBot):
+        contestant = processes.enter_context(closing(Contestant(bot, seed, games)))
+        return ProcessSeat(bot, contestant, games, seed)
+    return ObjectSeat(bot, rules, games, seed)
