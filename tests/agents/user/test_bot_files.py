@@ -112,6 +112,39 @@ def test_a_file_that_was_missing_is_watched_too(ann, name):
     assert bot.source.changed(leg.files[0])
 
 
+@pytest.mark.parametrize(
+    ("text", "depends_on_it"),
+    [
+        ("os.path.exists(os.path.join(HERE, 'bob' + '.' + 'py'))", True),
+        ("os.listdir(HERE)", True),
+        (
+            "sys.path.insert(0, HERE); import helper, importlib.metadata as m; m.entry_points()",
+            False,
+        ),
+    ],
+)
+def test_a_new_classmate_matters_only_to_a_bot_that_looked(tmp_path, text, depends_on_it):
+    write_bot(tmp_path / "helper.py", "AT = 19")
+    start = "import os, sys; HERE = os.path.dirname(__file__)"
+    bot = load_bot(write_bot(tmp_path / "ann.py", start, text, PLACE, CALL))
+    leg = play_job(job(bot))
+    assert not leg.forfeit_cases
+    write_bot(tmp_path / "bob.py", PLACE, CALL)
+    assert bool(bot.source.changed(leg.files[0])) == depends_on_it
+
+
+def test_a_bot_that_chooses_its_working_folder_stays_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("at.txt", "ann/data/at.txt"):
+        write_bot(Path(name), name)
+    reads = "import os; os.chdir('data'); print(open('at.txt').read())"
+    bot = load_bot(write_bot(Path("ann/bot.py"), reads, PLACE, CALL))
+    leg = play_job(job(bot))
+    assert leg.output[0] == "ann/data/at.txt\n"
+    Path("ann/data/at.txt").write_text("changed")
+    assert bot.source.changed(leg.files[0])
+
+
 def test_a_worker_is_sent_the_files_that_a_bot_uses(ann):
     bot = load_bot(ann)
     ((_, leg),) = jobs.run_jobs([job(bot)], FarAway())
