@@ -13,7 +13,7 @@ from splunk_env import Game, InputError, Record, Rules, observe, read_records, w
 from splunk_env.records import Forfeit
 from splunk_env.support import ram
 from splunk_experiments import dataset
-from splunk_experiments.datasets import decisions
+from splunk_experiments.datasets import batch_replay
 from support import BACKENDS, DATA, any_rules, play, random_actions, seeds
 
 SMALL = Rules(deck="A2345678", stacks=2, limit=9)
@@ -52,8 +52,8 @@ def mixed_records(draw):
 @given(mixed_records(), st.sampled_from(["table", "recall"]), st.sampled_from(BACKENDS))
 def test_a_dataset_equals_a_loop_over_game(records, view, backend):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decisions, "_BATCH", 3)
-        patch.setattr(decisions, "_BATCH_CARDS", 200)
+        patch.setattr(batch_replay, "_MAX_BATCH_GAMES", 3)
+        patch.setattr(batch_replay, "_MAX_BATCH_CARDS", 200)
         data = dataset(records, view=view, backend=backend)
     rows, frame = list(by_hand(records, view)), data.to_frame()
     for column, name in enumerate(ARRAYS):
