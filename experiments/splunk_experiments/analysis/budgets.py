@@ -1,60 +1,84 @@
-"""What a larger budget is worth to `td`, and so whether perfect play is in sight.
+"""How much stronger `td` gets with a larger search budget.
 
-`python -m splunk_experiments.analysis.budgets PICTURE` plays the matches, prints and draws them.
+Each budget plays the next smaller one, and the Elo gains are added up. If the curve levels off,
+more search no longer helps. To play the matches, print them and draw them, run:
+
+    python -m splunk_experiments.analysis.budgets PICTURE
 """
 
-import sys
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logit
 
-from splunk_env.rules import PRESETS
 from splunk_env.support.text import PathLike
+from splunk_experiments.analysis.figure_scripts import FULL_PRESETS, picture_argument
 from splunk_experiments.matches.match import MatchResult, match
-from splunk_experiments.report.plots import check_plot, new_plot, save_plot
+from splunk_experiments.report.plots import new_plot, save_plot
 
 NODES = (10, 45, 175, 700, 2800, 11_200)
 
-Steps = dict[tuple[int, int], MatchResult]
+BudgetMatches = dict[tuple[int, int], MatchResult]
+"""For each pair of a smaller and a larger budget, the match from the side of the larger."""
+
+_ELO_PER_LOGIT = 400 / np.log(10)
 
 
-def budget_steps(preset: str, nodes: Sequence[int] = NODES, games: int = 200) -> Steps:
-    """The match of each budget against the one before it."""
+def budget_steps(preset: str, nodes: Sequence[int] = NODES, games: int = 200) -> BudgetMatches:
+    """Play `td` at each budget in `nodes` against `td` at the budget before it."""
     return {
-        (less, more): match(f"td:nodes={more}", f"td:nodes={less}", preset, games, seed=more)
-        for less, more in pairwise(nodes)
+        (smaller, larger): match(
+            f"td:nodes={larger}", f"td:nodes={smaller}", preset, games, seed=larger
+        )
+        for smaller, larger in pairwise(nodes)
     }
 
 
-def draw_budgets(path: PathLike, curves: Mapping[str, Steps]) -> None:
-    """Plot each preset's Elo over the smallest budget, as the sum of the steps."""
+def draw_budgets(path: PathLike, curves: Mapping[str, BudgetMatches]) -> None:
+    """Plot the Elo gain of each budget over the smallest, with a line for each preset."""
     axes = new_plot("What td's budget is worth", "nodes", "Elo, with 95% interval")
-    for preset, steps in curves.items():
-        nodes = [min(steps)[0], *(more for _, more in steps)]
-        scores = np.array([(0.5,) * 3] + [(m.score, *m.interval) for m in steps.values()])
-        least = 0.5 / max(m.games for m in steps.values())  # one virtual draw keeps a step finite
-        gain, low, high = 400 / np.log(10) * logit(scores.clip(least, 1 - least)).T
-        errors = np.sqrt(np.cumsum(np.square([gain - low, high - gain]), axis=1))
-        axes.errorbar(nodes, gain.cumsum(), errors, marker=".", capsize=2, label=preset)
+    for preset, matches in curves.items():
+        smallest, _ = min(matches)
+        budgets = [smallest, *(larger for _, larger in matches)]
+        elo, errors = _cumulative_elo(list(matches.values()))
+        axes.errorbar(budgets, elo, errors, marker=".", capsize=2, label=preset)
         axes.set_xscale("log")
-        axes.set_xticks(nodes, [f"{each:,}" for each in nodes])
+        axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
     axes.minorticks_off()
     axes.legend()
     save_plot(path, axes)
 
 
-def _main(picture: str = "budgets.png") -> None:
-    check_plot(picture)
-    curves = {preset: budget_steps(preset) for preset in PRESETS}
-    for preset, steps in curves.items():
-        for (less, more), m in steps.items():
-            score = "{:.3f} ({:.3f} to {:.3f})".format(m.score, *m.interval)
-            games = f"{m.mean_turns:.0f} turns, {m.draws} draws"
-            print(f"{preset}, {more} against {less}: {score}, {games}")
+def _cumulative_elo(
+    matches: Sequence[MatchResult],
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For M matches, each budget's Elo `[M + 1]`, and its errors below and above `[2, M + 1]`."""
+    smallest_against_itself = (0.5, 0.5, 0.5)
+    measured = [(result.score, *result.interval) for result in matches]
+    scores = np.array([smallest_against_itself, *measured])
+    # A score of 0 or 1 has no finite Elo gain, so such a match is given one draw.
+    one_draw = 0.5 / max(result.games for result in matches)
+    gain, low, high = _ELO_PER_LOGIT * logit(scores.clip(one_draw, 1 - one_draw)).T
+    # The matches are independent, so their errors add in quadrature.
+    errors = np.sqrt(np.cumsum(np.square([gain - low, high - gain]), axis=1))
+    return gain.cumsum(), errors
+
+
+def _main() -> None:
+    picture = picture_argument(default="budgets.png")
+    curves = {preset: budget_steps(preset) for preset in FULL_PRESETS}
+    for preset, matches in curves.items():
+        for (smaller, larger), result in matches.items():
+            low, high = result.interval
+            print(
+                f"{preset}, {larger} against {smaller}: "
+                f"{result.score:.3f} ({low:.3f} to {high:.3f}), "
+                f"{result.mean_turns:.0f} turns, {result.draws} draws"
+            )
     draw_budgets(picture, curves)
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main()

@@ -1,4 +1,8 @@
-"""The win chance that decisions give up in a judge's eyes, and the kind of each mistake."""
+"""Judging decisions: how much win chance each one loses, and what kind of mistake it is.
+
+A judge gives the win chance after every legal action. The *loss* of a decision is the win chance
+of the best action minus that of the action played, and a *mistake* is a decision with a loss.
+"""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,27 +13,26 @@ from splunk_agents.judges import Chances, Judge, best_actions, losses
 from splunk_env.bots.protocol import Actions
 from splunk_env.game import Game
 from splunk_env.recall import Selection
-from splunk_env.records import Record
 from splunk_env.rules import Rules
-from splunk_env.support.arrays import Flags
-from splunk_env.view import PLACING, GameView, Ints, View
+from splunk_env.support.arrays import Indices
+from splunk_env.view import PLACING, Ints, View
 
 MISTAKE_KINDS = ("placing", "early_calls", "late_calls")
-"""A loss belongs to a placement, to a call that should be a pass, or to the reverse."""
+"""A card on the wrong stack, a call that should be a pass, and a pass that should be a call."""
 
-_ALL = slice(None)
+PLACEMENT, EARLY_CALL, LATE_CALL = range(len(MISTAKE_KINDS))
 
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """D decisions, each from the side of the player who made it.
+    """A judge's verdict on D decisions, each from the side of the player who made it.
 
     Attributes:
-        view: The table before each decision.
-        actions: What was played, `[D]`.
-        chances: The win chance after each action, `[D, S + 2]`. Illegal ones are NaN.
-        best: What the judge would play, `[D]`.
-        losses: The win chance given up, `[D]`.
+        view: The position before each decision.
+        actions: The action that was played, `[D]`.
+        chances: The win chance after each action, `[D, S + 2]`. Illegal actions have NaN.
+        best: The action that the judge would play, `[D]`.
+        losses: The win chance that was lost, `[D]`.
     """
 
     view: View
@@ -40,68 +43,79 @@ class Judgement:
 
     @classmethod
     def of(cls, view: View, actions: Actions, judge: Judge) -> Self:
-        """Judge one legal action in each game of `view`."""
+        """Judge one legal action in each position of `view`."""
         chances = judge.win_chances(view)
         return cls(view, actions, chances, best_actions(chances, view), losses(chances, actions))
 
     def __getitem__(self, chosen: Selection) -> "Judgement":
-        return Judgement(*(field[chosen] for field in vars(self).values()))
+        """The verdict on some of the decisions."""
+        return Judgement(
+            view=self.view[chosen],
+            actions=self.actions[chosen],
+            chances=self.chances[chosen],
+            best=self.best[chosen],
+            losses=self.losses[chosen],
+        )
 
     @property
-    def kinds(self) -> Actions:
-        """Where in `MISTAKE_KINDS` each loss belongs, `[D]`."""
-        return np.maximum(self.actions - self.view.rules.stacks + 1, 0)
+    def played_chances(self) -> Chances:
+        """The win chance after the action that was played, `[D]`."""
+        return self.chances[np.arange(len(self.actions)), self.actions]
+
+    @property
+    def kinds(self) -> Indices:
+        """The index in `MISTAKE_KINDS` under which each decision's loss is counted, `[D]`."""
+        rules = self.view.rules
+        kinds = np.full(len(self.actions), PLACEMENT, np.intp)
+        kinds[self.actions == rules.call_action] = EARLY_CALL
+        kinds[self.actions == rules.pass_action] = LATE_CALL
+        return kinds
 
     @property
     def turns(self) -> Ints:
-        """Each decision's turn, from 1, `[D]`. A call belongs to the turn of its card."""
-        view = self.view
-        turns: Ints = view.rules.max_turns - view.turns_left + (view.pending == PLACING)
+        """Each decision's turn, from 1, `[D]`. A call or a pass belongs to its card's turn."""
+        cards_placed = self.view.rules.max_turns - self.view.turns_left
+        starts_a_turn = self.view.pending == PLACING
+        turns: Ints = cards_placed + starts_a_turn
         return turns
 
 
 @dataclass
-class LossAccount:
-    """One player's running totals. `lost` is the win chance for each of `MISTAKE_KINDS`."""
+class LossTotals:
+    """Running totals over some of a player's decisions.
 
-    lost: Chances = field(default_factory=lambda: np.zeros(len(MISTAKE_KINDS)))
+    Attributes:
+        by_kind: The win chance lost by each of `MISTAKE_KINDS`, `[3]`.
+        decisions: How many decisions have been counted.
+        mistakes: How many of those had a loss.
+    """
+
+    by_kind: Chances = field(default_factory=lambda: np.zeros(len(MISTAKE_KINDS)))
     decisions: int = 0
     mistakes: int = 0
 
-    def add(self, verdict: Judgement, mine: Flags | slice = _ALL) -> float:
-        """Count the decisions `mine`, and say what they lost."""
-        each = verdict.losses[mine]
-        lost = np.bincount(verdict.kinds[mine], each, len(MISTAKE_KINDS))
-        self.lost += lost
-        self.decisions += len(each)
-        self.mistakes += int(np.count_nonzero(each))
-        return float(lost.sum())
+    def add(self, judgement: Judgement) -> None:
+        """Count every decision of `judgement`."""
+        self.by_kind += np.bincount(judgement.kinds, judgement.losses, len(MISTAKE_KINDS))
+        self.decisions += len(judgement.losses)
+        self.mistakes += int(np.count_nonzero(judgement.losses))
+
+    def merge(self, other: "LossTotals") -> None:
+        """Count the decisions that `other` has counted."""
+        self.by_kind += other.by_kind
+        self.decisions += other.decisions
+        self.mistakes += other.mistakes
 
 
-def decisions_of(record: Record, view: str) -> tuple[Actions, list[GameView], Actions]:
-    """A game's D decisions: their seats, their views and one more of the end, and the actions."""
-    actions, game = record.play().actions, Game(record.rules, deal=record.deal)
-    seats, views = [], [game.view(view=view)]
-    for action in actions:
-        seats.append(game.player)
-        game.step(action)
-        views.append(game.view(view=view))
-    return np.array(seats, int), views, np.array(actions, int)
-
-
-def judge_record(record: Record, judge: Judge) -> tuple[Actions, Judgement]:
-    """The seat that made each decision of a game, `[D]`, and the verdict on them."""
-    seats, views, actions = decisions_of(record, judge.view)
-    return seats, Judgement.of(View.of(views)[:-1], actions, judge)
-
-
-def chance_of_seat(game: Game, seat: int, judge: Judge) -> float:
-    """The win chance of `seat` in a game that is not over, if the best is played from here."""
-    best = float(np.nanmax(judge.win_chances(View.of([game.view(view=judge.view)]))))
-    return best if game.player == seat else 1 - best
+def win_chance_of_seat(game: Game, seat: int, judge: Judge) -> float:
+    """The win chance of `seat` in a game that is not over, if both players play their best."""
+    view = View.of([game.view(view=judge.view)])
+    movers_chance = float(np.nanmax(judge.win_chances(view)))
+    return movers_chance if game.player == seat else 1 - movers_chance
 
 
 def action_name(action: int, rules: Rules) -> str:
+    """An action in words: `"place on stack 2"`, `"call"` or `"pass"`."""
     if action < rules.stacks:
         return f"place on stack {action}"
     return "call" if action == rules.call_action else "pass"

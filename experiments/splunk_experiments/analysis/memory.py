@@ -1,20 +1,22 @@
-"""What memory is worth: the search's score as it remembers more of the cards.
+"""What memory is worth: the score of the `search` bot as it remembers more of the cards.
 
-`python -m splunk_experiments.analysis.memory PICTURE` plays the matches, prints and draws them.
+To play the matches, print them and draw them, run:
+
+    python -m splunk_experiments.analysis.memory PICTURE
 """
 
-import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from splunk_env.support.text import PathLike
+from splunk_experiments.analysis.figure_scripts import picture_argument
 from splunk_experiments.matches.match import MatchResult, match
-from splunk_experiments.report.plots import check_plot, new_plot, save_plot
+from splunk_experiments.report.plots import new_plot, save_plot
 
 OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}
-"""The best threshold of each preset."""
+"""The best threshold bot of each preset."""
 
 Curve = dict[float, MatchResult]
+"""For each share of the cards that is remembered, the match from the side of `search`."""
 
 
 def memory_curve(
@@ -23,7 +25,17 @@ def memory_curve(
     games: int = 1000,
     seed: int = 0,
 ) -> Curve:
-    """The search's match against the best threshold, for each share of the cards remembered."""
+    """Play `search` against the preset's best threshold bot, with different amounts of memory.
+
+    Args:
+        preset: `"open"` or `"hidden"`.
+        shares: The shares of the seen cards that `search` remembers, each from 0 to 1.
+        games: How many games are played at each share.
+        seed: Fixes the deals and the bots' randomness.
+
+    Returns:
+        For each share, the match from the side of `search`.
+    """
     return {
         share: match(f"search:forget={1 - share:g}", OPPONENTS[preset], preset, games, seed)
         for share in shares
@@ -31,26 +43,32 @@ def memory_curve(
 
 
 def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
-    """Plot each preset's scores, with their intervals."""
+    """Plot the score against the share of cards remembered, with a line for each preset.
+
+    Args:
+        path: The PNG file to write.
+        curves: For each preset, what `memory_curve` returned.
+    """
     axes = new_plot(
         "What memory is worth",
         "cards remembered (1 − forget)",
         "score of search, with 95% interval",
     )
     for preset, curve in curves.items():
-        shares, results = list(curve), curve.values()
+        shares = list(curve)
+        scores = [result.score for result in curve.values()]
+        low, high = zip(*(result.interval for result in curve.values()), strict=True)
         label = f"{preset}, against {OPPONENTS[preset]}"
-        (line,) = axes.plot(shares, [result.score for result in results], marker=".", label=label)
-        low, high = zip(*(result.interval for result in results), strict=True)
+        (line,) = axes.plot(shares, scores, marker=".", label=label)
         axes.fill_between(shares, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
     axes.xaxis.set_major_formatter("{x:.0%}")
     axes.legend(loc="lower right")
-    save_plot(Path(path), axes)
+    save_plot(path, axes)
 
 
-def _main(picture: str = "memory.png") -> None:
-    check_plot(picture)
+def _main() -> None:
+    picture = picture_argument(default="memory.png")
     curves = {preset: memory_curve(preset) for preset in OPPONENTS}
     for preset, curve in curves.items():
         for share, result in curve.items():
@@ -60,4 +78,4 @@ def _main(picture: str = "memory.png") -> None:
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main()

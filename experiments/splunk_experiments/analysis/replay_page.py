@@ -1,8 +1,13 @@
-"""A page that steps through one game, with the graph of its win chance."""
+"""`replay_page`: a web page that steps through one game, with a graph of its win chance.
 
+The game becomes a list of frames: one for the deal, and one after each action. The script in
+`replay_page.html` only draws those frames, so it needs to know none of the rules.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -11,22 +16,61 @@ from splunk_env.cards import UNKNOWN
 from splunk_env.game import Game
 from splunk_env.narration import narrated_step
 from splunk_env.recall import UNSEEN
-from splunk_env.records import PERSON, Record, numbered_records
+from splunk_env.records import PERSON, Forfeit, Record, numbered_records
 from splunk_env.render.scene import fanned
 from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, check_integer, located, shortened
 from splunk_env.support.outputs import check_output, starts_like
 from splunk_env.support.text import PathLike
-from splunk_env.view import View
-from splunk_experiments.analysis.judging import action_name, judge_record
+from splunk_experiments.analysis.judging import action_name, win_chance_of_seat
+from splunk_experiments.analysis.recorded_games import judged_pieces
 from splunk_experiments.report.pages import filled
 
-Frame = dict[str, Any]
-
-_MOST_ACTIONS = 50_000
-_MOST_CARDS = 9
+_TEMPLATE = Path(__file__).with_suffix(".html")
+_MAX_ACTIONS = 50_000
+_MAX_CARDS_DRAWN = 9  # In a taller stack, one card stands for several.
+_MAX_REASON_LENGTH = 300
+_MIN_LOSS_REMARKED = 0.001
+_GRAPH_DECIMALS = 4
 _YOU = PERSON.capitalize()
-_LEAST_LOSS = 0.001  # smaller ones are not worth a remark
+
+_is_replay_page = starts_like(rb'<!doctype html>.*<div id="stocks">')
+
+
+class Frame(TypedDict):
+    """What the page shows at one moment of the game.
+
+    Attributes:
+        story: What has just happened.
+        call: Whether that was a call.
+        caption: Who is to act, or how the game ended.
+        turn: How many cards have been placed.
+        stocks: For each seat, the ranks in its stock, top first, with `?` for an unseen card.
+        bases: The rank of each stack's base, with `?` for an unseen one.
+        stacks: For each stack, the labels of the cards to draw, base first.
+        totals: Each stack's visible total, as text.
+        pending: The stack that awaits a call, or -1.
+        graph: Seat 0's win chance or, without a judge, seat 1's share of both stocks. In both
+            cases a higher value is better for seat 0.
+        remark: The better move, if the move that was just played was a mistake.
+    """
+
+    story: str
+    call: bool
+    caption: str
+    turn: int
+    stocks: tuple[str, str]
+    bases: str
+    stacks: list[list[str]]
+    totals: list[str]
+    pending: int
+    graph: float
+    remark: NotRequired[str]
+
+
+class _FoundRecord(NamedTuple):
+    line: int
+    record: Record
 
 
 def replay_page(
@@ -37,111 +81,148 @@ def replay_page(
     judge: JudgeLike | None = None,
     force: bool = False,
 ) -> Path:
-    """Write one self-contained page for a record, or for the one on a `line` of a file.
+    """Write a web page that steps through one game. The page is one file and needs no network.
 
-    Without a `line` it is the file's first game. The graph is the win chance by `judge`: `"td"`,
-    a TD run or, by default, the solver. If that would take long to solve, it is each player's share
-    of the cards. Only with `force` does it replace a file that is read-only or is no such page.
+    Args:
+        records: One record, or the path of a file of records.
+        page: The HTML file to write.
+        line: The line of the file that holds the game. The default is the first game.
+        judge: Who gives the graph its win chances: the solver by default, `"td"`, or the folder
+            of a TD run. If the solver would take long, the graph shows the share of the cards.
+        force: Replace `page` even if it is read-only or holds something else.
+
+    Returns:
+        The path of the page.
+
+    Raises:
+        InputError: If the record cannot be played, or has more than 50,000 actions.
     """
-    check_page(page, None if isinstance(records, Record) else records, force=force)
     if isinstance(records, Record):
-        values = _contents(records, judge)
+        check_page(page, None, force=force)
+        html = _render(records, judge)
     else:
-        line, record = _find(records, None if line is None else check_integer("line", line, 1))
-        with located(f"{records}, line {line}"):
-            values = _contents(record, judge)
-    write_text(page, filled(Path(__file__).with_suffix(".html"), **values), force=force)
+        check_page(page, records, force=force)
+        found = _find_record(records, line)
+        with located(f"{records}, line {found.line}"):
+            html = _render(found.record, judge)
+    write_text(page, html, force=force)
     return Path(page)
 
 
 def check_page(page: PathLike, records: PathLike | None, *, force: bool = False) -> None:
-    """Refuse to let a game's page take the place of anything but such a page."""
-    is_page = starts_like(rb'<!doctype html>.*<div id="stocks">')
-    check_output(page, "a game's page", is_page, force=force, source=records)
+    """Refuse a `page` that would replace the `records`, or anything but another game's page."""
+    check_output(page, "a game's page", _is_replay_page, force=force, source=records)
 
 
-def _find(path: PathLike, line: int | None) -> tuple[int, Record]:
+def _find_record(path: PathLike, line: int | None) -> _FoundRecord:
+    if line is not None:
+        line = check_integer("line", line, 1)
     for number, record in numbered_records(path):
-        if line in (None, number):
-            return number, record
+        if line is None or line == number:
+            return _FoundRecord(number, record)
     raise InputError(f"{path} has no record on line {line or 1}; `splunk replay` lists its games")
 
 
-def _contents(record: Record, judge: JudgeLike | None) -> dict[str, Any]:
-    if len(record.actions) > _MOST_ACTIONS:
-        raise InputError(f"a page holds at most {_MOST_ACTIONS:,} actions; choose a shorter game")
+def _render(record: Record, wanted_judge: JudgeLike | None) -> str:
+    if len(record.actions) > _MAX_ACTIONS:
+        raise InputError(f"a page holds at most {_MAX_ACTIONS:,} actions; choose a shorter game")
     rules = record.rules
-    first, second = (_YOU if name == PERSON else shortened(name) for name in record.players)
-    names = (first, second) if first != second else (f"{first} (seat 0)", f"{second} (seat 1)")
-    frames, chosen = _frames(record, names), prompt_judge(judge, rules)
-    if chosen:
-        _add_win_chances(frames, record, chosen)
-    return {
-        "names": names,
-        "near": int(names[1] == _YOU),
-        "personal": _YOU in names,
-        "rules": rules,
-        "frames": frames,
-        "judge": chosen,
-        "caution": chosen and caution(chosen, rules),
-        "remembers": chosen and remembers(chosen, rules),
-    }
+    played = record.play()
+    names = _display_names(record.players)
+    frames = _frames(played, record.forfeit, names)
+    judge = prompt_judge(wanted_judge, rules)
+    if judge is not None:
+        _add_judgements(frames, played, judge)
+        final_chance = _final_win_chance(played, record.forfeit, judge)
+        frames[-1]["graph"] = round(final_chance, _GRAPH_DECIMALS)
+    return filled(
+        _TEMPLATE,
+        names=names,
+        near_seat=1 if names[1] == _YOU else 0,
+        personal=_YOU in names,
+        rules=rules,
+        frames=frames,
+        judge=judge,
+        caution="" if judge is None else caution(judge, rules),
+        remembers=judge is not None and remembers(judge, rules),
+    )
 
 
-def _frames(record: Record, names: tuple[str, str]) -> list[Frame]:
-    """The table at the start and after each action. `graph` is seat 1's share of the stocks."""
-    game = Game(record.rules, deal=record.deal)
+def _display_names(players: Sequence[str]) -> tuple[str, str]:
+    """Names that are short, and that differ from each other."""
+    first, second = (_YOU if name == PERSON else shortened(name) for name in players)
+    if first == second:
+        return f"{first} (seat 0)", f"{second} (seat 1)"
+    return first, second
 
-    def frame(story: str, call: bool = False) -> Frame:
-        scene = replace(game.scene(), names=names)
-        return {
-            "story": story,
-            "call": call,
-            "caption": scene.caption,
-            "turn": game.turns,
-            "stocks": scene.stocks,
-            "stacks": [fanned(cards, _MOST_CARDS) for cards in scene.stacks],
-            "known": _known(game),
-            "totals": scene.totals,
-            "pending": game.pending,
-            "graph": round(scene.stocks[1] / sum(scene.stocks), 4),
-        }
 
-    frames = [frame("The cards are dealt.")]
-    for action in record.play().actions:
-        frames.append(frame(narrated_step(game, action, names), action == game.rules.call_action))
-    if forfeit := record.forfeit:
-        verb = "forfeit" if names[forfeit.seat] == _YOU else "forfeits"
-        frames[-1]["caption"] = f"{names[forfeit.seat]} {verb}: {shortened(forfeit.reason, 300)}"
+def _frames(played: Game, forfeit: Forfeit | None, names: tuple[str, str]) -> list[Frame]:
+    """A frame for the deal, and one after each action."""
+    game = Game(played.rules, deal=played.deal)
+    frames = [_frame(game, names, story="The cards are dealt.", call=False)]
+    for action in played.actions:
+        story = narrated_step(game, action, names)
+        frames.append(_frame(game, names, story, call=action == game.rules.call_action))
+    if forfeit:
+        name = names[forfeit.seat]
+        verb = "forfeit" if name == _YOU else "forfeits"
+        frames[-1]["caption"] = f"{name} {verb}: {shortened(forfeit.reason, _MAX_REASON_LENGTH)}"
     elif not game.done:
         frames[-1]["caption"] = "The record ends here, unfinished"
     return frames
 
 
-def _known(game: Game) -> list[str]:
-    """The ranks of each seat's stock and then of the bases, with `?` for those not yet seen."""
+def _frame(game: Game, names: tuple[str, str], story: str, call: bool) -> Frame:
+    scene = replace(game.scene(), names=names)
     recall = game.view(0, "recall").recall
     assert recall is not None
     bases = "".join(stack[:1] or UNKNOWN for stack in game.stacks)
-    piles = zip(
-        [*game.stocks, bases], [recall.stock, recall.opponent_stock, recall.bases], strict=True
+    return Frame(
+        story=story,
+        call=call,
+        caption=scene.caption,
+        turn=game.turns,
+        stocks=(
+            _hide_unseen(game.stocks[0], recall.stock),
+            _hide_unseen(game.stocks[1], recall.opponent_stock),
+        ),
+        bases=_hide_unseen(bases, recall.bases),
+        stacks=[fanned(cards, _MAX_CARDS_DRAWN) for cards in scene.stacks],
+        totals=scene.totals,
+        pending=game.pending,
+        graph=round(scene.stocks[1] / sum(scene.stocks), _GRAPH_DECIMALS),
     )
-    return [
-        "".join(UNKNOWN if seen == UNSEEN else rank for rank, seen in zip(*pile, strict=True))
-        for pile in piles
-    ]
 
 
-def _add_win_chances(frames: list[Frame], record: Record, judge: Judge) -> None:
-    """Make `graph` seat 0's win chance, and remark on the moves that gave some away."""
-    game, (seats, verdict) = record.play(), judge_record(record, judge)
-    last = judge.win_chances(View.of([game.view(view=judge.view)]))
-    chances = np.vstack([verdict.chances, last])
-    for frame, seat, best in zip(frames, [*seats, game.player], np.nanmax(chances, 1), strict=True):
-        frame["graph"] = round(float(1 - best if seat else best), 4)
-    if result := record.replay():
-        frames[-1]["graph"] = 0.5 if result.winner is None else 1 - result.winner
-    for frame, loss, better in zip(frames[1:], verdict.losses, verdict.best, strict=True):
-        if loss >= _LEAST_LOSS:
-            advice = action_name(better, record.rules)
-            frame["remark"] = f'That cost {loss:.1%} of win chance: "{advice}" was better.'
+def _hide_unseen(ranks: str, recalled_points: Sequence[int]) -> str:
+    """`ranks`, with `?` for each card that the players have not seen."""
+    pairs = zip(ranks, recalled_points, strict=True)
+    return "".join(UNKNOWN if points == UNSEEN else rank for rank, points in pairs)
+
+
+def _add_judgements(frames: list[Frame], played: Game, judge: Judge) -> None:
+    """Put the win chance on the frame before each decision, and any remark on the frame after."""
+    decision = 0
+    for seats, judgement in judged_pieces(played, judge):
+        movers_chances = np.nanmax(judgement.chances, axis=1)
+        seat_0_chances = np.where(seats == 0, movers_chances, 1 - movers_chances)
+        for chance, loss, best in zip(
+            seat_0_chances, judgement.losses, judgement.best, strict=True
+        ):
+            frames[decision]["graph"] = round(float(chance), _GRAPH_DECIMALS)
+            if loss >= _MIN_LOSS_REMARKED:
+                better = action_name(best, played.rules)
+                remark = f'That cost {loss:.1%} of win chance: "{better}" was better.'
+                frames[decision + 1]["remark"] = remark
+            decision += 1
+
+
+def _final_win_chance(played: Game, forfeit: Forfeit | None, judge: Judge) -> float:
+    """Seat 0's win chance where the record ends."""
+    if forfeit:
+        return 0.0 if forfeit.seat == 0 else 1.0
+    if not played.done:
+        return win_chance_of_seat(played, 0, judge)
+    if played.winner is None:
+        return 0.5
+    return 1.0 if played.winner == 0 else 0.0

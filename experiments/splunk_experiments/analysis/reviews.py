@@ -1,41 +1,29 @@
-"""Reviewing recorded games: what each player gave away, and where."""
+"""`review`: how much win chance each player of some recorded games lost, and where.
 
+Each record is played again, and a judge values every decision. The losses are added to a tally for
+each player, and then the game is dropped, so a file may be larger than memory.
+"""
+
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-
-import numpy as np
 
 from splunk_agents.judges import Judge, JudgeLike, Precision, caution, chosen_judge
-from splunk_env.bots.protocol import Actions
-from splunk_env.records import Record, numbered_records
-from splunk_env.rules import RulesLike, as_rules
+from splunk_env.records import Record
+from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_integer, located
-from splunk_env.support.outputs import check_output, starts_like
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.accounts import Account, DealKeys, PlayerReview
-from splunk_experiments.analysis.judging import Judgement, action_name, chance_of_seat, judge_record
+from splunk_experiments.analysis.judging import win_chance_of_seat
+from splunk_experiments.analysis.recorded_games import judged_pieces, numbered_games
+from splunk_experiments.analysis.reviewing.deal_keys import DealKeys
+from splunk_experiments.analysis.reviewing.decisions_csv import DecisionsCsv, open_decisions_csv
+from splunk_experiments.analysis.reviewing.results import Review
+from splunk_experiments.analysis.reviewing.tallies import PlayerTally
 from splunk_experiments.matches.luck import luck_of
-from splunk_experiments.report.spreadsheets import as_text, writing_csv
 
-_BATCH = 1024
-_COLUMNS = "line,turn,seat,player,played,best,value,loss"
-
-
-@dataclass(frozen=True)
-class Review:
-    """The `players` of some `games`, by name. `judge` says what the judge cannot know.
-
-    Attributes:
-        caution: Empty, unless the judge ignores cards that these players could remember.
-    """
-
-    caution: str = field(default="", kw_only=True)
-    games: int
-    players: dict[str, PlayerReview]
-    judge: str
+_BATCH = 1024  # Luck is measured in the batch engine, for up to this many games at once.
 
 
 def review(
@@ -49,100 +37,136 @@ def review(
     progress: bool = True,
     force: bool = False,
 ) -> Review:
-    """Judge every decision in a file of records, or in records at hand.
+    """Judge every decision in some recorded games, and add up what each player lost.
+
+    The loss of a decision is the win chance of the best action minus that of the action played.
 
     Args:
-        worst: How many mistakes to keep for each player.
-        decisions: A CSV file to write every decision to.
-        judge: `"td"` or a TD run, which remember cards. By default, the solver at `precision`.
-        rules: Each record states its own. If these are given, any other is refused.
-        force: Replace `decisions` even if it is read-only, or holds something else.
+        records: The path of a file of records, or the records themselves.
+        worst: How many of each player's worst mistakes to keep.
+        decisions: A CSV file to write, with a row for every decision.
+        precision: The solver's precision, as in `solve`. It applies only to the default judge.
+        judge: Who values the decisions. The default is the solver, which remembers no cards.
+            `"td"` and the folder of a TD run remember every card.
+        rules: If given, a game under any other rules is refused. Each record states its own
+            rules, so this is only a check.
+        progress: Whether to show progress on stderr.
+        force: Replace `decisions` even if it is read-only or holds something else.
+
+    Returns:
+        Each player's losses, luck and worst mistakes.
+
+    Raises:
+        InputError: If there are no records, or a record cannot be played.
     """
-    worst, judge = check_integer("worst", worst, 0), chosen_judge(judge, precision, progress)
-    wanted, books = None if rules is None else as_rules(rules), _Books(judge, worst)
-    if isinstance(records, Iterable) and not isinstance(records, str):
-        path, numbered = None, _numbered(records)
-    else:
-        path, numbered = records, numbered_records(records)
+    worst = check_integer("worst", worst, 0)
+    judge = chosen_judge(judge, precision, progress)
+    required_rules = None if rules is None else as_rules(rules)
+    path = records if isinstance(records, str | os.PathLike) else None
     source = "the list" if path is None else path
 
     with Progress("review", None, "games", progress) as bar, ExitStack() as files:
+        csv = None
         if decisions is not None:
-            is_table = starts_like(_COLUMNS.encode() + rb"\s")
-            check_output(decisions, "a review's decisions", is_table, force=force, source=path)
-            write_rows = files.enter_context(writing_csv(decisions, force=force))
-            write_rows([_COLUMNS.split(",")])
-        for line, record in numbered:
+            csv = files.enter_context(open_decisions_csv(decisions, source=path, force=force))
+        reviewer = Reviewer(judge, worst, bar, csv)
+        for line, record in numbered_games(records):
             with located(f"{source}, line {line}"):
-                if wanted not in (None, record.rules):
-                    raise InputError(
-                        f"this game is on {record.rules}, not {wanted}; leave out rules"
-                    )
-                seats, verdict = judge_record(record, judge)
-            books.add(line, record, seats, verdict)
-            if decisions is not None:
-                write_rows(_rows(line, record, seats, verdict))
-            bar.update(books.games)
-        if not books.games:
+                _check_rules(record, required_rules)
+                reviewer.add(line, record)
+        if not reviewer.games:
             raise InputError(
                 f"{source} holds no records; `splunk match --records FILE` writes some"
             )
-        return books.result()
+        return reviewer.result()
 
 
-class _Books:
-    """Every player's account."""
+class Reviewer:
+    """Reviews games one at a time, and keeps a tally for each player.
 
-    def __init__(self, judge: Judge, worst: int) -> None:
+    Args:
+        judge: Who values the decisions.
+        worst: How many of each player's mistakes to keep.
+        bar: Shows how many games are done.
+        csv: A file to which every decision is added, if one is wanted.
+
+    Attributes:
+        games: How many games have been added.
+    """
+
+    def __init__(
+        self, judge: Judge, worst: int, bar: Progress, csv: DecisionsCsv | None = None
+    ) -> None:
         self.games = 0
-        self._judge, self._worst, self._deals = judge, worst, DealKeys()
-        self._accounts: defaultdict[str, Account] = defaultdict(Account)
-        self._notes = {judge.description: None}
+        self._judge = judge
+        self._bar = bar
+        self._csv = csv
+        self._players: defaultdict[str, PlayerTally] = defaultdict(lambda: PlayerTally(worst))
+        self._deal_keys = DealKeys()
+        self._judge_notes = [judge.description]
         self._caution = ""
-        self._waiting: list[Record] = []  # luck is measured for many games at once
+        self._luck_queue: list[Record] = []
 
-    def add(self, line: int, record: Record, seats: Actions, verdict: Judgement) -> None:
-        self.games, deal = self.games + 1, self._deals.key(record)
-        self._notes[self._judge.assumptions(record.rules)] = None
-        self._caution = self._caution or caution(self._judge, record.rules)
-        for seat, name in enumerate(record.players):
-            account = self._accounts[name]
-            account.add_game(verdict, seats == seat, deal)
-            account.keep_worst(verdict, seats == seat, seat, line, self._worst)
-            if record.forfeit and record.forfeit.seat == seat:
-                account.add_forfeit(chance_of_seat(record.play(), seat, self._judge))
-        waiting = self._waiting
-        if waiting and (waiting[0].rules != record.rules or len(waiting) == _BATCH):
-            self._add_luck()
-        waiting.append(record)
+    def add(self, line: int, record: Record) -> None:
+        """Review the game on `line`."""
+        game = record.play()
+        self._note_assumptions(record.rules)
+        players = [self._players[name] for name in record.players]
+        seats = [player.start_game(seat, line) for seat, player in enumerate(players)]
+
+        for piece in judged_pieces(game, self._judge):
+            for tally in seats:
+                tally.add(piece.of_seat(tally.seat))
+            if self._csv is not None:
+                self._csv.add(line, record, piece)
+        if record.forfeit:
+            quitter = record.forfeit.seat
+            seats[quitter].forfeit_loss = win_chance_of_seat(game, quitter, self._judge)
+
+        deal = self._deal_keys.key(record)
+        for player, tally in zip(players, seats, strict=True):
+            player.add_game(tally, deal)
+        self._queue_for_luck(record)
+        self.games += 1
+        self._bar.update(self.games)
 
     def result(self) -> Review:
-        self._add_luck()
-        players = {name: account.result() for name, account in self._accounts.items()}
-        return Review(self.games, players, " ".join(self._notes), caution=self._caution)
+        """The review of the games that were added. There must be at least one."""
+        self._measure_luck()
+        return Review(
+            caution=self._caution,
+            games=self.games,
+            players={name: player.result() for name, player in self._players.items()},
+            judge=" ".join(self._judge_notes),
+        )
 
-    def _add_luck(self) -> None:
-        lucks = luck_of(self._waiting, self._judge).tolist()
-        for record, luck in zip(self._waiting, lucks, strict=True):
-            self._accounts[record.players[0]].luck += luck
-            self._accounts[record.players[1]].luck -= luck
-        self._waiting.clear()
+    def _note_assumptions(self, rules: Rules) -> None:
+        """Collect what the reader must be told about the judge under these rules."""
+        assumptions = self._judge.assumptions(rules)
+        if assumptions not in self._judge_notes:
+            self._judge_notes.append(assumptions)
+        self._caution = self._caution or caution(self._judge, rules)
+
+    def _queue_for_luck(self, record: Record) -> None:
+        """Keep a game until its luck is measured. The games of a batch must share their rules."""
+        queue = self._luck_queue
+        if queue and (queue[0].rules != record.rules or len(queue) == _BATCH):
+            self._measure_luck()
+        queue.append(record)
+
+    def _measure_luck(self) -> None:
+        """Empty the queue. One player's good luck is the other's bad luck."""
+        luck_of_seat_0 = luck_of(self._luck_queue, self._judge).tolist()
+        for record, luck in zip(self._luck_queue, luck_of_seat_0, strict=True):
+            first, second = record.players
+            self._players[first].add_luck(luck)
+            self._players[second].add_luck(-luck)
+        self._luck_queue.clear()
 
 
-def _numbered(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
-    for number, record in enumerate(records, start=1):
-        if not isinstance(record, Record):
-            raise InputError(f"item {number} is not a Record; give records, or the path of a file")
-        yield number, record
-
-
-def _rows(
-    line: int, record: Record, seats: Actions, verdict: Judgement
-) -> Iterator[tuple[object, ...]]:
-    """One game's decisions, in the order of `_COLUMNS`."""
-    names = [action_name(action, record.rules) for action in range(record.rules.num_actions)]
-    players = [as_text(name) for name in record.players]
-    values = verdict.chances[np.arange(len(seats)), verdict.actions]
-    columns = verdict.turns, seats, verdict.actions, verdict.best, values, verdict.losses
-    for turn, seat, played, best, value, loss in zip(*(c.tolist() for c in columns), strict=True):
-        yield line, turn, seat, players[seat], names[played], names[best], value, loss
+def _check_rules(record: Record, required: Rules | None) -> None:
+    if required is not None and record.rules != required:
+        raise InputError(
+            f"this game was played under {record.rules}, not {required}; leave out rules to "
+            "review each game under its own"
+        )

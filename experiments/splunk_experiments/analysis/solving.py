@@ -1,4 +1,4 @@
-"""Solving a rule set, and seeing how far an approximate solution can be trusted."""
+"""`solve`: solving a rule set, and measuring how far an approximate solution can be trusted."""
 
 from dataclasses import dataclass, replace
 
@@ -6,21 +6,29 @@ from splunk_agents.judges import SolverJudge
 from splunk_agents.solver.bot import Solver
 from splunk_agents.solver.cache import solution
 from splunk_agents.solver.model import DEFAULT_PRECISION, Model, Precision
+from splunk_agents.solver.solved import Solution
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_experiments.analysis.watching import judged_match
+from splunk_experiments.analysis.judged_matches import judged_match
 from splunk_experiments.matches.match import check_games
 
-_COARSER = 4  # how many precisions are compared with the one asked for
+DEFAULT_GAMES = 2000
+
+_LOWER_PRECISIONS = 4  # How many are compared with the precision that was asked for.
 
 
 @dataclass(frozen=True)
 class Refinement:
-    """A coarser solution, whose bot plays the finest one and is judged by it.
+    """The solution at one precision, compared with the finest solution.
+
+    Its bot plays against the finest solution's bot, and the finest solution judges its decisions.
 
     Attributes:
-        agreement: The share of its decisions that the finest solution finds no fault with.
-        loss_per_game: The win chance that the others give up.
+        precision: The precision of this solution.
+        states: How many positions its table has with a card to place.
+        first_player_value: Its estimate of seat 0's win chance before the deal.
+        agreement: The share of its decisions that lose nothing.
+        loss_per_game: The win chance that its other decisions lose per game.
     """
 
     precision: Precision
@@ -35,12 +43,17 @@ class SolveResult:
     """The solution of a game with independent draws and no turn cap.
 
     Attributes:
-        first_player_value: Seat 0's win chance before the deal. Endless play counts a half.
-        draws: Always `"independent"`, whatever the rules that were given.
-        approximation: What was simplified, in words, unless the solution is `exact`.
+        rules: The rules that were solved.
+        first_player_value: Seat 0's win chance before the deal. Endless play counts as a half.
+        draws: Always `"independent"`, whichever rules were given.
+        exact: Whether the game was solved without simplifying it.
+        precision: The precision that was used: `"exact"` or a number.
+        approximation: What was simplified, in words, or `None` if the solution is exact.
         states: How many positions the table has with a card to place.
-        residual: The most that the last of the `sweeps` moved a win chance.
-        convergence: If asked for, the solutions that lead up to this one, which comes last.
+        residual: The largest change to a win chance in the last sweep.
+        sweeps: How many sweeps of value iteration were run.
+        convergence: The solutions from the lowest precision up to this one. It is empty unless
+            `convergence=True` was given.
     """
 
     rules: Rules
@@ -60,50 +73,84 @@ def solve(
     precision: Precision | None = None,
     *,
     convergence: bool = False,
-    games: int = 2000,
+    games: int = DEFAULT_GAMES,
     seed: int = 0,
     threads: int | None = None,
     progress: bool = True,
 ) -> SolveResult:
-    """Solve `rules` with independent draws, or fetch the solution from the cache.
+    """Solve a game with independent draws by value iteration, or load its cached solution.
 
     Args:
-        precision: `"exact"`, or N to cut down stacks that fewer than one in 2^N grow to. By
-            default small games are exact, and others have precision 8.
-        convergence: Also solve at four lower precisions, and judge each over `games` games.
-        threads: By default, one for each core. They change no result.
+        rules: A `Rules`, a preset's name or a TOML file. Whatever they say, the game that is
+            solved has independent draws and no turn cap.
+        precision: `"exact"`, or a number N, which cuts down any stack so tall that fewer than one
+            in 2^N reaches its height. By default small games are exact, and others use 8.
+        convergence: Also solve at four lower precisions, and compare them with this one.
+        games: With `convergence`, how many games each lower precision plays.
+        seed: With `convergence`, the seed of those games.
+        threads: How many threads solve. The default is one for each core. No result depends on it.
+        progress: Whether to show progress on stderr.
+
+    Returns:
+        The first player's win chance, and how the solution was reached.
+
+    Raises:
+        InputError: If the solution would not fit in memory.
     """
     rules = replace(as_rules(rules), draws="independent")
-    games, seed = check_games(games), check_seed(seed)
+    games = check_games(games)
+    seed = check_seed(seed)
     solved = solution(rules, precision, threads=threads, progress=progress)
-    model, steps = solved.model, []
+    model = solved.model
+
+    refinements = []
     if convergence:
         judge = SolverJudge(model.precision)
-        above = DEFAULT_PRECISION + 1 if model.precision == "exact" else model.precision
-        for coarser in range(max(above - _COARSER, 1), above):
-            rough = solution(rules, coarser, threads=threads, progress=progress)
-            lost = judged_match(Solver(precision=coarser), rules, judge, games, seed)
-            figures = rough.first_player_value, lost.agreement, lost.loss_per_game
-            steps.append(Refinement(coarser, rough.model.states, *figures))
-        steps.append(Refinement(model.precision, model.states, solved.first_player_value, 1.0, 0.0))
+        for lower in _lower_precisions(model.precision):
+            rough = solution(rules, lower, threads=threads, progress=progress)
+            losses = judged_match(Solver(precision=lower), rules, judge, games, seed)
+            refinements.append(_refinement(lower, rough, losses.agreement, losses.loss_per_game))
+        refinements.append(_refinement(model.precision, solved, agreement=1.0, loss_per_game=0.0))
+
     return SolveResult(
         rules=rules,
         first_player_value=solved.first_player_value,
         draws=rules.draws,
         exact=model.exact,
         precision=model.precision,
-        approximation=None if model.exact else _approximation(model),
+        approximation=None if model.exact else _describe_approximation(model),
         states=model.states,
         residual=solved.residual,
         sweeps=solved.sweeps,
-        convergence=tuple(steps),
+        convergence=tuple(refinements),
     )
 
 
-def _approximation(model: Model) -> str:
-    tallest = model.tallest.tolist()
-    kept = ", ".join(f"{height} from {tallest.index(height)}" for height in sorted(set(tallest)))
+def _lower_precisions(precision: Precision) -> range:
+    """The precisions to compare with `precision`. For an exact one, they end at the default."""
+    stop = DEFAULT_PRECISION + 1 if precision == "exact" else precision
+    return range(max(stop - _LOWER_PRECISIONS, 1), stop)
+
+
+def _refinement(
+    precision: Precision, solved: Solution, agreement: float, loss_per_game: float
+) -> Refinement:
+    return Refinement(
+        precision=precision,
+        states=solved.model.states,
+        first_player_value=solved.first_player_value,
+        agreement=agreement,
+        loss_per_game=loss_per_game,
+    )
+
+
+def _describe_approximation(model: Model) -> str:
+    max_height_by_total = model.tallest.tolist()
+    limits = ", ".join(
+        f"{height} from a total of {max_height_by_total.index(height)}"
+        for height in sorted(set(max_height_by_total))
+    )
     return (
-        "Totals are exact. A stack that is unusually tall for its total is cut down, and its spare "
-        f"cards go to the stocks. The heights kept, by visible total: {kept}."
+        "Totals are exact, but a stack that is unusually tall for its visible total is cut down, "
+        f"and its spare cards go to the stocks. The most cards that a stack keeps: {limits}."
     )

@@ -1,7 +1,9 @@
+"""`splunk solve`: solving a rule set."""
+
 from splunk_agents.solver.model import check_precision
-from splunk_experiments.analysis.solving import solve
+from splunk_experiments.analysis.solving import DEFAULT_GAMES, SolveResult, solve
 from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
-from splunk_experiments.cli.output import print_json, print_table
+from splunk_experiments.cli.output import print_json, print_table, say
 
 
 def command(
@@ -9,18 +11,18 @@ def command(
     game: GameFlags = DEFAULT_GAME,
     precision: str | None = None,
     convergence: bool = False,
-    games: int = 2000,
+    games: int = DEFAULT_GAMES,
     threads: int | None = None,
     json: Json = False,
 ) -> None:
     """Solve the game with independent draws, and keep the table for the solver bot.
 
     Args:
-        precision: "exact", or N to cut down stacks that fewer than one in 2^N grow to. By default
-            small games are exact, and others have precision 8.
+        precision: "exact", or a number N, which cuts down any stack so tall that fewer than one in
+            2^N reaches its height. By default small games are exact, and others use 8.
         convergence: Also solve at four lower precisions, and compare their values and their play.
-        games: How many games each of those plays.
-        threads: By default, one for each core. They change no result.
+        games: With --convergence, how many games each lower precision plays.
+        threads: How many threads solve. The default is one for each core. No result depends on it.
     """
     rules = game.chosen_rules()
     result = solve(
@@ -35,16 +37,37 @@ def command(
         print_json(result)
         return
     how = "exactly" if result.exact else f"approximately, at precision {result.precision}"
-    print(f"Solved {rules} with independent draws and no turn cap, {how}.")
-    value = f"{result.first_player_value:.{8 if result.exact else 4}f}"
-    print(f"The first player's win chance is {value}; endless play counts a half.")
-    print(f"{result.states:,} states, {result.sweeps:,} sweeps, residual {result.residual:.1e}")
-    if result.approximation:
-        print(result.approximation)
+    say(f"Solved {rules} with independent draws and no turn cap, {how}.")
+    _print_solution(result)
     if result.convergence:
-        print(f"\nEach precision plays the last for {games:,} games, and is judged by it.")
-        headings = [">precision", ">states", ">first player", ">same decision", ">loss per game"]
-        row = "{precision} {states:,} {first_player_value:.5f} {agreement:.2%} {loss_per_game:.4f}"
-        print_table(headings, [row.format_map(vars(step)).split() for step in result.convergence])
+        _print_convergence(result, games)
     elif not result.exact:
-        print("Add --convergence to see how the value and the play change with the precision.")
+        say("Add --convergence to see how the value and the play change with the precision.")
+
+
+def _print_solution(result: SolveResult) -> None:
+    decimals = 8 if result.exact else 4
+    value = f"{result.first_player_value:.{decimals}f}"
+    say(f"The first player's win chance is {value}, counting endless play as a half.")
+    say(
+        f"The table has {result.states:,} states. Value iteration took {result.sweeps:,} sweeps, "
+        f"and the last changed no value by more than {result.residual:.1e}."
+    )
+    if result.approximation:
+        say(result.approximation)
+
+
+def _print_convergence(result: SolveResult, games: int) -> None:
+    say(f"\nEach precision played {games:,} games against the last, which also judged its moves.")
+    rows = [
+        (
+            str(refinement.precision),
+            f"{refinement.states:,}",
+            f"{refinement.first_player_value:.5f}",
+            f"{refinement.agreement:.2%}",
+            f"{refinement.loss_per_game:.4f}",
+        )
+        for refinement in result.convergence
+    ]
+    headings = [">precision", ">states", ">first player", ">same decision", ">loss per game"]
+    print_table(headings, rows)

@@ -7,38 +7,48 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_END_OF_INPUT = "\x04\x1a"  # Ctrl-D, and Ctrl-Z on Windows
-# An arrow or a function key arrives as several characters, some of which would be moves.
-_SPECIAL_KEY = re.compile(r"\x1b(\[+[0-?]*[@-~]|O?.)?")
+_CTRL_C = "\x03"
+_CTRL_D = "\x04"
+_CTRL_Z = "\x1a"
+_END_OF_INPUT = (_CTRL_D, _CTRL_Z)  # Windows uses Ctrl-Z.
 
 
 @contextmanager
 def keyboard() -> Iterator[Iterator[str]]:
-    """The keys of standard input, until it ends. The terminal is left as it was found."""
+    """Yield the keys of standard input. Afterwards the terminal is left as it was found."""
     if sys.stdin is None:
         yield iter(())
-    elif not sys.stdin.isatty():
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            with suppress(OSError):
-                sys.stdin.reconfigure(errors="ignore")
-        yield iter(lambda: sys.stdin.read(1), "")
-    else:
-        with _terminal() as keys:
+    elif sys.stdin.isatty():
+        with _terminal_keys() as keys:
             yield keys
+    else:
+        yield _piped_keys()
+
+
+def _piped_keys() -> Iterator[str]:
+    """The characters of standard input. Bytes that cannot be decoded are skipped."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        with suppress(OSError):
+            sys.stdin.reconfigure(errors="ignore")
+    while key := sys.stdin.read(1):
+        yield key
 
 
 if sys.platform == "win32":
     import msvcrt
 
-    @contextmanager
-    def _terminal() -> Iterator[Iterator[str]]:
-        yield _keys()
+    # An arrow or a function key arrives as one of these and a second character.
+    _SPECIAL_KEY_PREFIXES = ("\0", "\xe0")
 
-    def _keys() -> Iterator[str]:
+    @contextmanager
+    def _terminal_keys() -> Iterator[Iterator[str]]:
+        yield _read_keys()
+
+    def _read_keys() -> Iterator[str]:
         while (key := msvcrt.getwch()) not in _END_OF_INPUT:
-            if key == "\x03":
+            if key == _CTRL_C:
                 raise KeyboardInterrupt
-            if key in "\0\xe0":  # the first half of a special key
+            if key in _SPECIAL_KEY_PREFIXES:
                 msvcrt.getwch()
             else:
                 yield key
@@ -47,21 +57,25 @@ else:
     import termios
     import tty
 
-    @contextmanager
-    def _terminal() -> Iterator[Iterator[str]]:
-        terminal = sys.stdin.fileno()
-        found = termios.tcgetattr(terminal)
-        try:
-            tty.setcbreak(terminal, termios.TCSANOW)
-            yield _keys(terminal)
-        finally:
-            with suppress(termios.error):  # the terminal may be gone
-                termios.tcsetattr(terminal, termios.TCSAFLUSH, found)
+    # An arrow or a function key arrives as an escape sequence, parts of which would be moves.
+    _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[+[0-?]*[@-~]|O?.)?")
 
-    def _keys(terminal: int) -> Iterator[str]:
-        with suppress(OSError):
-            while typed := os.read(terminal, 1024):
-                for key in _SPECIAL_KEY.sub("", typed.decode(errors="ignore")):
+    @contextmanager
+    def _terminal_keys() -> Iterator[Iterator[str]]:
+        """Put the terminal in cbreak mode, in which it passes on each key as it is pressed."""
+        descriptor = sys.stdin.fileno()
+        original_settings = termios.tcgetattr(descriptor)
+        try:
+            tty.setcbreak(descriptor, termios.TCSANOW)
+            yield _read_keys(descriptor)
+        finally:
+            with suppress(termios.error):  # The terminal may have been closed.
+                termios.tcsetattr(descriptor, termios.TCSAFLUSH, original_settings)
+
+    def _read_keys(descriptor: int) -> Iterator[str]:
+        with suppress(OSError):  # A terminal that is closed ends the input.
+            while typed := os.read(descriptor, 1024):
+                for key in _ESCAPE_SEQUENCE.sub("", typed.decode(errors="ignore")):
                     if key in _END_OF_INPUT:
                         return
                     yield key

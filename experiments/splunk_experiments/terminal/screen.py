@@ -1,4 +1,4 @@
-"""What the person sees. Colour and redrawing are extras: the text says everything."""
+"""Drawing for the person at the terminal. Colour is only an extra: the text says everything."""
 
 import os
 import shutil
@@ -13,10 +13,13 @@ from splunk_env.render.scene import Scene
 from splunk_env.render.text import printable, render_cards
 from splunk_env.support.errors import escaped
 
-_STYLES = {
-    "░+": "blue",
-    r"> \S+ <": "bold reverse",
-    r"\[\S+?\]": "bold cyan",
+_MIN_COLUMNS = 20
+_MAX_COLUMNS = 80
+
+_STYLE_OF_PATTERN = {
+    "░+": "blue",  # The cards of a stock.
+    r"> \S+ <": "bold reverse",  # The total of the stack that awaits a call.
+    r"\[\S+?\]": "bold cyan",  # A key.
     "right!": "green",
     "wrong!": "red",
     "^(Hint|Review|Luck|Table|Memory):": "bold",
@@ -24,39 +27,50 @@ _STYLES = {
 
 
 class Screen:
-    """Redraws a terminal in colour. With `NO_COLOR`, or on anything else, it prints plain lines."""
+    """Redraws a terminal in colour. On a pipe, or with `NO_COLOR` set, it prints plain lines."""
 
     def __init__(self, out: TextIO) -> None:
         self._out = out
-        fancy = out.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self._console = Console(file=out, soft_wrap=True) if fancy else None
+        self._console = Console(file=out, soft_wrap=True) if _supports_colour(out) else None
 
-    def show(self, heading: Iterable[str], scene: Scene, news: Iterable[str]) -> None:
-        """Start a new screen: paragraphs, the table, and more paragraphs."""
+    def show(self, above: Iterable[str], scene: Scene, below: Iterable[str]) -> None:
+        """Start a new screen, with the table between the paragraphs `above` and `below`."""
         if self._console:
             self._console.clear()
         else:
-            self.say("", "-" * self._width)
-        self.say(*heading, "")
+            self.say("", "-" * _text_width())
+        self.say(*above, "")
         self._print(render_cards(scene))
-        self.say("", *news)
+        self.say("", *below)
 
     def say(self, *paragraphs: str) -> None:
-        """Add paragraphs, wrapped to fit."""
-        for text in (line for paragraph in paragraphs for line in paragraph.split("\n")):
-            self._print(textwrap.wrap(text, self._width, break_on_hyphens=False) or [""])
-
-    @property
-    def _width(self) -> int:
-        return min(max(shutil.get_terminal_size().columns, 20), 80) - 1
+        """Add paragraphs to the screen, wrapped to fit. An empty one is a blank line."""
+        for paragraph in paragraphs:
+            for line in paragraph.split("\n"):
+                self._print(textwrap.wrap(line, _text_width(), break_on_hyphens=False) or [""])
 
     def _print(self, lines: Iterable[str]) -> None:
+        encoding = getattr(self._out, "encoding", None)
         for line in lines:
-            line = printable(escaped(line), getattr(self._out, "encoding", None))
+            safe_line = printable(escaped(line), encoding)
             if self._console:
-                text = Text(line)
-                for pattern, style in _STYLES.items():
-                    text.highlight_regex(pattern, style)
-                self._console.print(text)
+                self._console.print(_highlighted(safe_line))
             else:
-                print(line, file=self._out, flush=True)
+                print(safe_line, file=self._out, flush=True)
+
+
+def _supports_colour(out: TextIO) -> bool:
+    return out.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _text_width() -> int:
+    """The last column is left free, because some terminals start a new line once it is filled."""
+    columns = shutil.get_terminal_size().columns
+    return min(max(columns, _MIN_COLUMNS), _MAX_COLUMNS) - 1
+
+
+def _highlighted(line: str) -> Text:
+    text = Text(line)
+    for pattern, style in _STYLE_OF_PATTERN.items():
+        text.highlight_regex(pattern, style)
+    return text

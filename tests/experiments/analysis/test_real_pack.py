@@ -17,7 +17,11 @@ from splunk_env import InputError, Rules
 from splunk_experiments import advise, exploit, match, play, replay_page, review, timing, train
 from splunk_experiments.analysis.budgets import budget_steps, draw_budgets
 from splunk_experiments.analysis.reliability import draw_reliability, reliability
-from splunk_experiments.analysis.timing.chances import Sample, chances_to_call
+from splunk_experiments.analysis.timing.call_decisions import (
+    SelfPlay,
+    call_decisions,
+    self_play_records,
+)
 from splunk_experiments.stats.losses import ratio_interval
 from support import CALL, PLACE, write_bot
 
@@ -134,7 +138,9 @@ def test_exploit_takes_the_judge(run, tmp_path):
 
 def test_the_chances_to_call_are_those_of_the_games():
     rules = Rules.preset("hidden")
-    seen = chances_to_call(load_bot("threshold:at=12"), Sample(rules, 4, 0, False))
+    seen = call_decisions(
+        self_play_records(load_bot("threshold:at=12"), SelfPlay(rules, 4, 0, False))
+    )
     assert seen["called"][seen["visible"] >= 12].all()
     assert seen["called"][seen["visible"] < 12].mean() < 0.02  # a last card
     known = seen[seen["total"] >= 0]

@@ -1,56 +1,72 @@
 """A bot's calls beside a judge's: where it calls too early or too late, and what that costs."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from splunk_agents.judges import Judge, caution
-from splunk_env.bots.protocol import Bot, name_of
-from splunk_experiments.analysis.timing.chances import Sample, chances_to_call, knows_totals
+from splunk_env.bots.notes import keeps_notes
+from splunk_env.bots.protocol import Bot, name_of, view_of_bot
+from splunk_env.recall import UNSEEN
+from splunk_experiments.analysis.timing.call_decisions import (
+    SelfPlay,
+    call_decisions,
+    self_play_records,
+)
+from splunk_experiments.analysis.timing.results import BotCalls
 from splunk_experiments.stats.losses import loss_interval
 from splunk_experiments.stats.scores import Estimate
 
 
-@dataclass(frozen=True, eq=False)
-class BotCalls:
-    """The calls of `bot` in `games` games against itself, as `judge` sees them.
+def study_bot_calls(bot: Bot, judge: Judge, settings: SelfPlay) -> BotCalls:
+    """Play `bot` against itself, and judge every call and pass."""
+    decisions = call_decisions(self_play_records(bot, settings), judge, settings.progress)
+    # The bot sits in both seats, and the figures are for one player.
+    decisions["loss"] /= 2
+    remembers_bases = view_of_bot(bot) == "recall" or keeps_notes(bot)
+    calls = decisions[decisions["called"] == 1]
+    passes = decisions[decisions["called"] == 0]
+    return BotCalls(
+        bot=name_of(bot),
+        judge=judge.name,
+        caution=caution(judge, settings.rules),
+        games=settings.games,
+        totals="true" if remembers_bases else "visible",
+        calls=calls_by_stack(decisions, settings.games, true_totals=remembers_bases),
+        early=_loss_per_game(calls, settings.games),
+        late=_loss_per_game(passes, settings.games),
+    )
 
-    Attributes:
-        totals: Which the table goes by: the `"visible"` ones or, for a bot that remembers, the
-            `"true"` ones. Stacks whose base nobody has seen are then left out of it.
-        calls: For each `total` and `height`: the `chances` to call, the bot's `calls`, the
-            `judge_calls`, and the win chance lost there per game by calling `early` and `late`.
-        early: The win chance that one player loses in a game by calls that should be passes.
-        late: The same for passes that should be calls.
+
+def calls_by_stack(decisions: pd.DataFrame, games: int, true_totals: bool) -> pd.DataFrame:
+    """Sum judged rows of `call_decisions` by total and height, into the table `BotCalls.calls`.
+
+    Args:
+        decisions: The rows to sum, such as all those of one player.
+        games: How many games the rows come from. Losses are divided by it.
+        true_totals: Group by the true total, and leave out the stacks whose base was unseen.
+            Otherwise group by the visible total.
     """
+    decisions = decisions.assign(
+        early=decisions["loss"] * decisions["called"],
+        late=decisions["loss"] * (1 - decisions["called"]),
+    )
+    if true_totals:
+        decisions = decisions[decisions["total"] != UNSEEN]
+    else:
+        decisions = decisions.assign(total=decisions["visible"])
+    table = decisions.groupby(["total", "height"]).agg(
+        chances=("called", "count"),
+        calls=("called", "sum"),
+        judge_calls=("judge_calls", "sum"),
+        early=("early", "sum"),
+        late=("late", "sum"),
+    )
+    table[["early", "late"]] /= games
+    return table.reset_index().astype({"judge_calls": int})
 
-    bot: str
-    judge: str
-    caution: str
-    games: int
-    totals: str
-    calls: pd.DataFrame
-    early: Estimate
-    late: Estimate
 
-
-def study_bot(bot: Bot, judge: Judge, sample: Sample) -> BotCalls:
-    """Judge every call and pass of `bot` against itself."""
-    seen, games = chances_to_call(bot, sample, judge), sample.games
-    loss = seen["loss"] / 2  # as each game has two players
-    seen = seen.assign(early=loss * seen["called"], late=loss * (1 - seen["called"]))
-
-    def per_game(kind: str) -> Estimate:
-        lost = np.bincount(seen["game"], seen[kind], games).astype(float)
-        return Estimate(float(lost.mean()), loss_interval(lost, np.arange(games)) or (0, np.inf))
-
-    totals = "true" if knows_totals(bot) else "visible"
-    known = seen[seen["total"] >= 0] if totals == "true" else seen.assign(total=seen["visible"])
-    sums = {name: (name, "sum") for name in ("judge_calls", "early", "late")}
-    cells = known.groupby(["total", "height"])
-    calls = cells.agg(chances=("called", "count"), calls=("called", "sum"), **sums).reset_index()
-    calls[["early", "late"]] /= games
-    names = name_of(bot), judge.name, caution(judge, sample.rules)
-    table = calls.astype({"judge_calls": int})
-    return BotCalls(*names, games, totals, table, per_game("early"), per_game("late"))
+def _loss_per_game(decisions: pd.DataFrame, games: int) -> Estimate:
+    """The mean loss of `decisions` over games, each of which had a deal of its own."""
+    by_game = np.bincount(decisions["game"], decisions["loss"], games).astype(float)
+    interval = loss_interval(by_game, np.arange(games))
+    return Estimate(float(by_game.mean()), interval or (0, np.inf))

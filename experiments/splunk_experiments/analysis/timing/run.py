@@ -1,4 +1,4 @@
-"""`timing`, from its arguments to its report."""
+"""`timing`: checks its arguments, runs each part of the study, and writes the report."""
 
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -13,11 +13,12 @@ from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, located
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.timing.bot_calls import study_bot
-from splunk_experiments.analysis.timing.chances import Sample
-from splunk_experiments.analysis.timing.counting import study_counting
+from splunk_experiments.analysis.timing.bot_calls import study_bot_calls
+from splunk_experiments.analysis.timing.call_decisions import SelfPlay
 from splunk_experiments.analysis.timing.report import write_report
-from splunk_experiments.analysis.timing.study import TimingResult, study
+from splunk_experiments.analysis.timing.results import TimingResult
+from splunk_experiments.analysis.timing.study import study
+from splunk_experiments.analysis.timing.td_calls import study_td_calls
 from splunk_experiments.analysis.timing.thresholds import chosen_thresholds
 from splunk_experiments.matches.match import check_games
 from splunk_experiments.runs.locks import claimed, is_unused
@@ -35,50 +36,76 @@ def timing(
     judge: JudgeLike | None = None,
     progress: bool = True,
 ) -> TimingResult:
-    """Find when to call: with a real pack, for each amount of memory, and in the solved game.
+    """Find out when to call: with a real pack for each amount of memory, and in the solved game.
 
     Args:
-        games: How many games each pairing plays. A bot that is watched plays a tenth as many.
+        rules: A `Rules`, a preset's name or a TOML file. The study plays them with a real deck,
+            and solves them with independent draws.
+        games: How many games each pairing plays. To have their calls tabulated, `bot` and `td`
+            play a tenth as many against themselves.
+        seed: Fixes the deals and the bots' randomness.
         out: A new folder for `report.html`, its pictures and its CSV files.
-        thresholds: The totals to try. By default, from ten below `honest`'s to just above it.
-        bot: One whose calls are to be drawn beside the judge's.
-        judge: Who judges that bot and, if it is `"td"` or a TD run, stands for the player who
-            remembers everything. By default it is `td` if that suits the rules, or else the solver.
+        thresholds: The totals to try calling from. By default they run from ten below the
+            threshold of `honest` to just above it.
+        precision: The solver's precision, as in `solve`.
+        bot: A bot whose calls are to be compared with the judge's.
+        judge: Who judges `bot`. If it is `"td"` or a TD run, it also stands for the player who
+            remembers everything. The default is `td` if that suits the rules, or else the solver.
+        progress: Whether to show progress on stderr.
+
+    Returns:
+        The advice for each amount of memory, and the tables behind it.
+
+    Raises:
+        InputError: If `out` is already in use, `judge` has nothing to do, or `bot` forfeits.
     """
     rules = replace(as_rules(rules), draws="deck")
-    games, seed = check_games(games), check_seed(seed)
-    totals, precision = chosen_thresholds(thresholds, rules), check_precision(precision)
+    games = check_games(games)
+    seed = check_seed(seed)
+    thresholds = chosen_thresholds(thresholds, rules)
+    precision = check_precision(precision)
     folder = None if out is None else Path(out)
     if folder and not is_unused(folder):
         raise InputError(f"{folder} already exists; give --out the name of a new folder")
-    chosen = _judge(judge, rules, precision, progress)
-    counter = chosen if isinstance(chosen, TdJudge) else suitable_td(rules)
-    td = counter.bot(rules) if counter else None
-    watched = None if bot is None else load_bot(bot, rules)
-    if judge is not None and not (watched or counter is chosen):
-        raise InputError(
-            f"the judge {chosen.name} has nothing to judge; add --bot, or leave it out"
-        )
-    if watched and isinstance(chosen, SolverJudge):
-        with located("without a TD run as --judge, the bot would be judged by the solver"):
-            check_solvable(model_of(rules, chosen.precision))
 
-    sample = Sample.beside(rules, games, seed, progress)
+    bots_judge = _choose_judge(judge, rules, precision, progress)
+    td_judge = bots_judge if isinstance(bots_judge, TdJudge) else suitable_td(rules)
+    td = td_judge.bot(rules) if td_judge else None
+    studied_bot = None if bot is None else load_bot(bot, rules)
+    if studied_bot is not None:
+        _check_can_judge(bots_judge, rules)
+    elif judge is not None and not isinstance(bots_judge, TdJudge):
+        raise InputError(
+            f"the judge {bots_judge.name} has nothing to judge; add --bot, or leave it out"
+        )
+
+    self_play = SelfPlay.for_pairings_of(games, rules, seed, progress)
     with claimed(folder, new=True) if folder else nullcontext():
-        calls = study_bot(watched, chosen, sample) if watched else None
-        result = study(rules, games, seed, totals, precision, td, progress)
-        counting = study_counting(td, sample) if td else None
-        result = replace(result, folder=folder, counting=counting, bot=calls)
+        # The user's bot goes first, so that a broken one is refused before the long work.
+        bot_calls = None
+        if studied_bot is not None:
+            bot_calls = study_bot_calls(studied_bot, bots_judge, self_play)
+        result = study(rules, games, seed, thresholds, precision, td, progress)
+        counting = study_td_calls(td, self_play) if td else None
+        result = replace(result, folder=folder, counting=counting, bot=bot_calls)
         if folder:
             write_report(folder, result)
     return result
 
 
-def _judge(
-    judge: JudgeLike | None, rules: Rules, precision: Precision | None, shown: bool
+def _choose_judge(
+    judge: JudgeLike | None, rules: Rules, precision: Precision | None, progress: bool
 ) -> Judge:
+    """The judge of the user's bot. A solver with no precision of its own gets the study's."""
     if judge is None:
-        return suitable_td(rules, shown) or SolverJudge(precision, shown)
-    chosen = load_judge(judge, shown)
-    is_plain_solver = isinstance(chosen, SolverJudge) and chosen.precision is None
-    return SolverJudge(precision, shown) if is_plain_solver else chosen
+        return suitable_td(rules, progress) or SolverJudge(precision, progress)
+    chosen = load_judge(judge, progress)
+    if isinstance(chosen, SolverJudge) and chosen.precision is None:
+        return SolverJudge(precision, progress)
+    return chosen
+
+
+def _check_can_judge(judge: Judge, rules: Rules) -> None:
+    if isinstance(judge, SolverJudge):
+        with located("without a TD run as --judge, the bot would be judged by the solver"):
+            check_solvable(model_of(rules, judge.precision))

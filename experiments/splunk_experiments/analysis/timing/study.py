@@ -1,146 +1,206 @@
-"""When should I call? The solver's answer beside the real deck's, and a rule to remember."""
+"""The matches of the timing study, from the round robin of thresholds to the final answer.
+
+The best threshold is chosen on one set of deals and then measured on another. Measuring it on the
+deals that chose it would overstate its score.
+"""
 
 from dataclasses import asdict, dataclass
-from functools import partial
-from itertools import count
+from itertools import combinations
 from math import comb
-from pathlib import Path
 
 import pandas as pd
 
 from splunk_agents.judges import SolverJudge
+from splunk_agents.names import BotLike
 from splunk_agents.solver.bot import solver_bot
 from splunk_agents.solver.cache import check_solvable, solution
 from splunk_agents.solver.model import Precision, model_of
 from splunk_env.bots.names import baseline
-from splunk_env.bots.protocol import Bot
-from splunk_env.cards import MOST_POINTS
+from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
-from splunk_experiments.analysis.timing.answer import Way, candidates, scored
-from splunk_experiments.analysis.timing.bot_calls import BotCalls
-from splunk_experiments.analysis.timing.calls import LEVEL, ByHeight, call_gains, least_totals
-from splunk_experiments.analysis.timing.counting import Counting
-from splunk_experiments.analysis.timing.thresholds import round_robin, safest, threshold_name
-from splunk_experiments.analysis.watching import Losses, judged_match
+from splunk_experiments.analysis.judged_matches import judged_match
+from splunk_experiments.analysis.timing.results import RuleOfThumb, TimingResult, Way
+from splunk_experiments.analysis.timing.solver_calls import (
+    LEVEL_STOCKS,
+    CallFrom,
+    CallsByHeight,
+    call_from_by_situation,
+    call_gains,
+)
+from splunk_experiments.analysis.timing.thresholds import (
+    RoundRobin,
+    best_threshold,
+    score_table,
+    threshold_in_words,
+    threshold_name,
+)
+from splunk_experiments.analysis.timing.ways_to_play import Candidate, candidates
 from splunk_experiments.matches.match import MatchResult, match
 
 _SHIFTS = {"one point early": -1, "as the table says": 0, "one point late": 1}
 
 
 @dataclass(frozen=True)
-class RuleOfThumb:
-    """A way to play that a person can remember: the bot `threshold:at=N`, in words.
+class _SolvedGame:
+    """What the study takes from the solver, when the rules are small enough to solve.
 
     Attributes:
-        score: Its score on the real deck against `opponent`, on deals that did not choose it.
-        opponent: The solver or, if the rules are too large to solve, `honest`.
-        losses: What it gives away to the solver with independent draws.
+        name: The name of the solver's bot, with its precision.
+        judge: The solver as a judge.
+        real_deck_bot: The solver's bot, adapted to the real deck.
+        gains: The table of `call_gains`.
     """
 
-    at: int
-    text: str
-    opponent: str
-    score: float
-    interval: tuple[float, float]
-    losses: Losses | None
+    name: str
+    judge: SolverJudge
+    real_deck_bot: Bot
+    gains: pd.DataFrame
 
 
-@dataclass(frozen=True, eq=False)
-class TimingResult:
-    """When to call. If the rules are not `solved`, `call_from`, `calls` and `costs` are empty.
+@dataclass
+class _Matches:
+    """Plays matches of one size on the real deck, and counts them on a progress bar."""
 
-    Attributes:
-        note: Which game the solver's figures are about, or why there are none.
-        call_from: By height, the least total worth calling at level stocks, or `None`.
-        calls: For each `situation`, `height` and visible `total`, the `gain` in win chance from
-            calling, and the `share` of positions in which a call is best.
-        costs: For `calling` as `call_from` says and a point to either side, the losses per game
-            with independent draws, and the `score` against the solver on the real deck.
-        thresholds: On the real deck, the `score` of the threshold `at` each total against each
-            `opponent`. `low` and `high` are the ends of a 95% interval.
-        answer: What to do with a real pack, from the least memory to the most.
-        counting: The calls of a player who remembers everything, if a network suits the rules.
-        bot: The calls of the bot that was asked about, if one was.
-    """
-
-    folder: Path | None
     rules: Rules
-    seed: int
     games: int
-    solved: bool
-    note: str
-    call_from: dict[int, int | None]
-    calls: pd.DataFrame
-    costs: pd.DataFrame
-    thresholds: pd.DataFrame
-    rule_of_thumb: RuleOfThumb
-    answer: tuple[Way, ...] = ()
-    counting: Counting | None = None
-    bot: BotCalls | None = None
+    bar: Progress
+    played: int = 0
+
+    def play(self, bot: BotLike, opponent: str, seed: int) -> MatchResult:
+        result = match(bot, opponent, self.rules, self.games, seed, progress=False)
+        self.played += 1
+        self.bar.update(self.played)
+        return result
 
 
 def study(
     rules: Rules,
     games: int,
     seed: int,
-    totals: list[int],
+    thresholds: list[int],
     precision: Precision | None,
     td: Bot | None,
-    shown: bool,
+    progress: bool,
 ) -> TimingResult:
-    """Solve `rules` if they fit, and play the thresholds `totals` and the better players."""
-    solver: str | None = "solver" if precision is None else f"solver:precision={precision}"
-    judge = SolverJudge(precision)
-    calls, note = pd.DataFrame(), judge.assumptions(rules)
+    """Solve `rules` if they fit in memory, find the best threshold, and score the better players.
+
+    The result has no `folder`, `counting` or `bot` yet.
+    """
     try:
         check_solvable(model_of(rules, precision))
     except InputError as error:
-        solver, note = None, f"Only the simulation was run, as {error}."
+        solver = None
+        note = f"Only the simulation was run, because {error}."
     else:
-        calls = call_gains(solution(rules, precision, progress=shown), rules, seed)
-    call_from = least_totals(calls).get(LEVEL, {})
-    shifts = _SHIFTS if call_from else {}
+        solver = _solve(rules, seed, precision, progress)
+        note = solver.judge.assumptions(rules)
+    gains = solver.gains if solver else pd.DataFrame()
+    call_from = call_from_by_situation(gains).get(LEVEL_STOCKS, {})
+    better_ways = candidates(rules, solver.real_deck_bot if solver else None, td)
 
-    on_deck = f"{solver}{',' if precision else ':'}draws=deck"
-    without_memory = solver_bot(on_deck, rules, progress=shown) if solver else None
-    ways = candidates(rules, without_memory, td)
-    matches = comb(len(totals), 2) + len(totals) * bool(solver) + len(shifts) + len(ways) + 2
-    played = count(1)
-    with Progress("timing", matches, "matches", shown) as bar:
+    match_count = comb(len(thresholds), 2) + len(better_ways) + 2  # The rule of thumb plays two.
+    match_count += len(thresholds) if solver else 0
+    match_count += len(_SHIFTS) if call_from else 0
+    with Progress("timing", match_count, "matches", progress) as bar:
+        matches = _Matches(rules, games, bar)
+        round_robin = {
+            (lower, higher): matches.play(threshold_name(lower), threshold_name(higher), seed)
+            for lower, higher in combinations(thresholds, 2)
+        }
+        against_solver = {}
+        costs = pd.DataFrame()
+        if solver:
+            for at in thresholds:
+                against_solver[at] = matches.play(threshold_name(at), solver.name, seed)
+            if call_from:
+                costs = _costs_of_mistiming(call_from, solver, matches, seed)
 
-        def versus(a: Bot | str, b: str, deals: int = seed) -> MatchResult:
-            result = match(a, b, rules, games, deals, progress=False)
-            bar.update(next(played))
-            return result
+        fresh_seed = derive_seed(seed, "rule of thumb")
+        rule_of_thumb = _rule_of_thumb(round_robin, solver, matches, fresh_seed)
+        answer = _score_ways(rule_of_thumb, better_ways, matches, fresh_seed)
 
-        scores, costs = round_robin(totals, solver, versus), []
-        for name, shift in shifts.items():
-            bot = ByHeight(call_from, shift, judge.bot(), name)
-            lost, real = judged_match(bot, rules, judge, games, seed), versus(bot, str(solver))
-            score = dict(zip(("score", "low", "high"), (real.score, *real.interval), strict=True))
-            costs.append({"calling": name, **asdict(lost), **score})
-
-        at, fresh, opponent = safest(scores), derive_seed(seed, "rule of thumb"), solver or "honest"
-        simple = baseline(threshold_name(at))
-        real = versus(simple, opponent, fresh)
-        losses = judged_match(simple, rules, judge, games, fresh) if solver else None
-        rule = RuleOfThumb(at, _in_words(at, rules), opponent, real.score, real.interval, losses)
-        afresh = partial(versus, deals=fresh)
-        first = scored(("nothing", rule.text, simple), "honest", afresh)
-        answer = first, *(scored(way, first.bot, afresh) for way in ways)
-    tables = calls, pd.DataFrame(costs), scores
-    solved = bool(solver)
-    return TimingResult(None, rules, seed, games, solved, note, call_from, *tables, rule, answer)
+    return TimingResult(
+        folder=None,
+        rules=rules,
+        seed=seed,
+        games=games,
+        solved=solver is not None,
+        note=note,
+        call_from=call_from,
+        calls=gains,
+        costs=costs,
+        thresholds=score_table(round_robin, against_solver),
+        rule_of_thumb=rule_of_thumb,
+        answer=answer,
+    )
 
 
-def _in_words(at: int, rules: Rules) -> str:
-    """How `threshold:at=N` plays."""
-    call = f"Call when the stack shows {at} or more" if at else "Always call"
-    if rules.caller == "opponent":
-        return f"{call}, and always call a last card. Place on the lowest stack."
-    if (least := rules.limit + 1 - MOST_POINTS) <= 0:
-        return f"{call}. Place on the highest stack."
-    return f"{call}. Place on the highest stack if it shows {least} or more, or else on the lowest."
+def _solve(rules: Rules, seed: int, precision: Precision | None, progress: bool) -> _SolvedGame:
+    if precision is None:
+        name = "solver"
+        real_deck_name = "solver:draws=deck"
+    else:
+        name = f"solver:precision={precision}"
+        real_deck_name = f"{name},draws=deck"
+    gains = call_gains(solution(rules, precision, progress=progress), rules, seed)
+    real_deck_bot = solver_bot(real_deck_name, rules, progress=progress)
+    return _SolvedGame(name, SolverJudge(precision), real_deck_bot, gains)
+
+
+def _costs_of_mistiming(
+    call_from: CallFrom, solver: _SolvedGame, matches: _Matches, seed: int
+) -> pd.DataFrame:
+    """What it costs to follow `call_from` for a whole game, or to be one point off."""
+    rows = []
+    for name, shift in _SHIFTS.items():
+        bot = CallsByHeight(call_from, shift, solver.judge.bot(), name)
+        losses = judged_match(bot, matches.rules, solver.judge, matches.games, seed)
+        result = matches.play(bot, solver.name, seed)
+        low, high = result.interval
+        rows.append(
+            {"calling": name, **asdict(losses), "score": result.score, "low": low, "high": high}
+        )
+    return pd.DataFrame(rows)
+
+
+def _rule_of_thumb(
+    round_robin: RoundRobin, solver: _SolvedGame | None, matches: _Matches, seed: int
+) -> RuleOfThumb:
+    """Choose the best threshold, and measure it on the deals of `seed`."""
+    at = best_threshold(round_robin)
+    bot = baseline(threshold_name(at))
+    opponent = solver.name if solver else "honest"
+    result = matches.play(bot, opponent, seed)
+    losses = judged_match(bot, matches.rules, solver.judge, matches.games, seed) if solver else None
+    return RuleOfThumb(
+        at=at,
+        text=threshold_in_words(at, matches.rules),
+        opponent=opponent,
+        score=result.score,
+        interval=result.interval,
+        losses=losses,
+    )
+
+
+def _score_ways(
+    rule_of_thumb: RuleOfThumb, better_ways: list[Candidate], matches: _Matches, seed: int
+) -> tuple[Way, ...]:
+    """Score the rule of thumb against `honest`, and each better way against the rule of thumb."""
+
+    def scored(candidate: Candidate, opponent: str) -> Way:
+        result = matches.play(candidate.bot, opponent, seed)
+        return Way(
+            remembers=candidate.remembers,
+            advice=candidate.advice,
+            bot=name_of(candidate.bot),
+            opponent=opponent,
+            score=result.score,
+            interval=result.interval,
+        )
+
+    threshold = threshold_name(rule_of_thumb.at)
+    simplest = scored(Candidate("nothing", rule_of_thumb.text, baseline(threshold)), "honest")
+    return simplest, *(scored(candidate, threshold) for candidate in better_ways)

@@ -1,7 +1,10 @@
-"""Threshold bots on the real deck: each against every other, and against the solver."""
+"""Threshold bots on the real deck: which ones to try, and which of them is best.
 
-from collections.abc import Callable, Iterable
-from itertools import combinations
+The bot `threshold:at=N` calls whenever a stack shows N or more. Every threshold plays every other,
+and the best is the one whose worst score is highest (the maximin rule).
+"""
+
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -11,46 +14,67 @@ from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, check_integer, shown
 from splunk_experiments.matches.match import MatchResult
 
-Versus = Callable[[str, str], MatchResult]
+RoundRobin = Mapping[tuple[int, int], MatchResult]
+"""For each pair of a lower and a higher threshold, their match from the side of the lower."""
 
-_PAST_HONEST = 3
+_TRIED_ABOVE_HONEST = 3
+_MAX_TOTAL = 1280  # The largest pack has 128 cards, of at most 10 points each.
 
 
 def threshold_name(at: int) -> str:
+    """The name of the bot that calls from the total `at`."""
     return f"threshold:at={at}"
 
 
 def chosen_thresholds(thresholds: Iterable[int] | None, rules: Rules) -> list[int]:
-    """`thresholds` in order. By default, all from one card below `honest`'s to just past it."""
+    """The user's `thresholds`, checked and sorted.
+
+    The default runs from ten below the threshold of `honest` to three above it. It ends at
+    `limit + 1`, where every stack is surely over.
+    """
     if thresholds is None:
         honest = honest_threshold(rules)
-        highest = min(honest + _PAST_HONEST, rules.limit + 1)
-        return list(range(max(honest - MOST_POINTS, 0), highest + 1))
+        lowest = max(honest - MOST_POINTS, 0)
+        highest = min(honest + _TRIED_ABOVE_HONEST, rules.limit + 1)
+        return list(range(lowest, highest + 1))
     if not isinstance(thresholds, Iterable):
         raise InputError(f"thresholds must be a list of totals, not {shown(thresholds)}")
-    chosen = {check_integer("a threshold", at, 0, 1280) for at in thresholds}
+    chosen = {check_integer("a threshold", at, 0, _MAX_TOTAL) for at in thresholds}
     if len(chosen) < 2:
         raise InputError("thresholds play each other, so give at least two different ones")
     return sorted(chosen)
 
 
-def round_robin(thresholds: list[int], solver: str | None, versus: Versus) -> pd.DataFrame:
+def score_table(round_robin: RoundRobin, against_solver: Mapping[int, MatchResult]) -> pd.DataFrame:
     """The `score`, `low` and `high` of the threshold `at` each total against each `opponent`."""
     rows = []
-    for at, other in combinations(thresholds, 2):
-        result = versus(threshold_name(at), threshold_name(other))
+    for (lower, higher), result in round_robin.items():
         low, high = result.interval
-        rows.append((at, threshold_name(other), result.score, low, high))
-        rows.append((other, threshold_name(at), 1 - result.score, 1 - high, 1 - low))
-    for at in thresholds if solver else []:
-        result = versus(threshold_name(at), str(solver))
-        rows.append((at, str(solver), result.score, *result.interval))
+        rows.append((lower, threshold_name(higher), result.score, low, high))
+        rows.append((higher, threshold_name(lower), 1 - result.score, 1 - high, 1 - low))
+    for at, result in against_solver.items():
+        _, solver_name = result.bots
+        rows.append((at, solver_name, result.score, *result.interval))
     table = pd.DataFrame(rows, columns=["at", "opponent", "score", "low", "high"])
     return table.sort_values("at", kind="stable", ignore_index=True)
 
 
-def safest(scores: pd.DataFrame) -> int:
-    """The threshold whose worst score against another is highest, and then whose mean is."""
-    peers = scores[scores["opponent"].str.startswith("threshold")]
-    ranked = peers.groupby("at")["score"].agg(["min", "mean"]).sort_values(["min", "mean"])
+def best_threshold(round_robin: RoundRobin) -> int:
+    """The threshold whose worst score against another is highest. The mean score breaks ties."""
+    scores = score_table(round_robin, against_solver={})
+    ranked = scores.groupby("at")["score"].agg(["min", "mean"]).sort_values(["min", "mean"])
     return int(ranked.index[-1])
+
+
+def threshold_in_words(at: int, rules: Rules) -> str:
+    """How the bot `threshold:at=N` calls and places."""
+    calling = f"Call when the stack shows {at} or more" if at > 0 else "Always call"
+    if rules.caller == "opponent":
+        return f"{calling}, and always call a last card. Place on the lowest stack."
+    can_go_over_from = rules.limit + 1 - MOST_POINTS
+    if can_go_over_from <= 0:
+        return f"{calling}. Place on the highest stack."
+    return (
+        f"{calling}. Place on the highest stack if it shows {can_go_over_from} or more, or else "
+        "on the lowest."
+    )

@@ -1,0 +1,127 @@
+"""Adding up losses: first for one seat in one game, and then for a player over all their games.
+
+A player's tally keeps 16 bytes for each game, so a reviewed file may be of any size.
+"""
+
+import math
+from array import array
+
+import numpy as np
+
+from splunk_experiments.analysis.judging import Judgement, LossTotals
+from splunk_experiments.analysis.reviewing.mistakes import WorstMistakes
+from splunk_experiments.analysis.reviewing.results import PlayerReview
+
+
+class SeatTally:
+    """What one seat has lost in the game that is being reviewed.
+
+    Attributes:
+        seat: The seat.
+        totals: The losses of its decisions.
+        worst: Its mistakes that may be among the player's worst.
+        forfeit_loss: The win chance that it gave up by forfeiting, or `None` if it did not forfeit.
+    """
+
+    def __init__(self, seat: int, line: int, worst: WorstMistakes) -> None:
+        self.seat = seat
+        self.totals = LossTotals()
+        self.worst = worst
+        self.forfeit_loss: float | None = None
+        self._line = line
+
+    def add(self, judgement: Judgement) -> None:
+        """Count more of this seat's decisions."""
+        self.totals.add(judgement)
+        self.worst.add(judgement, self.seat, self._line)
+
+
+class GameTotals:
+    """A player's totals over a set of games.
+
+    Attributes:
+        losses: The loss in each game, including that of a forfeit.
+        deals: The deal key of each game.
+        totals: The losses of the player's decisions.
+        luck: The player's luck, summed over the games.
+        forfeits: How many games the player forfeited.
+        forfeit_loss: The win chance given up by those forfeits.
+    """
+
+    def __init__(self) -> None:
+        self.losses = array("d")
+        self.deals = array("q")
+        self.totals = LossTotals()
+        self.luck = 0.0
+        self.forfeits = 0
+        self.forfeit_loss = 0.0
+
+    def __len__(self) -> int:
+        return len(self.losses)
+
+    def add(self, seat: SeatTally, deal: int) -> None:
+        """Count one more game."""
+        loss = float(seat.totals.by_kind.sum())
+        if seat.forfeit_loss is not None:
+            loss += seat.forfeit_loss
+            self.forfeits += 1
+            self.forfeit_loss += seat.forfeit_loss
+        self.losses.append(loss)
+        self.deals.append(deal)
+        self.totals.merge(seat.totals)
+
+    def interval(self) -> tuple[float, float] | None:
+        """A 95% interval for the mean loss, or `None` if all the games share one deal."""
+        if min(self.deals) == max(self.deals):
+            return None
+        # Importing SciPy takes longer than reviewing one game, so it waits until it is needed.
+        from splunk_experiments.stats.losses import loss_interval
+
+        return loss_interval(np.asarray(self.losses), np.asarray(self.deals))
+
+
+class PlayerTally:
+    """Everything that a review keeps about one player.
+
+    Args:
+        worst: How many of the player's mistakes to keep.
+    """
+
+    def __init__(self, worst: int) -> None:
+        self._games = GameTotals()
+        self._worst = WorstMistakes(worst)
+
+    def start_game(self, seat: int, line: int) -> SeatTally:
+        """An empty tally for this player's seat in the game on `line`."""
+        return SeatTally(seat, line, WorstMistakes(self._worst.count, self._worst.loss_to_beat))
+
+    def add_game(self, seat: SeatTally, deal: int) -> None:
+        """Count a game whose decisions have all been added to `seat`."""
+        self._games.add(seat, deal)
+        self._worst.merge(seat.worst.mistakes)
+
+    def add_luck(self, luck: float) -> None:
+        """Count the player's luck in one game."""
+        self._games.luck += luck
+
+    def result(self) -> PlayerReview:
+        """The player's review. At least one game must have been added."""
+        games = self._games
+        placing, early_calls, late_calls = (games.totals.by_kind / len(games)).tolist()
+        loss = math.fsum(games.losses)
+        moves = games.totals.decisions + games.forfeits
+        return PlayerReview(
+            games=len(games),
+            decisions=games.totals.decisions,
+            mistakes=games.totals.mistakes,
+            loss_per_game=loss / len(games),
+            interval=games.interval(),
+            placing=placing,
+            early_calls=early_calls,
+            late_calls=late_calls,
+            luck_per_game=games.luck / len(games),
+            worst=self._worst.mistakes,
+            forfeits=games.forfeits,
+            forfeiting=games.forfeit_loss / len(games),
+            loss_per_100_decisions=100 * loss / moves if moves else None,
+        )
