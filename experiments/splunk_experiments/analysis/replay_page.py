@@ -16,7 +16,7 @@ from splunk_env.cards import UNKNOWN
 from splunk_env.game import Game
 from splunk_env.narration import narrated_step
 from splunk_env.recall import UNSEEN
-from splunk_env.records import PERSON, Forfeit, Record, numbered_records
+from splunk_env.records import PERSON, Forfeit, Record, checked_game, numbered_records
 from splunk_env.render.scene import fanned
 from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, check_integer, located, shortened
@@ -95,7 +95,8 @@ def replay_page(
         The path of the page.
 
     Raises:
-        InputError: If the record cannot be played, or has more than 50,000 actions.
+        InputError: If the record cannot be played, states a result that its actions do not lead
+            to, or has more than 50,000 actions.
     """
     if isinstance(records, Record):
         check_page(page, None, force=force)
@@ -127,7 +128,7 @@ def _render(record: Record, wanted_judge: JudgeLike | None) -> str:
     if len(record.actions) > _MAX_ACTIONS:
         raise InputError(f"a page holds at most {_MAX_ACTIONS:,} actions; choose a shorter game")
     rules = record.rules
-    played = record.play()
+    played = checked_game(record)
     names = _display_names(record.players)
     frames = _frames(played, record.forfeit, names)
     judge = prompt_judge(wanted_judge, rules)

@@ -1,7 +1,7 @@
 """`replay`: checking a file of records by playing every game again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from splunk_env.records import Forfeit, Result, numbered_records
 from splunk_env.support.errors import InputError, located
@@ -55,7 +55,7 @@ def each_replayed(path: PathLike, *, progress: bool = True) -> Iterator[Replayed
     with Progress("replay", None, "games", progress) as bar:
         for line, record in numbered_records(path):
             with located(f"{path}, line {line}"):
-                result = replace(record, result=None).replay()
+                result = record.replay()
             yield Replayed(line, record.players, result, record.result, record.forfeit)
             games += 1
             bar.update(games)

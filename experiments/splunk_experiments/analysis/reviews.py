@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 
 from splunk_agents.judges import Judge, JudgeLike, Precision, caution, chosen_judge
-from splunk_env.records import Record
+from splunk_env.records import Record, checked_game
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_integer, located
 from splunk_env.support.progress import Progress
@@ -57,7 +57,8 @@ def review(
         Each player's losses, luck and worst mistakes.
 
     Raises:
-        InputError: If there are no records, or a record cannot be played.
+        InputError: If there are no records, or a record cannot be played or states a result that
+            its actions do not lead to.
     """
     worst = check_integer("worst", worst, 0)
     judge = chosen_judge(judge, precision, progress)
@@ -109,7 +110,7 @@ class Reviewer:
 
     def add(self, line: int, record: Record) -> None:
         """Review the game on `line`."""
-        game = record.play()
+        game = checked_game(record)
         self._note_assumptions(record.rules)
         players = [self._players[name] for name in record.players]
         seats = [player.start_game(seat, line) for seat, player in enumerate(players)]

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -187,7 +187,7 @@ def _check_out(out: PathLike, source: PathLike | None, force: bool) -> None:
 
 def _explain_invalid(record: Record) -> NoReturn:
     """Raise the error that says what is wrong with a record."""
-    record.play()  # This raises if an action cannot be played. Otherwise the result is at fault.
+    replace(record, result=None).play()  # This raises if an action cannot be played.
     raise InputError('its actions lead to another "result"; fix or remove that key')
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from splunk_agents.judges import Judge
-from splunk_env.records import Record
+from splunk_env.records import Record, checked_game
 from splunk_env.view import View
 from splunk_experiments.analysis.judging import Judgement
 from splunk_experiments.analysis.known_cards import remembering_only
@@ -46,7 +46,7 @@ def split_loss(record: Record, seat: int, judge: Judge) -> LossSplit:
     """Split what `seat` lost in one game. The judge must be one that remembers cards."""
     table = _ShareTally(seat)
     memory = _ShareTally(seat)
-    for piece in judged_pieces(record.play(), judge):
+    for piece in judged_pieces(checked_game(record), judge):
         decisions = piece.of_seat(seat)
         if not decisions.losses.any():
             continue
