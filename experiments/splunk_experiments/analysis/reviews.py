@@ -8,6 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import NamedTuple
 
 from splunk_agents.judges import Judge, JudgeLike, Precision, caution, chosen_judge
 from splunk_env.records import Record, checked_game
@@ -40,6 +41,7 @@ def review(
     """Judge every decision in some recorded games, and add up what each player lost.
 
     The loss of a decision is the win chance of the best action minus that of the action played.
+    Figures per game leave out unfinished games, unless a player has no others.
 
     Args:
         records: The path of a file of records, or the records themselves.
@@ -82,6 +84,13 @@ def review(
         return reviewer.result()
 
 
+class _QueuedGame(NamedTuple):
+    """A game whose luck has yet to be measured."""
+
+    record: Record
+    finished: bool
+
+
 class Reviewer:
     """Reviews games one at a time, and keeps a tally for each player.
 
@@ -99,6 +108,7 @@ class Reviewer:
         self, judge: Judge, worst: int, bar: Progress, csv: DecisionsCsv | None = None
     ) -> None:
         self.games = 0
+        self._unfinished = 0
         self._judge = judge
         self._bar = bar
         self._csv = csv
@@ -106,7 +116,7 @@ class Reviewer:
         self._deal_keys = DealKeys()
         self._judge_notes = [judge.description]
         self._caution = ""
-        self._luck_queue: list[Record] = []
+        self._luck_queue: list[_QueuedGame] = []
 
     def add(self, line: int, record: Record) -> None:
         """Review the game on `line`."""
@@ -125,9 +135,12 @@ class Reviewer:
             seats[quitter].forfeit_loss = win_chance_of_seat(game, quitter, self._judge)
 
         deal = self._deal_keys.key(record)
+        finished = game.done or record.forfeit is not None
         for player, tally in zip(players, seats, strict=True):
-            player.add_game(tally, deal)
-        self._queue_for_luck(record)
+            player.add_game(tally, deal, finished)
+        self._queue_for_luck(record, finished)
+        if not finished:
+            self._unfinished += 1
         self.games += 1
         self._bar.update(self.games)
 
@@ -139,6 +152,7 @@ class Reviewer:
             games=self.games,
             players={name: player.result() for name, player in self._players.items()},
             judge=" ".join(self._judge_notes),
+            unfinished=self._unfinished,
         )
 
     def _note_assumptions(self, rules: Rules) -> None:
@@ -148,20 +162,21 @@ class Reviewer:
             self._judge_notes.append(assumptions)
         self._caution = self._caution or caution(self._judge, rules)
 
-    def _queue_for_luck(self, record: Record) -> None:
+    def _queue_for_luck(self, record: Record, finished: bool) -> None:
         """Keep a game until its luck is measured. The games of a batch must share their rules."""
         queue = self._luck_queue
-        if queue and (queue[0].rules != record.rules or len(queue) == _BATCH):
+        if queue and (queue[0].record.rules != record.rules or len(queue) == _BATCH):
             self._measure_luck()
-        queue.append(record)
+        queue.append(_QueuedGame(record, finished))
 
     def _measure_luck(self) -> None:
         """Empty the queue. One player's good luck is the other's bad luck."""
-        luck_of_seat_0 = luck_of(self._luck_queue, self._judge).tolist()
-        for record, luck in zip(self._luck_queue, luck_of_seat_0, strict=True):
+        records = [queued.record for queued in self._luck_queue]
+        luck_of_seat_0 = luck_of(records, self._judge).tolist()
+        for (record, finished), luck in zip(self._luck_queue, luck_of_seat_0, strict=True):
             first, second = record.players
-            self._players[first].add_luck(luck)
-            self._players[second].add_luck(-luck)
+            self._players[first].add_luck(luck, finished)
+            self._players[second].add_luck(-luck, finished)
         self._luck_queue.clear()
 
 

@@ -68,12 +68,28 @@ def _print_losses(result: Review) -> None:
         for name, player in result.players.items()
     ]
     print_table(["player", ">games", *_LOSS_HEADINGS, ">luck"], rows)
+    _print_unfinished(result)
     for name, player in result.players.items():
         if player.forfeits:
             say(
                 f"{name!r} forfeited {player.forfeits:,} of {player.games:,} games, which accounts "
                 f"for {player.forfeiting:.4f} of its loss per game. Those games were cut short, "
                 "so its opponents had fewer moves in which to lose anything."
+            )
+
+
+def _print_unfinished(result: Review) -> None:
+    """Say how the table treats games that have no result."""
+    if not result.unfinished:
+        return
+    say(f"Unfinished games: {result.unfinished:,} of {result.games:,}.")
+    if any(player.unfinished and not player.partial for player in result.players.values()):
+        say('They count in "per 100" and among the mistakes, but not in the figures per game.')
+    for name, player in result.players.items():
+        if player.partial:
+            say(
+                f"{name!r} finished no game, so its figures are for unfinished games as far as "
+                "they go. Do not compare them with those of whole games."
             )
 
 

@@ -1,11 +1,15 @@
 """`review`, on games small enough to solve exactly."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 from solver_support import SMALL, rules_file
 from splunk_env import Record, read_records, write_records
+from splunk_env.records import Forfeit
 from splunk_experiments import match, review
+from splunk_experiments.analysis.judging import MISTAKE_KINDS
 
 HIDDEN = {"bases": "down", "caller": "opponent"}
 
@@ -70,3 +74,36 @@ def test_a_review_names_its_game_and_finds_a_deals_legs_anywhere(splunk, tmp_pat
     assert "independent draws and no turn cap, solved exactly" in together.judge
     assert splunk("review", file, "--rules", rules_file(tmp_path, SMALL), "--seed", 1).status == 0
     assert "leave out rules" in splunk("review", file, "--jokers").error
+
+
+def test_unfinished_games_change_no_figure_per_game(splunk, tmp_path):
+    file = tmp_path / "games.jsonl"
+    match("honest", "random", SMALL, 20, records=file)
+    whole = [replace(game, result=None) for game in read_records(file)]  # A result is optional.
+    left = [replace(game, actions=game.actions[:4]) for game in whole]
+    alone, only_left, mixed = review(whole), review(left), review(left + whole)
+    assert (alone.unfinished, mixed.unfinished, mixed.games) == (0, 20, 40)
+
+    for name, player in mixed.players.items():
+        finished, partial = alone.players[name], only_left.players[name]
+        per_game = ["games", "loss_per_game", "interval", "luck_per_game", *MISTAKE_KINDS]
+        for field in per_game:
+            assert getattr(player, field) == getattr(finished, field), field
+        assert (player.unfinished, player.partial, partial.partial) == (20, False, True)
+        assert player.decisions == finished.decisions + partial.decisions
+        total_loss = 20 * (finished.loss_per_game + partial.loss_per_game)
+        assert player.loss_per_100_decisions == pytest.approx(100 * total_loss / player.decisions)
+
+    write_records(file, [*whole, left[0], replace(left[0], players=("ann", "random"))])
+    printed = splunk("review", file).out
+    assert "Unfinished games: 2 of 22." in printed
+    assert "'ann' finished no game" in printed
+    assert "'random' finished no game" not in printed
+
+
+def test_a_forfeited_game_is_finished():
+    record = Record(SMALL, ("ann", "bob"), "66A2A2334455", "0p", forfeit=Forfeit(1, "hung"))
+    result = review([record, replace(record, forfeit=None)])
+    bob = result.players["bob"]
+    assert (result.unfinished, bob.games, bob.forfeits) == (1, 1, 1)
+    assert bob.loss_per_game == bob.forfeiting > 0

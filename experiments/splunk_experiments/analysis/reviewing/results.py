@@ -38,8 +38,13 @@ class PlayerReview:
 
     Losses add up over a game, so a loss per game can be above 1.
 
+    The figures per game, and `interval`, leave out unfinished games, which would pull them down.
+    A forfeited game has a result, so it is finished. The counts of decisions and mistakes, `worst`
+    and `loss_per_100_decisions` cover every game.
+
     Attributes:
-        games: How many games the player played. A game with this name in both seats counts twice.
+        games: How many games the figures per game are averaged over. A game with this name in both
+            seats counts twice.
         decisions: How many decisions the player made.
         mistakes: How many of those decisions lost win chance.
         loss_per_game: The sum of `placing`, `early_calls`, `late_calls` and `forfeiting`.
@@ -53,6 +58,9 @@ class PlayerReview:
         forfeiting: The loss per game from forfeits. A forfeit loses all the remaining win chance.
         loss_per_100_decisions: The loss per 100 decisions, where a forfeit counts as one decision.
             It is `None` if the player neither decided nor forfeited.
+        unfinished: How many of the player's records stop before the game has a result.
+        partial: True if the player finished no game. The figures per game are then for the
+            unfinished games as far as they go, and cannot be compared with those of whole games.
     """
 
     games: int
@@ -68,6 +76,8 @@ class PlayerReview:
     forfeits: int = 0
     forfeiting: float = 0.0
     loss_per_100_decisions: float | None = None
+    unfinished: int = 0
+    partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,9 +89,11 @@ class Review:
         games: How many records were read.
         players: Each player's review, by name.
         judge: A description of the judge, with what its win chances assume.
+        unfinished: How many of the records stop before the game has a result.
     """
 
     caution: str = field(default="", kw_only=True)
     games: int
     players: dict[str, PlayerReview]
     judge: str
+    unfinished: int = 0

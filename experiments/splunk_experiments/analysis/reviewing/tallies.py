@@ -88,40 +88,50 @@ class PlayerTally:
     """
 
     def __init__(self, worst: int) -> None:
-        self._games = GameTotals()
+        self._finished = GameTotals()
+        self._unfinished = GameTotals()
         self._worst = WorstMistakes(worst)
 
     def start_game(self, seat: int, line: int) -> SeatTally:
         """An empty tally for this player's seat in the game on `line`."""
         return SeatTally(seat, line, WorstMistakes(self._worst.count, self._worst.loss_to_beat))
 
-    def add_game(self, seat: SeatTally, deal: int) -> None:
+    def add_game(self, seat: SeatTally, deal: int, finished: bool) -> None:
         """Count a game whose decisions have all been added to `seat`."""
-        self._games.add(seat, deal)
+        games = self._finished if finished else self._unfinished
+        games.add(seat, deal)
         self._worst.merge(seat.worst.mistakes)
 
-    def add_luck(self, luck: float) -> None:
+    def add_luck(self, luck: float, finished: bool) -> None:
         """Count the player's luck in one game."""
-        self._games.luck += luck
+        games = self._finished if finished else self._unfinished
+        games.luck += luck
 
     def result(self) -> PlayerReview:
         """The player's review. At least one game must have been added."""
-        games = self._games
-        placing, early_calls, late_calls = (games.totals.by_kind / len(games)).tolist()
-        loss = math.fsum(games.losses)
-        moves = games.totals.decisions + games.forfeits
+        partial = len(self._finished) == 0
+        averaged = self._unfinished if partial else self._finished
+        games = len(averaged)
+        placing, early_calls, late_calls = (averaged.totals.by_kind / games).tolist()
+
+        all_games = (self._finished, self._unfinished)
+        decisions = sum(group.totals.decisions for group in all_games)
+        total_loss = sum(math.fsum(group.losses) for group in all_games)
+        moves = decisions + self._finished.forfeits
         return PlayerReview(
-            games=len(games),
-            decisions=games.totals.decisions,
-            mistakes=games.totals.mistakes,
-            loss_per_game=loss / len(games),
-            interval=games.interval(),
+            games=games,
+            decisions=decisions,
+            mistakes=sum(group.totals.mistakes for group in all_games),
+            loss_per_game=math.fsum(averaged.losses) / games,
+            interval=averaged.interval(),
             placing=placing,
             early_calls=early_calls,
             late_calls=late_calls,
-            luck_per_game=games.luck / len(games),
+            luck_per_game=averaged.luck / games,
             worst=self._worst.mistakes,
-            forfeits=games.forfeits,
-            forfeiting=games.forfeit_loss / len(games),
-            loss_per_100_decisions=100 * loss / moves if moves else None,
+            forfeits=averaged.forfeits,
+            forfeiting=averaged.forfeit_loss / games,
+            loss_per_100_decisions=100 * total_loss / moves if moves else None,
+            unfinished=len(self._unfinished),
+            partial=partial,
         )
