@@ -15,6 +15,9 @@ from splunk_env.support.text import PathLike
 from splunk_env.view import View
 from splunk_experiments.analysis.judging import Judgement
 
+# A position takes over a kilobyte while it is judged, and a game may have two million of them.
+_MAX_PIECE_DECISIONS = 2048
+
 
 class JudgedPiece(NamedTuple):
     """D consecutive decisions of one game.
@@ -44,10 +47,11 @@ def numbered_games(records: PathLike | Iterable[Record]) -> Iterator[tuple[int, 
 
 
 def judged_pieces(played: Game, judge: Judge) -> Iterator[JudgedPiece]:
-    """Play a game again from its deal, and judge its decisions in order."""
-    if played.actions:
-        game = Game(played.rules, deal=played.deal)
-        yield _play_and_judge(game, played.actions, judge)
+    """Play a game again from its deal, and judge its decisions in order, a piece at a time."""
+    game = Game(played.rules, deal=played.deal)
+    for first in range(0, len(played.actions), _MAX_PIECE_DECISIONS):
+        actions = played.actions[first : first + _MAX_PIECE_DECISIONS]
+        yield _play_and_judge(game, actions, judge)
 
 
 def _play_and_judge(game: Game, actions: list[int], judge: Judge) -> JudgedPiece:

@@ -1,10 +1,11 @@
 """`replay_page`: a web page that steps through one game, with a graph of its win chance.
 
-The game becomes a list of frames: one for the deal, and one after each action. The script in
-`replay_page.html` only draws those frames, so it needs to know none of the rules.
+The game becomes a series of frames: one for the deal, and one after each action. The script in
+`replay_page.html` only draws those frames, so it needs to know none of the rules. The frames are
+made one at a time as the template asks for them, because they take far less memory as JSON.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, NotRequired, TypedDict
@@ -130,12 +131,10 @@ def _render(record: Record, wanted_judge: JudgeLike | None) -> str:
     rules = record.rules
     played = checked_game(record)
     names = _display_names(record.players)
-    frames = _frames(played, record.forfeit, names)
     judge = prompt_judge(wanted_judge, rules)
+    frames = _frames(played, record.forfeit, names)
     if judge is not None:
-        _add_judgements(frames, played, judge)
-        final_chance = _final_win_chance(played, record.forfeit, judge)
-        frames[-1]["graph"] = round(final_chance, _GRAPH_DECIMALS)
+        frames = _with_judgements(frames, played, record.forfeit, judge)
     return filled(
         _TEMPLATE,
         names=names,
@@ -143,6 +142,8 @@ def _render(record: Record, wanted_judge: JudgeLike | None) -> str:
         personal=_YOU in names,
         rules=rules,
         frames=frames,
+        actions=len(played.actions),
+        turns=played.turns,
         judge=judge,
         caution="" if judge is None else caution(judge, rules),
         remembers=judge is not None and remembers(judge, rules),
@@ -157,20 +158,21 @@ def _display_names(players: Sequence[str]) -> tuple[str, str]:
     return first, second
 
 
-def _frames(played: Game, forfeit: Forfeit | None, names: tuple[str, str]) -> list[Frame]:
+def _frames(played: Game, forfeit: Forfeit | None, names: tuple[str, str]) -> Iterator[Frame]:
     """A frame for the deal, and one after each action."""
     game = Game(played.rules, deal=played.deal)
-    frames = [_frame(game, names, story="The cards are dealt.", call=False)]
+    frame = _frame(game, names, story="The cards are dealt.", call=False)
     for action in played.actions:
+        yield frame
         story = narrated_step(game, action, names)
-        frames.append(_frame(game, names, story, call=action == game.rules.call_action))
+        frame = _frame(game, names, story, call=action == game.rules.call_action)
     if forfeit:
         name = names[forfeit.seat]
         verb = "forfeit" if name == _YOU else "forfeits"
-        frames[-1]["caption"] = f"{name} {verb}: {shortened(forfeit.reason, _MAX_REASON_LENGTH)}"
+        frame["caption"] = f"{name} {verb}: {shortened(forfeit.reason, _MAX_REASON_LENGTH)}"
     elif not game.done:
-        frames[-1]["caption"] = "The record ends here, unfinished"
-    return frames
+        frame["caption"] = "The record ends here, unfinished"
+    yield frame
 
 
 def _frame(game: Game, names: tuple[str, str], story: str, call: bool) -> Frame:
@@ -201,21 +203,23 @@ def _hide_unseen(ranks: str, recalled_points: Sequence[int]) -> str:
     return "".join(UNKNOWN if points == UNSEEN else rank for rank, points in pairs)
 
 
-def _add_judgements(frames: list[Frame], played: Game, judge: Judge) -> None:
+def _with_judgements(
+    frames: Iterator[Frame], played: Game, forfeit: Forfeit | None, judge: Judge
+) -> Iterator[Frame]:
     """Put the win chance on the frame before each decision, and any remark on the frame after."""
-    decision = 0
+    frame = next(frames)
     for seats, judgement in judged_pieces(played, judge):
         movers_chances = np.nanmax(judgement.chances, axis=1)
-        seat_0_chances = np.where(seats == 0, movers_chances, 1 - movers_chances)
-        for chance, loss, best in zip(
-            seat_0_chances, judgement.losses, judgement.best, strict=True
-        ):
-            frames[decision]["graph"] = round(float(chance), _GRAPH_DECIMALS)
+        chances = np.where(seats == 0, movers_chances, 1 - movers_chances)
+        for chance, loss, best in zip(chances, judgement.losses, judgement.best, strict=True):
+            frame["graph"] = round(float(chance), _GRAPH_DECIMALS)
+            yield frame
+            frame = next(frames)
             if loss >= _MIN_LOSS_REMARKED:
                 better = action_name(best, played.rules)
-                remark = f'That cost {loss:.1%} of win chance: "{better}" was better.'
-                frames[decision + 1]["remark"] = remark
-            decision += 1
+                frame["remark"] = f'That cost {loss:.1%} of win chance: "{better}" was better.'
+    frame["graph"] = round(_final_win_chance(played, forfeit, judge), _GRAPH_DECIMALS)
+    yield frame
 
 
 def _final_win_chance(played: Game, forfeit: Forfeit | None, judge: Judge) -> float:

@@ -1,7 +1,8 @@
 """`review`: how much win chance each player of some recorded games lost, and where.
 
 Each record is played again, and a judge values every decision. The losses are added to a tally for
-each player, and then the game is dropped, so a file may be larger than memory.
+each player, and then the game is dropped, so a file may be larger than memory. A long game is
+judged in pieces for the same reason.
 """
 
 import os
@@ -24,7 +25,9 @@ from splunk_experiments.analysis.reviewing.results import Review
 from splunk_experiments.analysis.reviewing.tallies import PlayerTally
 from splunk_experiments.matches.luck import luck_of
 
-_BATCH = 1024  # Luck is measured in the batch engine, for up to this many games at once.
+# Luck is measured in the batch engine, for up to this many games and actions at once.
+_BATCH = 1024
+_BATCH_ACTIONS = 4_000_000
 
 
 def review(
@@ -117,6 +120,7 @@ class Reviewer:
         self._judge_notes = [judge.description]
         self._caution = ""
         self._luck_queue: list[_QueuedGame] = []
+        self._queued_actions = 0
 
     def add(self, line: int, record: Record) -> None:
         """Review the game on `line`."""
@@ -130,6 +134,7 @@ class Reviewer:
                 tally.add(piece.of_seat(tally.seat))
             if self._csv is not None:
                 self._csv.add(line, record, piece)
+            self._bar.update(self.games)  # This shows that a long game is still in progress.
         if record.forfeit:
             quitter = record.forfeit.seat
             seats[quitter].forfeit_loss = win_chance_of_seat(game, quitter, self._judge)
@@ -165,9 +170,11 @@ class Reviewer:
     def _queue_for_luck(self, record: Record, finished: bool) -> None:
         """Keep a game until its luck is measured. The games of a batch must share their rules."""
         queue = self._luck_queue
-        if queue and (queue[0].record.rules != record.rules or len(queue) == _BATCH):
+        is_full = len(queue) == _BATCH or self._queued_actions >= _BATCH_ACTIONS
+        if queue and (is_full or queue[0].record.rules != record.rules):
             self._measure_luck()
         queue.append(_QueuedGame(record, finished))
+        self._queued_actions += len(record.actions)
 
     def _measure_luck(self) -> None:
         """Empty the queue. One player's good luck is the other's bad luck."""
@@ -178,6 +185,7 @@ class Reviewer:
             self._players[first].add_luck(luck, finished)
             self._players[second].add_luck(-luck, finished)
         self._luck_queue.clear()
+        self._queued_actions = 0
 
 
 def _check_rules(record: Record, required: Rules | None) -> None:
