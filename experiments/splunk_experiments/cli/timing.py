@@ -6,9 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from splunk_agents.solver.model import check_precision
-from splunk_experiments.analysis.timing.report import summary
-from splunk_experiments.analysis.timing.results import BotCalls, Counting, RuleOfThumb, TimingResult
+from splunk_experiments.analysis.timing.report import range_note, summary
+from splunk_experiments.analysis.timing.results import BotCalls, Counting, TimingResult
 from splunk_experiments.analysis.timing.run import timing
+from splunk_experiments.analysis.timing.thresholds import level_in_words
 from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json
 from splunk_experiments.cli.output import print_json, print_table, say, with_interval
 
@@ -53,7 +54,7 @@ def command(
     if result.bot:
         _print_bot_calls(result.bot)
     _print_solved_game(result)
-    _print_rule_of_thumb(result.rule_of_thumb)
+    _print_rule_of_thumb(result)
     say(f"The report is {out / 'report.html'}")
 
 
@@ -70,7 +71,7 @@ def _print_answer(result: TimingResult) -> None:
             "run splunk train --method td --rules YOURS.toml --out runs/td, "
             "and add --judge runs/td."
         )
-    say()
+    say(f"\n{result.caveat}\n")
 
 
 def _print_false_calls(counting: Counting) -> None:
@@ -99,8 +100,12 @@ def _print_solved_game(result: TimingResult) -> None:
     say(result.note, end="\n\n")
 
 
-def _print_rule_of_thumb(rule: RuleOfThumb) -> None:
+def _print_rule_of_thumb(result: TimingResult) -> None:
+    rule = result.rule_of_thumb
     say(f"Rule of thumb: {rule.text}")
+    say(level_in_words(rule.at, rule.level_with))
+    if note := range_note(result):
+        say(note)
     score = with_interval(rule.score, rule.interval)
     say(f"On the real deck this rule scores {score} against {rule.opponent}.")
     if rule.losses:

@@ -2,13 +2,16 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from solver_support import MEDIUM, TOO_LARGE, rules_file
+from solver_support import MEDIUM, SMALL, TOO_LARGE, rules_file
 from splunk_env import Rules
-from splunk_experiments import timing
+from splunk_experiments import match, timing
+from splunk_experiments.analysis.timing.thresholds import best_threshold, level_thresholds
 
 HIDDEN = {"bases": "down", "caller": "opponent"}
 
@@ -53,3 +56,39 @@ def test_timing_copes_with_games_that_hardly_have_calls(rules, tmp_path):
     result = timing(rules, games=4, out=tmp_path)
     assert result.solved
     assert result.rule_of_thumb.text in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_thresholds_that_play_alike_are_called_level_everywhere(splunk, tmp_path):
+    # With only even cards, calling from 7 and calling from 8 are the same bot.
+    rules = rules_file(tmp_path, Rules(deck="22224444", stacks=2, limit=7, max_turns=50))
+    out = tmp_path / "report"
+    flags = ["--rules", rules, "--games", 200, "--thresholds", 7, 8, 99, "--out", out]
+    printed = splunk("timing", *flags).out
+    found = json.loads((out / "timing.json").read_text(encoding="utf-8"))
+    rule = found["rule_of_thumb"]
+    assert sorted([rule["at"], *rule["level_with"]]) == [7, 8]
+    assert "chosen for the presets" in found["caveat"]
+    for text in (printed, (out / "report.html").read_text(encoding="utf-8")):
+        assert f"from {rule['level_with'][0]} is level with calling from {rule['at']}" in text
+        assert found["caveat"] in text
+
+
+def test_an_equal_threshold_is_seldom_ruled_out_by_the_luck_of_the_best():
+    """Thresholds 0 to 6 are equally strong, and 7 is weak."""
+    rng = np.random.default_rng(0)
+    template = match("honest", "honest", SMALL, 2)
+
+    def simulated_match(higher):
+        odds = [0.1, 0, 0.6, 0, 0.3] if higher == 7 else [0.2, 0, 0.6, 0, 0.2]
+        counts = rng.multinomial(500, odds)
+        score = counts @ np.linspace(0, 1, 5) / 500
+        return replace(template, score=score, pentanomial=tuple(counts))
+
+    studies, kept = 200, 0
+    for _ in range(studies):
+        round_robin = {pair: simulated_match(pair[1]) for pair in combinations(range(8), 2)}
+        best = best_threshold(round_robin)
+        contenders = {best, *level_thresholds(best, round_robin)}
+        assert 7 not in contenders
+        kept += len(contenders)
+    assert kept / (7 * studies) > 0.975  # Plain 95% intervals would keep about 0.96.

@@ -22,7 +22,7 @@ from splunk_experiments.analysis.timing.plots import (
 from splunk_experiments.analysis.timing.results import BotCalls, TimingResult
 from splunk_experiments.analysis.timing.solver_calls import LEVEL_STOCKS, call_from_by_situation
 from splunk_experiments.analysis.timing.td_calls import MAX_OBSERVED_TURNS
-from splunk_experiments.analysis.timing.thresholds import threshold_name
+from splunk_experiments.analysis.timing.thresholds import level_in_words, threshold_name
 from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.plots import save_plot
 from splunk_experiments.report.spreadsheets import write_csv
@@ -61,6 +61,20 @@ def summary(result: TimingResult) -> dict[str, Any]:
     return document
 
 
+def range_note(result: TimingResult) -> str:
+    """A warning if the best threshold may lie outside the range that was tried, or `""`."""
+    at = result.rule_of_thumb.at
+    tried = result.thresholds["at"]
+    could_be_lower = at == tried.min() and at > 0
+    could_be_higher = at == tried.max() and at <= result.rules.limit
+    if not (could_be_lower or could_be_higher):
+        return ""
+    return (
+        f"{at} is at the end of the range that was tried, so a threshold beyond it may do better. "
+        "You can try others with `--thresholds`."
+    )
+
+
 def write_report(folder: Path, result: TimingResult) -> None:
     """Write `timing.json`, the CSV files, the pictures and `report.html` into `folder`."""
     document = {"format": FORMAT, **summary(result), "versions": versions()}
@@ -76,6 +90,8 @@ def write_report(folder: Path, result: TimingResult) -> None:
         _TEMPLATE,
         result=result,
         rule=result.rule_of_thumb,
+        level_note=level_in_words(result.rule_of_thumb.at, result.rule_of_thumb.level_with),
+        range_note=range_note(result),
         honest_threshold=honest_threshold(result.rules),
         observed_turns=min(result.rules.max_turns, MAX_OBSERVED_TURNS),
         costliest_stacks=_costliest_stacks(result.bot).to_dict("records") if result.bot else [],

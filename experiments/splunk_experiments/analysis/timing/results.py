@@ -23,6 +23,8 @@ class RuleOfThumb:
             used to choose it.
         interval: A 95% interval for `score`.
         losses: What it loses against the solver with independent draws, if the rules are solved.
+        level_with: The other thresholds that it was not shown to beat, with 95% confidence over
+            all its comparisons together. Any of them may be as good, or better.
     """
 
     at: int
@@ -31,6 +33,7 @@ class RuleOfThumb:
     score: float
     interval: tuple[float, float]
     losses: Losses | None
+    level_with: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -130,6 +133,7 @@ class TimingResult:
         answer: The ways to play with a real pack, from the least memory to the most.
         counting: The calls of a player who remembers every card, if a network suits the rules.
         bot: The calls of the bot that was given as `bot`, if there was one.
+        caveat: Which parts of the rules for people in `answer` were not tuned for these rules.
     """
 
     folder: Path | None
@@ -146,3 +150,4 @@ class TimingResult:
     answer: tuple[Way, ...] = ()
     counting: Counting | None = None
     bot: BotCalls | None = None
+    caveat: str = ""

@@ -33,11 +33,12 @@ from splunk_experiments.analysis.timing.solver_calls import (
 from splunk_experiments.analysis.timing.thresholds import (
     RoundRobin,
     best_threshold,
+    level_thresholds,
     score_table,
     threshold_in_words,
     threshold_name,
 )
-from splunk_experiments.analysis.timing.ways_to_play import Candidate, candidates
+from splunk_experiments.analysis.timing.ways_to_play import CONSTANTS_CAVEAT, Candidate, candidates
 from splunk_experiments.matches.match import MatchResult, match
 
 _SHIFTS = {"one point early": -1, "as the table says": 0, "one point late": 1}
@@ -135,6 +136,7 @@ def study(
         thresholds=score_table(round_robin, against_solver),
         rule_of_thumb=rule_of_thumb,
         answer=answer,
+        caveat=CONSTANTS_CAVEAT,
     )
 
 
@@ -182,6 +184,7 @@ def _rule_of_thumb(
         score=result.score,
         interval=result.interval,
         losses=losses,
+        level_with=level_thresholds(at, round_robin),
     )
 
 

@@ -2,10 +2,18 @@
 
 The bot `threshold:at=N` calls whenever a stack shows N or more. Every threshold plays every other,
 and the best is the one whose worst score is highest (the maximin rule).
+
+Neighbouring thresholds often differ by less than the noise, so the best comes with a list of those
+that are *level* with it: the ones that it is not shown to beat. The best of K thresholds was picked
+from the same games, which favours it in each of its K - 1 comparisons. Their intervals are
+therefore widened by Bonferroni's correction. A threshold that no other truly beats is then either
+chosen or listed as level in at least 95% of studies.
 """
 
 from collections.abc import Iterable, Mapping
+from statistics import NormalDist
 
+import numpy as np
 import pandas as pd
 
 from splunk_env.bots.baselines import honest_threshold
@@ -13,11 +21,13 @@ from splunk_env.cards import MOST_POINTS
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, check_integer, shown
 from splunk_experiments.matches.match import MatchResult
+from splunk_experiments.stats.scores import paired_score
 
 RoundRobin = Mapping[tuple[int, int], MatchResult]
 """For each pair of a lower and a higher threshold, their match from the side of the lower."""
 
 _TRIED_ABOVE_HONEST = 3
+_ERROR_RATE = 0.05
 _MAX_TOTAL = 1280  # The largest pack has 128 cards, of at most 10 points each.
 
 
@@ -64,6 +74,35 @@ def best_threshold(round_robin: RoundRobin) -> int:
     scores = score_table(round_robin, against_solver={})
     ranked = scores.groupby("at")["score"].agg(["min", "mean"]).sort_values(["min", "mean"])
     return int(ranked.index[-1])
+
+
+def level_thresholds(best: int, round_robin: RoundRobin) -> tuple[int, ...]:
+    """The other thresholds that `best` is not shown to beat, in order."""
+    deal_counts = {}  # For each rival, the pentanomial from the side of `best`.
+    for (lower, higher), result in round_robin.items():
+        if lower == best:
+            deal_counts[higher] = np.array(result.pentanomial)
+        elif higher == best:
+            deal_counts[lower] = np.flip(result.pentanomial)
+    z = NormalDist().inv_cdf(1 - _ERROR_RATE / 2 / len(deal_counts))
+    level = []
+    for rival, counts in sorted(deal_counts.items()):
+        low, _ = paired_score(counts, z).interval
+        if low <= 0.5:
+            level.append(rival)
+    return tuple(level)
+
+
+def level_in_words(best: int, level: tuple[int, ...]) -> str:
+    """Say whether the games tell the `best` threshold apart from the others."""
+    if not level:
+        return f"Calling from {best} beats every other threshold tried, with 95% confidence."
+    *others, last = map(str, level)
+    rivals = f"{', '.join(others)} or {last}" if others else last
+    return (
+        f"Calling from {rivals} is level with calling from {best}: these games do not show "
+        f"{best} to be better, with 95% confidence. More games may tell them apart."
+    )
 
 
 def threshold_in_words(at: int, rules: Rules) -> str:

@@ -6,6 +6,13 @@ from splunk_agents.counter import counter_bot
 from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
 
+CONSTANTS_CAVEAT = (
+    "The rules for people were chosen for the presets open and hidden, and so were their "
+    "constants: where the rule of thumb places, and what the counter bots count an unknown card "
+    "as. This study tunes only the total from which the rule of thumb calls. Under other rules, "
+    "other constants may do better."
+)
+
 _COUNTER_BOTS = {
     "your next card": "counter:cards=mine",
     "their next card": "counter:cards=theirs",
