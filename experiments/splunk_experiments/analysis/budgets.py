@@ -36,7 +36,9 @@ def budget_steps(preset: str, nodes: Sequence[int] = NODES, games: int = 200) ->
     }
 
 
-def draw_budgets(path: PathLike, curves: Mapping[str, BudgetMatches]) -> None:
+def draw_budgets(
+    path: PathLike, curves: Mapping[str, BudgetMatches], *, force: bool = False
+) -> None:
     """Plot the Elo gain of each budget over the smallest, with a line for each preset."""
     axes = new_plot("What td's budget is worth", "nodes", "Elo, with 95% interval")
     for preset, matches in curves.items():
@@ -48,7 +50,7 @@ def draw_budgets(path: PathLike, curves: Mapping[str, BudgetMatches]) -> None:
         axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
     axes.minorticks_off()
     axes.legend()
-    save_plot(path, axes)
+    save_plot(path, axes, force=force)
 
 
 def _cumulative_elo(
@@ -67,7 +69,7 @@ def _cumulative_elo(
 
 
 def _main() -> None:
-    picture = picture_argument(default="budgets.png")
+    picture = picture_argument("budgets", default="budgets.png")
     curves = {preset: budget_steps(preset) for preset in FULL_PRESETS}
     for preset, matches in curves.items():
         for (smaller, larger), result in matches.items():
@@ -77,7 +79,7 @@ def _main() -> None:
                 f"{result.score:.3f} ({low:.3f} to {high:.3f}), "
                 f"{result.mean_turns:.0f} turns, {result.draws} draws"
             )
-    draw_budgets(picture, curves)
+    draw_budgets(picture.path, curves, force=picture.force)
 
 
 if __name__ == "__main__":

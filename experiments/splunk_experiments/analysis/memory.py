@@ -5,12 +5,14 @@ To play the matches, print them and draw them, run:
     python -m splunk_experiments.analysis.memory PICTURE
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from splunk_env.support.errors import InputError, check_choice, check_number, shown
 from splunk_env.support.text import PathLike
+from splunk_experiments.analysis.arguments import check_path
 from splunk_experiments.analysis.figure_scripts import picture_argument
 from splunk_experiments.matches.match import MatchResult, match
-from splunk_experiments.report.plots import new_plot, save_plot
+from splunk_experiments.report.plots import check_plot, new_plot, save_plot
 
 OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}
 """The best threshold bot of each preset."""
@@ -36,19 +38,33 @@ def memory_curve(
     Returns:
         For each share, the match from the side of `search`.
     """
+    opponent = OPPONENTS[check_choice("preset", preset, OPPONENTS)]
+    if not isinstance(shares, Iterable):
+        raise InputError(f"shares must be a list of numbers from 0 to 1, not {shown(shares)}")
+    shares = list(shares)
+    for share in shares:
+        check_number("a share", share, 0, 1)
     return {
-        share: match(f"search:forget={1 - share:g}", OPPONENTS[preset], preset, games, seed)
+        share: match(f"search:forget={1 - share:g}", opponent, preset, games, seed)
         for share in shares
     }
 
 
-def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
+def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve], *, force: bool = False) -> None:
     """Plot the score against the share of cards remembered, with a line for each preset.
 
     Args:
         path: The PNG file to write.
         curves: For each preset, what `memory_curve` returned.
+        force: Replace `path` even if it is read-only or holds something other than a plot.
     """
+    check_plot(check_path("path", path), force=force)
+    if not isinstance(curves, Mapping):
+        raise InputError('curves must be given by preset, as in {"open": memory_curve("open")}')
+    for preset, curve in curves.items():
+        check_choice("a key of curves", preset, OPPONENTS)
+        if not curve:
+            raise InputError(f"the curve of {preset} is empty; give memory_curve some shares")
     axes = new_plot(
         "What memory is worth",
         "cards remembered (1 − forget)",
@@ -64,17 +80,17 @@ def draw_memory_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
     axes.xaxis.set_major_formatter("{x:.0%}")
     axes.legend(loc="lower right")
-    save_plot(path, axes)
+    save_plot(path, axes, force=force)
 
 
 def _main() -> None:
-    picture = picture_argument(default="memory.png")
+    picture = picture_argument("memory", default="memory.png")
     curves = {preset: memory_curve(preset) for preset in OPPONENTS}
     for preset, curve in curves.items():
         for share, result in curve.items():
             low, high = result.interval
             print(f"{preset:6} {share:4.0%}  {result.score:.3f}  {low:.3f} to {high:.3f}")
-    draw_memory_curves(picture, curves)
+    draw_memory_curves(picture.path, curves, force=picture.force)
 
 
 if __name__ == "__main__":

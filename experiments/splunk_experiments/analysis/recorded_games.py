@@ -40,7 +40,8 @@ def numbered_games(records: PathLike | Iterable[Record]) -> Iterator[tuple[int, 
     if isinstance(records, str | os.PathLike):
         yield from numbered_records(records)
         return
-    for number, record in enumerate(records, start=1):
+    listed = records if isinstance(records, Iterable) else [records]
+    for number, record in enumerate(listed, start=1):
         if not isinstance(record, Record):
             raise InputError(f"item {number} is not a Record; give records, or the path of a file")
         yield number, record

@@ -61,7 +61,9 @@ def _sample_positions(judge: TdJudge, rules: Rules, games: int, seed: int) -> pd
     return pd.DataFrame(np.vstack(samples), columns=["game", "chance", "score"])
 
 
-def draw_reliability(path: PathLike, tables: Mapping[str, pd.DataFrame]) -> None:
+def draw_reliability(
+    path: PathLike, tables: Mapping[str, pd.DataFrame], *, force: bool = False
+) -> None:
     """Plot how far the true win rate lies from the judge's win chance, for each named table."""
     axes = new_plot(
         "Do td's win chances come true?",
@@ -76,14 +78,14 @@ def draw_reliability(path: PathLike, tables: Mapping[str, pd.DataFrame]) -> None
     axes.axhline(0, color="grey", linewidth=0.8, linestyle="--")
     axes.set(xlim=(0, 1), ylim=(-0.06, 0.06))
     axes.legend()
-    save_plot(path, axes)
+    save_plot(path, axes, force=force)
 
 
 def _main() -> None:
-    picture = picture_argument(default="reliability.png")
+    picture = picture_argument("reliability", default="reliability.png")
     tables = {preset: reliability(TdJudge(), Rules.preset(preset)) for preset in FULL_PRESETS}
     print(pd.concat(tables).round(3))
-    draw_reliability(picture, tables)
+    draw_reliability(picture.path, tables, force=picture.force)
 
 
 if __name__ == "__main__":

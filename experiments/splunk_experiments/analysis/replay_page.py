@@ -23,6 +23,7 @@ from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, check_integer, located, shortened
 from splunk_env.support.outputs import check_output, starts_like
 from splunk_env.support.text import PathLike
+from splunk_experiments.analysis.arguments import check_path, warn_no_effect
 from splunk_experiments.analysis.judging import action_name, win_chance_of_seat
 from splunk_experiments.analysis.recorded_games import judged_pieces
 from splunk_experiments.report.pages import filled
@@ -99,10 +100,16 @@ def replay_page(
         InputError: If the record cannot be played, states a result that its actions do not lead
             to, or has more than 50,000 actions.
     """
+    check_path("page", page)
+    if line is not None:
+        line = check_integer("line", line, 1)
     if isinstance(records, Record):
+        if line is not None:
+            warn_no_effect("line", "it chooses a game from a file, and a single record was given")
         check_page(page, None, force=force)
         html = _render(records, judge)
     else:
+        check_path("records, unless it is one Record,", records)
         check_page(page, records, force=force)
         found = _find_record(records, line)
         with located(f"{records}, line {found.line}"):
@@ -117,8 +124,6 @@ def check_page(page: PathLike, records: PathLike | None, *, force: bool = False)
 
 
 def _find_record(path: PathLike, line: int | None) -> _FoundRecord:
-    if line is not None:
-        line = check_integer("line", line, 1)
     for number, record in numbered_records(path):
         if line is None or line == number:
             return _FoundRecord(number, record)

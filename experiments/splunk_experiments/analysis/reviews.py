@@ -17,6 +17,7 @@ from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_integer, located
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
+from splunk_experiments.analysis.arguments import check_path, warn_no_effect
 from splunk_experiments.analysis.judging import win_chance_of_seat
 from splunk_experiments.analysis.recorded_games import judged_pieces, numbered_games
 from splunk_experiments.analysis.reviewing.deal_keys import DealKeys
@@ -68,6 +69,10 @@ def review(
     worst = check_integer("worst", worst, 0)
     judge = chosen_judge(judge, precision, progress)
     required_rules = None if rules is None else as_rules(rules)
+    if decisions is not None:
+        check_path("decisions", decisions)
+    elif force:
+        warn_no_effect("force", "it lets the file of decisions be replaced, and none was named")
     path = records if isinstance(records, str | os.PathLike) else None
     source = "the list" if path is None else path
 

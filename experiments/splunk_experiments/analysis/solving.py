@@ -9,12 +9,14 @@ from splunk_agents.solver.model import DEFAULT_PRECISION, Model, Precision
 from splunk_agents.solver.solved import Solution
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
+from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.analysis.judged_matches import judged_match
 from splunk_experiments.matches.match import check_games
 
 DEFAULT_GAMES = 2000
 
 _LOWER_PRECISIONS = 4  # How many are compared with the precision that was asked for.
+_NO_GAMES = "games are played only with --convergence (convergence=True)"
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,10 @@ def solve(
     rules = replace(as_rules(rules), draws="independent")
     games = check_games(games)
     seed = check_seed(seed)
+    if not convergence and games != DEFAULT_GAMES:
+        warn_no_effect("games", _NO_GAMES)
+    if not convergence and seed != 0:
+        warn_no_effect("seed", _NO_GAMES)
     solved = solution(rules, precision, threads=threads, progress=progress)
     model = solved.model
 

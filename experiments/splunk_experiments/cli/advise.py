@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from splunk_agents.solver.model import check_precision
 from splunk_env.render.text import render_known, render_text
 from splunk_experiments.analysis.advice import Advice, advise
+from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json, JudgeName
 from splunk_experiments.cli.output import print_json, print_table, say
 
@@ -38,6 +39,8 @@ def command(
         their_next: The cards that you remember in your opponent's stock, as in "? 4".
         precision: The solver's precision, as in `splunk solve`.
     """
+    if game.seed != DEFAULT_GAME.seed:
+        warn_no_effect("--seed", "advice uses no randomness")
     advice = advise(
         stack,
         stocks,

@@ -9,6 +9,7 @@ from tempfile import SpooledTemporaryFile
 from typing import TextIO, cast
 
 from splunk_env.support.errors import InputError, escaped
+from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.analysis.replays import Replayed, describe_difference, each_replayed
 from splunk_experiments.cli.flags import Force, Json, JudgeName
 from splunk_experiments.cli.output import as_json, say
@@ -77,6 +78,8 @@ def _check_page_flags(
             raise InputError("--line chooses the game for a page; add --html FILE")
         if judge is not None:
             raise InputError("--judge gives a page its win chances; add --html FILE")
+        if force:
+            warn_no_effect("--force", "it lets the page be replaced, and --html was not given")
         return
     # These imports are slow, and a replay without a page does not need them.
     from splunk_agents.judges import load_judge

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
 from splunk_env.render.text import render_known
+from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.analysis.reviewing.results import Mistake, PlayerReview, Review
 from splunk_experiments.analysis.reviews import review
 from splunk_experiments.cli.flags import Force, GameFlags, Json, JudgeName
@@ -22,7 +23,7 @@ def command(
     precision: str | None = None,
     rules: str | None = None,
     jokers: bool = False,
-    seed: int = 0,
+    seed: int | None = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -38,9 +39,13 @@ def command(
         jokers: Add two jokers to the rules that are checked for.
         seed: Has no effect, because a review uses no randomness.
     """
+    if seed is not None:
+        warn_no_effect("--seed", "a review uses no randomness")
     required_rules = None
     if rules is not None or jokers:
-        required_rules = GameFlags(rules=rules or "open", jokers=jokers).chosen_rules()
+        required_rules = GameFlags(
+            rules="open" if rules is None else rules, jokers=jokers
+        ).chosen_rules()
     result = review(
         file,
         worst=worst,

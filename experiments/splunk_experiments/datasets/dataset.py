@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -15,7 +16,7 @@ from splunk_env.records import Record
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Flags
 from splunk_env.support.atomic import replacing
-from splunk_env.support.errors import InputError, check_choice, located
+from splunk_env.support.errors import InputError, check_choice, located, shown
 from splunk_env.support.outputs import check_output, starts_like
 from splunk_env.support.progress import Progress
 from splunk_env.support.ram import check_fits
@@ -163,6 +164,9 @@ def dataset(
     if out is not None:
         source = records if isinstance(records, str | os.PathLike) else None
         _check_out(out, source, force)
+    elif force:
+        message = "force has no effect: it lets the file out be replaced, and none was named"
+        warnings.warn(message, stacklevel=2)
 
     locations, games = read_all(records, view, progress)
     decisions = sum(len(record.actions) for record in games)
@@ -180,6 +184,8 @@ def dataset(
 
 
 def _check_out(out: PathLike, source: PathLike | None, force: bool) -> None:
+    if not isinstance(out, str | os.PathLike):
+        raise InputError(f"out must be a path, not {shown(out)}")
     if not os.fspath(out).lower().endswith(".npz"):
         raise InputError(f"{out}: a dataset is a NumPy archive; end its name with .npz")
     check_output(out, "a dataset", _is_dataset, force=force, source=source)

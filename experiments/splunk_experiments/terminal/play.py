@@ -17,9 +17,10 @@ from splunk_env.deals import check_seed, derive_seed
 from splunk_env.game import Game
 from splunk_env.records import PERSON, Record, add_record, check_can_add
 from splunk_env.rules import RulesLike, as_rules
-from splunk_env.support.errors import InputError, check_choice, check_integer, shortened
+from splunk_env.support.errors import InputError, check_choice, check_integer, shortened, shown
 from splunk_env.support.text import PathLike
 from splunk_experiments.analysis import reviews
+from splunk_experiments.analysis.arguments import check_path
 from splunk_experiments.analysis.reviewing.results import PlayerReview
 from splunk_experiments.runs.signals import interrupted_by_signals
 from splunk_experiments.terminal.coach import Explanation, explain, review_in_words
@@ -109,8 +110,9 @@ def play(
     seed = secrets.randbelow(_NEW_SEEDS) if seed is None else check_seed(seed)
     seat = derive_seed(seed, "seat") % 2 if seat is None else check_integer("seat", seat, 0, 1)
     rules = as_rules(rules)
-    path = Path(records)
-    out = out or sys.stdout
+    path = Path(check_path("records", records))
+    out = sys.stdout if out is None else out
+    _check_streams(keys, out)
     opponent = load_bot(LEVELS[level] if bot is None else bot, rules)
     coach = prompt_judge(judge, rules)
     _check_can_save(path, force)
@@ -118,6 +120,8 @@ def play(
     game = Game(rules, seed)
     screen = Screen(out)
     opponent_name = name_of(opponent)
+    if opponent_name == PERSON:  # The record and the review tell the players apart by name.
+        opponent_name = f"{PERSON} (bot)"
     players = (PERSON, opponent_name) if seat == 0 else (opponent_name, PERSON)
     against = f"the {level} level" if bot is None else shortened(opponent_name)
     rng = np.random.default_rng(derive_seed(seed, "bot"))
@@ -146,6 +150,13 @@ def play(
     if review and ending != "no input":
         return _with_review(played, coach, screen)
     return played
+
+
+def _check_streams(keys: object, out: object) -> None:
+    if keys is not None and not isinstance(keys, Iterable):
+        raise InputError(f'keys must be the keys to press, such as "0p1c", not {shown(keys)}')
+    if not hasattr(out, "write"):
+        raise InputError(f"out must be an open text file, such as io.StringIO(), not {shown(out)}")
 
 
 def _check_can_save(path: Path, force: bool) -> None:

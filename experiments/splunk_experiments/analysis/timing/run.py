@@ -13,6 +13,7 @@ from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, located
 from splunk_env.support.text import PathLike
+from splunk_experiments.analysis.arguments import check_path, warn_no_effect
 from splunk_experiments.analysis.timing.bot_calls import study_bot_calls
 from splunk_experiments.analysis.timing.call_decisions import SelfPlay
 from splunk_experiments.analysis.timing.report import write_report
@@ -59,12 +60,18 @@ def timing(
     Raises:
         InputError: If `out` is already in use, `judge` has nothing to do, or `bot` forfeits.
     """
-    rules = replace(as_rules(rules), draws="deck")
+    rules = as_rules(rules)
+    if rules.draws != "deck":
+        warn_no_effect(
+            f'draws = "{rules.draws}"',
+            "timing always plays with a real deck, and solves with independent draws",
+        )
+        rules = replace(rules, draws="deck")
     games = check_games(games)
     seed = check_seed(seed)
     thresholds = chosen_thresholds(thresholds, rules)
     precision = check_precision(precision)
-    folder = None if out is None else Path(out)
+    folder = None if out is None else Path(check_path("out", out))
     if folder and not is_unused(folder):
         raise InputError(f"{folder} already exists; give --out the name of a new folder")
 
@@ -106,6 +113,9 @@ def _choose_judge(
 
 
 def _check_can_judge(judge: Judge, rules: Rules) -> None:
-    if isinstance(judge, SolverJudge):
+    """Refuse rules that the judge cannot value, before the bot plays its games."""
+    if not isinstance(judge, SolverJudge):
+        judge.assumptions(rules)
+    else:
         with located("without a TD run as --judge, the bot would be judged by the solver"):
             check_solvable(model_of(rules, judge.precision))
