@@ -1,4 +1,8 @@
-"""Our training beside stock `MaskablePPO`. Both get the agent's features, shaping and league."""
+"""Benchmarks of our PPO against the stock `MaskablePPO`.
+
+Both sides get the same features, shaping and league, so only the algorithm's code differs in
+`rollouts`. In `time_to_score` each side also has settings that suit it.
+"""
 
 import math
 import statistics
@@ -8,9 +12,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from splunk_env.deals import derive_seed
+from splunk_env.deals import check_seed, derive_seed
 from splunk_env.rules import Rules
-from splunk_env.support.errors import InputError, check_number
+from splunk_env.support.errors import InputError, check_number, shown
 from splunk_env.support.progress import Progress
 from splunk_experiments.bench.stopwatch import Work
 from splunk_experiments.matches.match import match
@@ -20,7 +24,7 @@ from splunk_experiments.training.run import train
 if TYPE_CHECKING:
     from splunk_experiments.training.ppo.learner import Learner
 
-STARTING_SETTINGS = PpoSettings(
+STOCK_SETTINGS = PpoSettings(
     steps=5_000_000,
     num_envs=512,
     rollout_steps=32,
@@ -34,19 +38,28 @@ STARTING_SETTINGS = PpoSettings(
     shaping=0.1,
     layers=(64, 64),
 )
-"""Settings with which stock `MaskablePPO` is known to learn the game."""
+"""Settings with which the stock `MaskablePPO` is known to learn the game."""
 
-_ROLLOUTS = 6  # in each timing, so that setting the threads is a small part of it
-_FIRST_LOOK, _LOOK_GROWTH = 65_536, 1.15
-_GLANCE_GAMES, _GLANCE_MARGIN, _GAMES = 400, 0.04, 4000
+# Each timing has several rollouts, so that entering `borrowed_globals` is a small part of it.
+_ROLLOUTS_PER_TIMING = 6
+
+# In a race the agent is tested at this step, and then whenever its steps have grown by this factor.
+_FIRST_TEST_STEP = 65_536
+_TEST_STEP_GROWTH = 1.15
+# The full test is played only if a quick one comes within the margin of the target score.
+_QUICK_TEST_GAMES = 400
+_QUICK_TEST_MARGIN = 0.04
+_FULL_TEST_GAMES = 4000
 
 
 @dataclass(frozen=True)
 class Race:
-    """The CPU seconds of training to a score, by seed; infinite if the steps ran out first.
+    """The CPU seconds that training took to reach a score. Infinity means that it never did.
 
     Attributes:
-        ratio: The median of `ours` over the median of `stock`.
+        ours: The time of our PPO for each seed.
+        stock: The time of the stock `MaskablePPO` for each seed.
+        ratio: The median of `ours` divided by the median of `stock`.
     """
 
     ours: list[float]
@@ -55,22 +68,22 @@ class Race:
 
 
 def rollouts(rules: Rules, seed: int, stock: bool) -> Work:
-    """The rollouts and updates of a default run: ours, or the same by `stock` `MaskablePPO`."""
-    from splunk_experiments.training.ppo.learner import borrowed_globals
+    """Do the rollouts and updates of a default run, with our PPO or with the `stock` one."""
+    from splunk_experiments.training.ppo.learner import borrowed_globals  # This loads torch.
 
     with borrowed_globals():
-        learner = _learner(PpoSettings(rules=rules, seed=seed), stock)
+        learner = _make_learner(PpoSettings(rules=rules, seed=seed), stock)
     yield 0
     while True:
-        before = learner.steps
+        steps_before = learner.steps
         with borrowed_globals():
-            for _ in range(_ROLLOUTS):
+            for _ in range(_ROLLOUTS_PER_TIMING):
                 learner.learn_rollout()
-        yield learner.steps - before
+        yield learner.steps - steps_before
 
 
 def whole_run(rules: Rules, seed: int) -> Work:
-    """All of `train`, with its scoring against the baselines, its checkpoints and its plots."""
+    """Do all of a default `train`, including its scoring, its checkpoints and its plot."""
     yield 0
     while True:
         with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
@@ -81,49 +94,58 @@ def whole_run(rules: Rules, seed: int) -> Work:
 def time_to_score(
     score: float = 0.75, seeds: Iterable[int] = (1, 2, 3, 4, 5), *, progress: bool = True
 ) -> Race:
-    """Race our defaults against stock `MaskablePPO` with `STARTING_SETTINGS`, on `open`.
+    """Race our default settings against the stock `MaskablePPO` with `STOCK_SETTINGS`, on `open`.
 
     Each agent plays `honest` whenever its steps have grown by 15%, with the clock stopped. It
-    finishes when it first makes `score` in 4,000 fresh games. This takes a few minutes.
+    finishes when it first reaches `score` in 4,000 fresh games. This takes a few minutes.
     """
     score = check_number("score", score, 0, 1)
+    checked_seeds = [check_seed(seed) for seed in seeds] if isinstance(seeds, Iterable) else []
+    if not checked_seeds:
+        raise InputError(f"seeds must be a list of at least one seed, not {shown(seeds)}")
+
     ours: list[float] = []
     stock: list[float] = []
-    if not (chosen := [PpoSettings().changed({"seed": seed}) for seed in seeds]):
-        raise InputError("seeds is empty; give at least one")
-    with Progress("race", 2 * len(chosen), "runs", progress) as bar:
-        for settings in chosen:
-            ours.append(_seconds_to(score, settings, stock=False))
+    with Progress("race", 2 * len(checked_seeds), "runs", progress) as bar:
+        for seed in checked_seeds:
+            ours.append(_seconds_to_reach(score, PpoSettings(seed=seed), stock=False))
             bar.update(len(ours) + len(stock))
-            starting = replace(STARTING_SETTINGS, seed=settings.seed)
-            stock.append(_seconds_to(score, starting, stock=True))
+            stock.append(_seconds_to_reach(score, replace(STOCK_SETTINGS, seed=seed), stock=True))
             bar.update(len(ours) + len(stock))
     return Race(ours, stock, statistics.median(ours) / statistics.median(stock))
 
 
-def _seconds_to(score: float, settings: PpoSettings, stock: bool) -> float:
-    from splunk_experiments.training.ppo.learner import borrowed_globals
-
-    def scores(games: int) -> float:
-        seed = derive_seed(settings.seed, "race", learner.steps, games)
-        return match(learner.network(), "honest", settings.rules, games, seed, progress=False).score
+def _seconds_to_reach(score: float, settings: PpoSettings, stock: bool) -> float:
+    from splunk_experiments.training.ppo.learner import borrowed_globals  # This loads torch.
 
     with borrowed_globals():
-        _learner(settings, stock).learn_rollout()  # imports and compiles, off the clock
-        learner, seconds, look = _learner(settings, stock), 0.0, float(_FIRST_LOOK)
+        _make_learner(settings, stock).learn_rollout()  # Import and compile before timing.
+        learner = _make_learner(settings, stock)
+        seconds = 0.0
+        next_test_step = _FIRST_TEST_STEP
         while learner.steps < settings.steps:
             started = time.process_time()
-            while learner.steps < look:
-                learner.learn_rollout()
+            learner.learn_until(next_test_step)
             seconds += time.process_time() - started
-            if scores(_GLANCE_GAMES) >= score - _GLANCE_MARGIN and scores(_GAMES) >= score:
+            if _has_reached(score, learner):
                 return seconds
-            look = learner.steps * _LOOK_GROWTH
+            next_test_step = math.ceil(learner.steps * _TEST_STEP_GROWTH)
     return math.inf
 
 
-def _learner(settings: PpoSettings, stock: bool) -> "Learner":
-    from splunk_experiments.training.ppo.algorithm import LeanPPO, stock_ppo
-    from splunk_experiments.training.ppo.learner import Learner  # loads torch
+def _has_reached(score: float, learner: "Learner") -> bool:
+    settings = learner.settings
 
-    return Learner(settings, None, algorithm=stock_ppo if stock else LeanPPO)
+    def score_in(games: int) -> float:
+        seed = derive_seed(settings.seed, "race", learner.steps, games)
+        return match(learner.network(), "honest", settings.rules, games, seed, progress=False).score
+
+    is_close = score_in(_QUICK_TEST_GAMES) >= score - _QUICK_TEST_MARGIN
+    return is_close and score_in(_FULL_TEST_GAMES) >= score
+
+
+def _make_learner(settings: PpoSettings, stock: bool) -> "Learner":
+    from splunk_experiments.training.ppo.algorithm import LeanPPO, stock_ppo  # This loads torch.
+    from splunk_experiments.training.ppo.learner import Learner
+
+    return Learner(settings, opponent=None, algorithm=stock_ppo if stock else LeanPPO)

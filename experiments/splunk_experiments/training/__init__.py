@@ -1,1 +1,23 @@
-"""Training an agent with `MaskablePPO`, by self-play or against one opponent."""
+"""Training agents. Start reading at `run.py`, which has the loop that every method shares.
+
+The public entry points:
+
+- `run.py`: `train`, one run.
+- `seeds.py`: `train_seeds`, the same run on several seeds.
+- `exploits.py`: `exploit`, a best response to a bot.
+- `callback.py`: `SelfPlayCallback`, self-play and scoring for a user's own Stable-Baselines3 model.
+
+The methods of learning:
+
+- `method.py` and `learner.py`: what a method must provide.
+- `registry.py`: the list of methods.
+- `ppo/` and `td/`: one folder for each.
+
+The parts of a run:
+
+- `settings.py`: the settings that every method has.
+- `user_settings.py`: how keywords, a config file and the defaults combine.
+- `planning.py`: everything that is checked and loaded before a run writes anything.
+- `scoring.py`: when a run is scored, and against whom.
+- `run_folder.py` and `charts.py`: the files that a run writes.
+"""

@@ -1,10 +1,9 @@
-"""The built-in learner's league and evaluation, for any Stable-Baselines3 algorithm."""
+"""`SelfPlayCallback`: the league and the scoring of `splunk train`, for any SB3 algorithm."""
 
 import copy
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
@@ -23,27 +22,43 @@ from splunk_experiments.training.ppo.settings import PpoSettings
 from splunk_experiments.training.ppo.training_env import TrainingEnv
 from splunk_experiments.training.run_folder import write_log
 from splunk_experiments.training.scoring import (
-    Row,
+    LogRow,
     next_checkpoint,
-    opponents,
-    score_against,
-    standing,
+    progress_line,
+    score_against_fixed_opponents,
+    scores_in,
 )
+from splunk_experiments.training.user_settings import as_path
 
 _DEFAULTS = PpoSettings()
 
+# How many steps each game takes against one opponent, before the next one is drawn.
+_STEPS_PER_OPPONENT = _DEFAULTS.rollout_steps
+
 
 class SelfPlayCallback(BaseCallback):
-    """Has a model in a `TrainingEnv` play its own snapshots, and scores it against the baselines.
+    """Trains a Stable-Baselines3 model by self-play, and scores it against the baselines.
 
-    The keywords are the settings of `splunk train` of those names. The scores also reach the
-    model's logger.
+    Pass it to `model.learn` for a model whose environment is a `TrainingEnv`. Every few steps it
+    draws a new opponent from a league of the model's own snapshots. It scores the model at the
+    start, at checkpoints and at the end, and sends each score to the model's logger as
+    `score/NAME`.
 
     Args:
-        out: A new folder for `log.csv` and `curve.png`.
+        out: A new folder for `log.csv` and `curve.png`. By default nothing is written.
+        pool_bots: Fixed bots, or their names, that join the snapshots as opponents.
+        pool_size: How many of the latest snapshots are kept as opponents.
+        snapshot_every: The number of steps between snapshots.
+        checkpoint_every: The number of steps between evaluations. Early ones come more often.
+        eval_games: How many games an evaluation plays against each opponent. The final one plays
+            ten times as many.
+        progress: Print each evaluation's scores on stderr.
 
     Attributes:
-        log: A dict for each evaluation, with the columns of `log.csv`.
+        log: One dict for each evaluation, with the columns of `log.csv`.
+
+    Raises:
+        InputError: A setting is invalid, or `out` already holds files.
     """
 
     def __init__(
@@ -60,49 +75,63 @@ class SelfPlayCallback(BaseCallback):
         super().__init__()
         if not isinstance(pool_bots, list | tuple):
             raise InputError(f'pool_bots must be a list such as ["honest"], not {shown(pool_bots)}')
-        league = {"pool_size": pool_size, "snapshot_every": snapshot_every}
-        scoring = {"checkpoint_every": checkpoint_every, "eval_games": eval_games}
-        self._settings = _DEFAULTS.changed(league | scoring)
-        self._out = None if out is None else Path(out)
+        self._settings = _DEFAULTS.changed(
+            {
+                "pool_size": pool_size,
+                "snapshot_every": snapshot_every,
+                "checkpoint_every": checkpoint_every,
+                "eval_games": eval_games,
+            }
+        )
+        self._out = None if out is None else as_path("out", out)
         if self._out:
             check_unused(self._out)
-        self._pool_bots, self._progress, self._steps = pool_bots, progress, 0
-        self.log: list[Row] = []
+        self._pool_bots = pool_bots
+        self._progress = progress
+        self._steps = 0
+        self.log: list[LogRow] = []
 
     def bot(self, name: str = "agent") -> Bot:
-        """The model as it stands, as a bot that plays behind the same features."""
+        """Return a copy of the current model as a bot. Further training does not change it.
+
+        Args:
+            name: The bot's name in results and records.
+
+        Returns:
+            A bot that plays greedily, from the features that the model was trained on.
+
+        Raises:
+            InputError: Training has not started.
+        """
         if not self.log:
             raise InputError("there is no model yet; first call model.learn(..., callback=this)")
         return self._snapshot(name)
 
     def _on_training_start(self) -> None:
-        env, model = self.training_env.unwrapped, self.model
-        if not isinstance(env, TrainingEnv):
-            raise InputError(f"the model must learn in a TrainingEnv, not a {type(env).__name__}")
-        if self._pool_bots and not env.wants_league:
-            raise InputError("an opponent takes the place of the pool; give it or pool_bots")
-        steps = self._steps + model._total_timesteps - model.num_timesteps
-        self._env, self._bar = env, Progress("train", None, "steps", self._progress)
-        self._settings = replace(self._settings, rules=env.rules, view=env.view, steps=steps)
-        if not self.log:  # or else this is a later call of `learn`, which goes on from the last
+        self._env = self._checked_env()
+        self._bar = Progress("train", None, "steps", self._progress)
+        steps_to_go = self.locals["total_timesteps"] - self.model.num_timesteps
+        self._settings = replace(
+            self._settings,
+            rules=self._env.rules,
+            view=self._env.view,
+            steps=self._steps + steps_to_go,
+        )
+        if not self.log:  # A later call of `learn` keeps the league and the log of the first.
             self._started = time.perf_counter()
-            self._rng = np.random.default_rng(derive_seed(str(model.seed), "pool"))
-            bots = [load_bot(bot, env.rules) for bot in self._pool_bots]
-            self._league = League[Bot](bots, self._settings.pool_size)
-            self._league.add(self._snapshot())
+            self._start_league()
             self._evaluate()
         self._draw_opponent()
 
     def _on_step(self) -> bool:
-        settings, env, before = self._settings, self._env, self._steps
-        self._steps += env.num_envs
-        if self.n_calls % settings.rollout_steps == 0:
-            edge = -env.gained / (settings.rollout_steps * env.num_envs)
-            self._league.record(self._place, edge)
-            if self._steps // settings.snapshot_every > self._drawn_at // settings.snapshot_every:
-                self._league.add(self._snapshot())
+        steps_before = self._steps
+        self._steps += self._env.num_envs
+        if self.n_calls % _STEPS_PER_OPPONENT == 0:
+            self._update_league()
             self._draw_opponent()
-        if before < next_checkpoint(before, settings) <= self._steps < settings.steps:
+        due = next_checkpoint(steps_before, self._settings)
+        is_last_step = self._steps >= self._settings.steps  # `_on_training_end` scores that one.
+        if due <= self._steps and not is_last_step:
             self._evaluate()
         return True
 
@@ -110,27 +139,52 @@ class SelfPlayCallback(BaseCallback):
         if self.log[-1]["steps"] < self._steps:
             self._evaluate(final=True)
 
+    def _checked_env(self) -> TrainingEnv:
+        env = self.training_env.unwrapped
+        if not isinstance(env, TrainingEnv):
+            raise InputError(f"the model must learn in a TrainingEnv, not a {type(env).__name__}")
+        if self._pool_bots and not env.wants_league:
+            raise InputError("an opponent takes the place of the pool; give it or pool_bots")
+        return env
+
     def _snapshot(self, name: str = "agent") -> Bot:
         return copy.deepcopy(bot_from_policy(self.model, self._env.rules, name=name))
 
+    def _start_league(self) -> None:
+        self._rng = np.random.default_rng(derive_seed(str(self.model.seed), "pool"))
+        bots = [load_bot(bot, self._env.rules) for bot in self._pool_bots]
+        self._league = League[Bot](bots, self._settings.pool_size)
+        self._league.add(self._snapshot())
+
+    def _update_league(self) -> None:
+        """Record how the current opponent has done, and add a snapshot if one is due."""
+        steps_played = _STEPS_PER_OPPONENT * self._env.num_envs
+        self._league.record(self._opponent_index, edge=-self._env.gained / steps_played)
+        interval = self._settings.snapshot_every
+        if self._steps // interval > self._opponent_drawn_at // interval:
+            self._league.add(self._snapshot())
+
     def _draw_opponent(self) -> None:
-        self._place, drawn = self._league.draw(self._rng)
-        self._env.gained, self._drawn_at = 0, self._steps
+        self._opponent_index, opponent = self._league.draw(self._rng)
+        self._opponent_drawn_at = self._steps
+        self._env.gained = 0
         if self._env.wants_league:
-            self._env.set_opponent(drawn)
+            self._env.set_opponent(opponent)
 
     def _evaluate(self, final: bool = False) -> None:
-        settings = self._settings
+        """Score the model, and report the scores everywhere."""
         seed = derive_seed(str(self.model.seed), "evaluation", self._steps)
-        games, others = settings.eval_games * (10 if final else 1), opponents(settings)
-        named = {name: name for name in others}
-        scores = score_against(self._snapshot(), named, settings.rules, games, seed)
+        scores = score_against_fixed_opponents(self._snapshot(), self._settings, seed, final=final)
         seconds = round(time.perf_counter() - self._started, 2)
-        self.log.append({"steps": self._steps, "seconds": seconds, **scores})
-        for name in others:
-            self.logger.record(f"score/{name}", scores[f"score/{name}"])
-        self._bar.say(f"{self._steps:>11,} steps {seconds:>5.0f} s   against {standing(scores)}")
+        row = {"steps": self._steps, "seconds": seconds, **scores}
+        self.log.append(row)
+        self._send_to_logger(row)
+        self._bar.say(progress_line(row))
         if self._out:
             write_log(self._out / "log.csv", self.log)
-            title = f"{settings.rules}, by {type(self.model).__name__}"
+            title = f"{self._settings.rules}, by {type(self.model).__name__}"
             draw_curve(self._out / "curve.png", self.log, title)
+
+    def _send_to_logger(self, row: LogRow) -> None:
+        for name, score in scores_in(row).items():
+            self.logger.record(f"score/{name}", score)

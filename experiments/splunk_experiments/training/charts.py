@@ -1,33 +1,25 @@
-"""Pictures of a run's log: the learning curve, and TensorBoard's files."""
+"""Two views of a run's log: the learning curve as a picture, and TensorBoard's event files."""
 
 import time
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
-from splunk_experiments.training.scoring import HALF_TRAINED, Row, opponents_in
+from splunk_experiments.training.scoring import HALF_TRAINED, LogRow, opponents_in
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def draw_curve(path: Path, log: list[Row], title: str) -> None:
-    """Plot the score against each opponent over the steps, with its interval."""
+def draw_curve(path: Path, log: list[LogRow], title: str) -> None:
+    """Plot the score against each opponent over the steps, with its interval as a band."""
     axes = new_plot(title, "training steps", "score, with 95% interval")
     for name in opponents_in(*log):
-        rows = [row for row in log if f"score/{name}" in row]
-        steps = [row["steps"] for row in rows]
-        score, low, high = (
-            [row[f"{kind}/{name}"] for row in rows] for kind in ("score", "low", "high")
-        )
-        label = "itself at half the steps" if name == HALF_TRAINED else name
-        (line,) = axes.plot(steps, score, marker=".", label=label)
-        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    if log[0]["steps"] == 0 and len(log) > 2:  # a logarithmic scale that has a place for step 0
-        axes.set_xscale("symlog", linthresh=log[1]["steps"], linscale=0.3)
-        first, last = log[1]["steps"], log[-1]["steps"]
-        digits = (1, 2, 5) if last < 100 * first else (1,)
-        ticks = (digit * 10**power for power in range(16) for digit in digits)
-        axes.set_xticks([0, *(n for n in ticks if first <= n <= last)])
-        axes.set_xlim(0, log[-1]["steps"] * 1.1)
+        _plot_scores(axes, log, name)
+    if log[0]["steps"] == 0 and len(log) > 2:
+        _use_logarithmic_steps(axes, first=log[1]["steps"], last=log[-1]["steps"])
     show_steps(axes)
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle="--")
     axes.set_ylim(-0.02, 1.02)
@@ -35,20 +27,41 @@ def draw_curve(path: Path, log: list[Row], title: str) -> None:
     save_plot(path, axes)
 
 
-def add_to_tensorboard(folder: Path, row: Row) -> None:
-    """Log a row, if TensorBoard is installed. Its own writer needs no torch."""
+def _plot_scores(axes: "Axes", log: list[LogRow], opponent: str) -> None:
+    rows = [row for row in log if f"score/{opponent}" in row]
+    steps = [row["steps"] for row in rows]
+    scores = [row[f"score/{opponent}"] for row in rows]
+    lows = [row[f"low/{opponent}"] for row in rows]
+    highs = [row[f"high/{opponent}"] for row in rows]
+    label = "itself at half the steps" if opponent == HALF_TRAINED else opponent
+    (line,) = axes.plot(steps, scores, marker=".", label=label)
+    axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def _use_logarithmic_steps(axes: "Axes", first: int, last: int) -> None:
+    """Make the scale logarithmic from step `first` on, and linear below, so that 0 has a place."""
+    axes.set_xscale("symlog", linthresh=first, linscale=0.3)
+    leading_digits = (1, 2, 5) if last < 100 * first else (1,)
+    round_numbers = (digit * 10**power for power in range(16) for digit in leading_digits)
+    ticks = [number for number in round_numbers if first <= number <= last]
+    axes.set_xticks([0, *ticks])
+    axes.set_xlim(0, last * 1.1)
+
+
+def add_to_tensorboard(folder: Path, row: LogRow) -> None:
+    """Log a row for TensorBoard, if it is installed. This uses its own writer, and not torch's."""
     if find_spec("tensorboard") is None:
         return
     from tensorboard.compat.proto.event_pb2 import Event
     from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
     event = Event(wall_time=time.time(), step=row["steps"])
-    for name, value in row.items():
-        if name != "steps" and not name.startswith(("low/", "high/")):
-            event.summary.value.add(tag=name, simple_value=value)
+    for column, value in row.items():
+        if column != "steps" and not column.startswith(("low/", "high/")):
+            event.summary.value.add(tag=column, simple_value=value)
     try:
         writer = EventFileWriter(str(folder))
         writer.add_event(event)
         writer.close()
-    except Exception as error:  # it has error classes of its own
+    except Exception as error:  # TensorBoard has error classes of its own.
         warnings.warn(f"the run goes on without writing {folder}: {error}", stacklevel=2)

@@ -1,4 +1,4 @@
-"""What the run loop asks of a method of learning."""
+"""The interface between the training loop and a network in training."""
 
 from typing import Protocol
 
@@ -8,27 +8,31 @@ from splunk_env.support.errors import InputError
 
 
 class Diverged(InputError):
-    """The weights are no longer usable numbers."""
+    """Training has made the weights infinite, NaN or too large to store."""
 
 
 class Learner(Protocol):
-    """A network in training, with everything that a run must save in order to go on."""
+    """A network in training, together with everything that a run must save in order to resume."""
 
     @property
     def steps(self) -> int:
-        """How many steps have been learned from."""
+        """How many steps have been learned from, counting from the start of the run."""
 
     def learn_until(self, steps: int) -> dict[str, float]:
-        """Learn to the first whole round at or past `steps`, and give statistics for the log.
+        """Learn until `self.steps` has reached `steps`, and return statistics for the log.
 
-        How the steps are divided among calls changes nothing. Raises `Diverged`.
+        A learner plays many steps between updates, so it may stop a little past `steps`. The
+        result must not depend on how the steps are divided among calls.
+
+        Raises:
+            Diverged: The weights have become unusable.
         """
 
     def network(self) -> Network:
-        """A copy of the network as it stands."""
+        """Return a copy of the current network, to be scored and saved as a checkpoint."""
 
     def state(self) -> Tensors:
-        """The arrays that `restore` needs."""
+        """Return the arrays that `restore` needs, such as the weights and the optimiser's state."""
 
     def restore(self, state: Tensors) -> None:
-        """Go on from `state`."""
+        """Load what `state` returned into this learner, which has not learned anything yet."""

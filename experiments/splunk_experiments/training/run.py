@@ -1,15 +1,15 @@
-"""A training run, from top to bottom."""
+"""`train`, and the training loop that every method shares.
 
-import os
+The loop asks the method's learner to learn up to the next checkpoint. It then scores the network
+against fixed opponents, saves everything that is needed to resume, and repeats.
+"""
+
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.names import BotLike, is_built_in, load_bot
-from splunk_agents.networks.checkpoints import run_name
-from splunk_agents.networks.layouts import DEFAULT_LAYOUTS
-from splunk_env.bots.protocol import name_of
+from splunk_agents.names import BotLike
 from splunk_env.rules import RulesLike
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
@@ -17,29 +17,36 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.runs.locks import claimed
 from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
 from splunk_experiments.training.learner import Diverged, Learner
-from splunk_experiments.training.methods import Plan, TdSettings, chosen_settings
-from splunk_experiments.training.ppo.settings import PpoSettings
-from splunk_experiments.training.run_folder import RunFolder, Saved, first_change
+from splunk_experiments.training.method import Plan
+from splunk_experiments.training.planning import plan_run
+from splunk_experiments.training.registry import method_of
+from splunk_experiments.training.run_folder import RunFolder, RunState, first_change
 from splunk_experiments.training.scoring import (
-    Row,
+    LogRow,
+    intervals_in,
     next_checkpoint,
+    progress_line,
     score_checkpoint,
     scores_in,
-    standing,
 )
+from splunk_experiments.training.settings import TrainSettings
+from splunk_experiments.training.user_settings import UserSettings, as_path
 
-_DRAW_EVERY = 10.0  # seconds; a picture takes as long as 50,000 steps
-_STEPS_AT_ONCE = 32_768  # between looks at the progress bar and at Ctrl-C
+# Drawing the curve takes as long as 50,000 steps, so it is not redrawn at every checkpoint.
+_SECONDS_BETWEEN_DRAWINGS = 10.0
+_STEPS_BETWEEN_PROGRESS_UPDATES = 32_768
 
 
 @dataclass(frozen=True)
 class TrainResult:
-    """A finished run. Its `folder` is a bot's name.
+    """A finished training run.
 
     Attributes:
+        folder: The run's folder. It can be used wherever a bot's name is expected.
+        steps: How many steps the run has taken in all.
         seconds: The time spent training and scoring, including the time before a run was resumed.
-        scores: The final agent's score against each opponent, on deals it has never seen. A TD
-            run is scored at `depth=1`.
+        scores: The final agent's score against each opponent, by name, on deals that it has never
+            seen. A win counts 1 and a draw 0.5.
         intervals: The 95% interval of each score.
     """
 
@@ -60,128 +67,130 @@ def train(
     progress: bool = True,
     **changes: Any,
 ) -> TrainResult:
-    """Train an agent, and write its run to the new folder `out`.
+    """Train an agent, as `splunk train` does.
 
-    Any setting of `splunk train` may be a keyword, as in `method="td"`. Keywords win over the TOML
-    file `config`, which wins over the defaults. With `resume`, the run in `out` goes on from its
-    last checkpoint to `steps`.
+    Args:
+        out: A new folder for the checkpoints, the log and the learning curve.
+        rules: The rules to play. By default they are the config file's, or else `"open"`.
+        config: A TOML file of settings. Keywords win over it, and it wins over the defaults.
+        opponent: A bot, or a bot's name, for PPO to train against in place of self-play.
+        resume: Continue the run in `out` from its last checkpoint, until it has taken `steps` in
+            all. Only `steps`, `checkpoint_every` and `eval_games` may differ from the run's own.
+        progress: Show progress and each checkpoint's scores on stderr.
+        **changes: Any other settings of `splunk train`, such as `method="td"` or `steps=100_000`.
+
+    Returns:
+        The run's folder and the final agent's scores.
+
+    Raises:
+        InputError: A setting is invalid, `out` already holds files, or training diverged. A run
+            that diverges keeps its last good checkpoint.
     """
-    plan = plan_run(Path(out), rules, config=config, opponent=opponent, resume=resume, **changes)
-    return result_of(Path(out), run_training(Path(out), plan, resume=resume, progress=progress))
+    out = as_path("out", out)
+    resumed = RunFolder(out).read() if resume else None
+    given = UserSettings.read(config, rules=rules, opponent=opponent, **changes)
+    plan = plan_run(given, resumed)
+    return result_of(out, run_training(out, plan, resume=resume, progress=progress))
 
 
-def plan_run(out: Path, rules: RulesLike | None, *, resume: bool, **changes: Any) -> Plan:
-    """The arguments of `train`, checked, with the opponents loaded. Nothing is written yet."""
-    saved = RunFolder(out).read() if resume else None
-    config, opponent = changes.pop("config", None), changes.pop("opponent", None)
-    if rules is not None:
-        changes["rules"] = rules
-    if opponent is not None:
-        changes["opponent"] = _name(opponent)
-    if isinstance(pool := changes.get("pool_bots"), list | tuple):
-        changes["pool_bots"] = [_name(bot) for bot in pool]
-    settings = chosen_settings(config, changes, saved.settings if saved else None)
-    if isinstance(settings, TdSettings):
-        plan = Plan(settings)
-    else:
-        if config is not None:
-            beside = _bots_beside(Path(config))
-            settings = settings.changed({key: beside[key] for key in beside.keys() - changes})
-        settings.check_together()
-        opponent = settings.opponent if opponent is None else opponent
-        plan = Plan(
-            settings,
-            (saved.layout if saved else None) or DEFAULT_LAYOUTS[settings.view],
-            None if opponent is None else load_bot(opponent, settings.rules),
-            tuple(load_bot(bot, settings.rules) for bot in pool or settings.pool_bots),
-        )
-    plan.check_memory()
-    return plan
-
-
-def run_training(out: Path, plan: Plan, *, resume: bool, progress: bool) -> Row:
-    """Train, write the run's folder, and give the last row of its log."""
-    folder, settings = RunFolder(out), plan.settings
+def run_training(out: Path, plan: Plan[Any], *, resume: bool, progress: bool) -> LogRow:
+    """Carry out `plan` in the folder `out`, and return the last row of the run's log."""
+    folder = RunFolder(out)
+    settings = plan.settings
     with claimed(out, new=not resume):
-        saved = folder.read() if resume else Saved(settings, [], {})
-        if change := first_change(saved.settings, settings):
-            raise InputError(f"cannot resume {out}: {change}; leave that out, or start a new run")
-        reached = saved.log[-1]["steps"] if saved.log else 0
-        if settings.steps < min(reached, saved.settings.steps):
-            raise InputError(
-                f"cannot resume {out}: it is already at step {reached}; give more steps, or none"
-            )
+        # Read the state under the lock, since another process may have advanced the run.
+        state = folder.read() if resume else RunState(settings)
+        _check_can_continue(out, state, settings)
         folder.write_settings(settings)
         with Progress("train", settings.steps, "steps", progress) as bar:
-            bar.say(f"Training on {plan.title}, for {settings.steps:,} steps.")
-            return _learn(folder, plan, saved, bar)
+            return _TrainingLoop(folder, plan, state, bar).run()
 
 
-def result_of(out: Path, last: Row) -> TrainResult:
-    """The run in `out`, whose log ends with `last`."""
-    return TrainResult(out, last["steps"], last["seconds"], *scores_in(last))
+def result_of(out: Path, last_row: LogRow) -> TrainResult:
+    """Describe the run in `out` by the last row of its log."""
+    return TrainResult(
+        folder=out,
+        steps=last_row["steps"],
+        seconds=last_row["seconds"],
+        scores=scores_in(last_row),
+        intervals=intervals_in(last_row),
+    )
 
 
-def _learn(folder: RunFolder, plan: Plan, saved: Saved, bar: Progress) -> Row:
-    """Train on from `saved`, and give the last row of the log."""
-    settings, log = plan.settings, saved.log
-    last: Row = log[-1] if log else {"steps": 0, "seconds": 0.0}
-    drawn = time.perf_counter()
-    started = drawn - last["seconds"]
-
-    def save() -> None:
-        folder.save(Saved(settings, log, learner.state(), plan.layout), learner.network())
-
-    def checkpoint(statistics: Row) -> None:
-        scores = score_checkpoint(learner.network(), learner.steps, settings, folder.path)
-        seconds = round(time.perf_counter() - started, 2)
-        log.append({"steps": learner.steps, "seconds": seconds, **scores, **statistics})
-        save()
-        add_to_tensorboard(folder.path / "tensorboard", log[-1])
-        bar.say(f"{learner.steps:>11,} steps {seconds:>5.0f} s   against {standing(scores)}")
-
-    with plan.learner(last["steps"]) as learner:
-        if log:
-            learner.restore(saved.tensors)
-            save()  # a kill may have come between the trainer's file and the others
-        else:
-            checkpoint({})
-        try:
-            while learner.steps < settings.steps:
-                if time.perf_counter() > drawn + _DRAW_EVERY:
-                    draw_curve(folder.curve_file, log, plan.title)
-                    drawn = time.perf_counter()
-                checkpoint(_learn_until(next_checkpoint(learner.steps, settings), learner, bar))
-        except Diverged:
-            draw_curve(folder.curve_file, log, plan.title)
-            raise Diverged(
-                f"training diverged; the last good checkpoint, at step {log[-1]['steps']}, is "
-                "kept. Start a new run with a lower learning_rate"
-            ) from None
-    draw_curve(folder.curve_file, log, plan.title)
-    return log[-1]
+def _check_can_continue(out: Path, state: RunState, settings: TrainSettings) -> None:
+    if change := first_change(state.settings, settings):
+        raise InputError(f"cannot resume {out}: {change}; leave that out, or start a new run")
+    # A finished run has usually gone a little past its own `steps`, to the end of an update.
+    if settings.steps < min(state.steps, state.settings.steps):
+        raise InputError(
+            f"cannot resume {out}: it is already at step {state.steps}; give more steps, or none"
+        )
 
 
-def _learn_until(steps: int, learner: Learner, bar: Progress) -> Row:
-    statistics: Row = {}
-    while learner.steps < steps:
-        statistics = learner.learn_until(min(learner.steps + _STEPS_AT_ONCE, steps))
-        bar.update(min(learner.steps, steps))
-    return statistics
+class _TrainingLoop:
+    """Trains from a run's `state` to the end of its `plan`, and writes to its `folder`."""
 
+    def __init__(self, folder: RunFolder, plan: Plan[Any], state: RunState, bar: Progress) -> None:
+        self._folder = folder
+        self._plan = plan
+        self._settings: TrainSettings = plan.settings
+        self._method = method_of(plan.settings)
+        self._title = self._method.title(plan.settings)
+        self._initial_state = state
+        self._bar = bar
+        self._log = list(state.log)
+        self._last_drawn = time.perf_counter()
+        self._started = time.perf_counter() - state.seconds
 
-def _bots_beside(config: Path) -> dict[str, Any]:
-    """The bots that a file names, each looked for in the file's own folder first."""
+    def run(self) -> LogRow:
+        """Train to the end, and return the last row of the log."""
+        self._bar.say(f"Training on {self._title}, for {self._settings.steps:,} steps.")
+        with self._method.learner(self._plan, self._initial_state.steps) as learner:
+            if self._log:
+                learner.restore(self._initial_state.tensors)
+                self._save(learner)  # This replaces any files that a kill left unwritten.
+            else:
+                self._checkpoint(learner, statistics={})
+            try:
+                while learner.steps < self._settings.steps:
+                    if time.perf_counter() > self._last_drawn + _SECONDS_BETWEEN_DRAWINGS:
+                        self._draw_curve()
+                    statistics = self._learn_to_next_checkpoint(learner)
+                    self._checkpoint(learner, statistics)
+            except Diverged:
+                self._draw_curve()
+                raise Diverged(
+                    "training diverged; the last good checkpoint, at step "
+                    f"{self._log[-1]['steps']}, is kept. Start a new run with a lower learning_rate"
+                ) from None
+        self._draw_curve()
+        return self._log[-1]
 
-    def found(name: str) -> str:
-        path = str(config.parent / name)
-        is_there = os.path.exists(path) or run_name(path)  # noqa: PTH110 - Path raises on long names
-        return path if is_there and config.parent != Path() and not is_built_in(name) else name
+    def _learn_to_next_checkpoint(self, learner: Learner) -> dict[str, float]:
+        """Learn in short pieces, so that the bar moves and Ctrl-C is noticed."""
+        goal = next_checkpoint(learner.steps, self._settings)
+        statistics = {}
+        while learner.steps < goal:
+            piece_end = min(learner.steps + _STEPS_BETWEEN_PROGRESS_UPDATES, goal)
+            statistics = learner.learn_until(piece_end)
+            self._bar.update(min(learner.steps, goal))
+        return statistics
 
-    named = PpoSettings().changed_by_file(config)
-    opponent, pool = named.opponent and found(named.opponent), list(map(found, named.pool_bots))
-    return {key: bots for key, bots in (("opponent", opponent), ("pool_bots", pool)) if bots}
+    def _checkpoint(self, learner: Learner, statistics: dict[str, float]) -> None:
+        """Score the current network, add a row to the log, and save the run."""
+        steps = learner.steps
+        scores = score_checkpoint(learner.network(), steps, self._settings, self._folder.path)
+        seconds = round(time.perf_counter() - self._started, 2)
+        row = {"steps": steps, "seconds": seconds, **scores, **statistics}
+        self._log.append(row)
+        self._save(learner)
+        add_to_tensorboard(self._folder.tensorboard_folder, row)
+        self._bar.say(progress_line(row))
 
+    def _save(self, learner: Learner) -> None:
+        state = RunState(self._settings, self._log, learner.state(), self._plan.layout)
+        self._folder.save(state, learner.network())
 
-def _name(bot: BotLike) -> str:
-    return str(bot) if isinstance(bot, str | os.PathLike) else name_of(load_bot(bot))
+    def _draw_curve(self) -> None:
+        draw_curve(self._folder.curve_file, self._log, self._title)
+        self._last_drawn = time.perf_counter()

@@ -1,105 +1,145 @@
-"""A training run's folder.
+"""The files in a training run's folder.
 
-`trainer.safetensors` is the one file that says how far the run has come, and it holds the log as
-well. The checkpoint, `log.csv` and the picture are written from it afterwards, so a kill at any
-moment leaves a folder that `--resume` can make whole.
+`trainer.safetensors` is the one file that says how far the run has come. It holds the learner's
+state and the whole log. At each checkpoint it is written first, and the network, `log.csv` and
+`curve.png` are written afterwards. So a kill at any moment leaves a folder that `--resume` can
+complete.
 """
 
 import csv
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from splunk_agents.names import as_spelled
 from splunk_agents.networks.checkpoints import Network, checkpoint_path, checkpoint_steps
-from splunk_agents.networks.layouts import check_layout
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.support.atomic import write_derived, write_text
 from splunk_env.support.errors import InputError, located
 from splunk_experiments.runs.versions import note_versions
-from splunk_experiments.training.methods import Settings, chosen_settings
-from splunk_experiments.training.ppo.settings import PpoSettings
-from splunk_experiments.training.scoring import Row
+from splunk_experiments.training.registry import method_of
+from splunk_experiments.training.scoring import LogRow
+from splunk_experiments.training.settings import TrainSettings
+from splunk_experiments.training.user_settings import UserSettings
 
 FORMAT = 2
-FREE_TO_CHANGE = ("steps", "checkpoint_every", "eval_games")
+"""The format of `trainer.safetensors`."""
+
+CHANGEABLE_ON_RESUME = ("steps", "checkpoint_every", "eval_games")
 
 
 @dataclass(frozen=True)
-class Saved:
-    """A run as it was at its last checkpoint. From the first on, a PPO run has a `layout`."""
+class RunState:
+    """A run as it was at its last checkpoint. Before the first, it has only its settings.
 
-    settings: Settings
-    log: list[Row]
-    tensors: Tensors
+    Attributes:
+        settings: Every setting of the run.
+        log: One row for each checkpoint.
+        tensors: What the learner's `state` returned.
+        layout: The name of the features that the network reads, if the method has a choice.
+    """
+
+    settings: TrainSettings
+    log: list[LogRow] = field(default_factory=list)
+    tensors: Tensors = field(default_factory=dict)
     layout: str | None = None
+
+    @property
+    def steps(self) -> int:
+        """How many steps the run had taken."""
+        return int(self.log[-1]["steps"]) if self.log else 0
+
+    @property
+    def seconds(self) -> float:
+        """How long the run had taken."""
+        return float(self.log[-1]["seconds"]) if self.log else 0.0
 
 
 class RunFolder:
+    """Reads and writes the folder of one training run."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.settings_file = path / "settings.toml"
+        self.log_file = path / "log.csv"
         self.curve_file = path / "curve.png"
+        self.tensorboard_folder = path / "tensorboard"
         self._trainer_file = path / "trainer.safetensors"
 
-    def read_settings(self) -> Settings:
-        return chosen_settings(self.settings_file, {})
+    def read_settings(self) -> TrainSettings:
+        """Return the settings in `settings.toml`."""
+        return UserSettings.read(self.settings_file).resolve()
 
-    def read(self) -> Saved:
-        """What there is to resume. The log is empty if no checkpoint was reached."""
-        if not self.settings_file.exists() and not self._trainer_file.exists():
-            if seeds := sorted(run.name.removeprefix("seed-") for run in self.path.glob("seed-*")):
-                raise InputError(f"{self.path} holds several runs; add --seeds {' '.join(seeds)}")
-            raise InputError(f"{self.path} holds no run to resume; leave out --resume to start one")
+    def read(self) -> RunState:
+        """Return the state from which the run can be resumed."""
+        self._check_holds_a_run()
         settings = self.read_settings()
         if not self._trainer_file.exists() and not checkpoint_steps(self.path):
-            if not self.settings_file.read_bytes().startswith(b"format = "):
-                raise InputError(
-                    f"{self.settings_file} is not a run's, and would be lost; "
-                    "leave out --resume, and give it as --config with a new --out"
-                )
-            return Saved(settings, [], {})
-        tensors, about = load_tensors(self._trainer_file, FORMAT, "restore it, or start a new run")
-        if change := first_change(chosen_settings(None, about["settings"]), settings):
-            raise InputError(f"{self.settings_file} has been altered: {change}; put it back")
-        if not isinstance(settings, PpoSettings):
-            return Saved(settings, about["log"], tensors)
-        with located(self._trainer_file):  # a file that names no layout has its view's first
-            layout = check_layout(about.get("layout", f"{settings.view}-1"))
-        return Saved(settings, about["log"], tensors, layout)
+            self._check_settings_file_is_a_runs()
+            return RunState(settings)
 
-    def write_settings(self, settings: Settings) -> None:
-        """Write what the run is, and what it started with."""
+        tensors, metadata = load_tensors(
+            self._trainer_file, FORMAT, "restore it, or start a new run"
+        )
+        trained_with = UserSettings(metadata["settings"]).resolve()
+        if change := first_change(trained_with, settings):
+            raise InputError(f"{self.settings_file} has been altered: {change}; put it back")
+        with located(self._trainer_file):
+            layout = method_of(settings).stored_layout(settings, metadata.get("layout"))
+        return RunState(settings, metadata["log"], tensors, layout)
+
+    def write_settings(self, settings: TrainSettings) -> None:
+        """Write the run's settings, and the versions of the libraries with which it started."""
         write_text(self.settings_file, settings.to_toml())
         note_versions(self.path)
 
-    def save(self, saved: Saved, network: Network) -> None:
-        """Write a checkpoint at the log's last step."""
-        about = {"settings": asdict(saved.settings), "log": saved.log, "layout": saved.layout}
-        save_tensors(self._trainer_file, saved.tensors, about, FORMAT)
-        network.save(checkpoint_path(self.path, saved.log[-1]["steps"]))
-        write_log(self.path / "log.csv", saved.log)
+    def save(self, state: RunState, network: Network) -> None:
+        """Write the run's state, its log, and `network` as the checkpoint for its last step."""
+        metadata = {"settings": asdict(state.settings), "log": state.log, "layout": state.layout}
+        save_tensors(self._trainer_file, state.tensors, metadata, FORMAT)
+        network.save(checkpoint_path(self.path, state.steps))
+        write_log(self.log_file, state.log)
+
+    def _check_holds_a_run(self) -> None:
+        if self.settings_file.exists() or self._trainer_file.exists():
+            return
+        seeds = sorted(run.name.removeprefix("seed-") for run in self.path.glob("seed-*"))
+        if seeds:
+            raise InputError(f"{self.path} holds several runs; add --seeds {' '.join(seeds)}")
+        raise InputError(f"{self.path} holds no run to resume; leave out --resume to start one")
+
+    def _check_settings_file_is_a_runs(self) -> None:
+        """Refuse a `settings.toml` that the user wrote, because resuming would overwrite it."""
+        if not self.settings_file.read_bytes().startswith(b"format = "):
+            raise InputError(
+                f"{self.settings_file} was not written by a training run, and would be lost; "
+                "leave out --resume, and give it as --config with a new --out"
+            )
 
 
-def write_log(path: Path, log: list[Row]) -> None:
-    """Write a log as CSV. What was not measured at some step is left blank."""
-    text, columns = io.StringIO(), dict.fromkeys(key for row in log for key in row)
+def write_log(path: Path, log: list[LogRow]) -> None:
+    """Write a log as CSV. A value that was not measured at some step is left blank."""
+    columns = list(dict.fromkeys(column for row in log for column in row))
+    text = io.StringIO()
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows(log)
     write_derived(path, text.getvalue())
 
 
-def first_change(old: Settings, new: Settings) -> str | None:
-    """The first difference that would make `new` another run than `old`."""
-    for name, value in vars(old).items():
-        if name not in FREE_TO_CHANGE and not _same(value, wanted := getattr(new, name, None)):
-            return f"the run has {name} = {value}, not {wanted}"
+def first_change(old: TrainSettings, new: TrainSettings) -> str | None:
+    """Describe the first difference that keeps a run with `old` from resuming with `new`."""
+    for name, old_value in vars(old).items():
+        new_value = getattr(new, name, None)
+        if name not in CHANGEABLE_ON_RESUME and not _same_value(old_value, new_value):
+            return f"the run has {name} = {old_value}, not {new_value}"
     return None
 
 
-def _same(old: object, new: object) -> bool:
-    """Whether two values of a setting are equal, but for the letter case of a built-in bot."""
+def _same_value(old: object, new: object) -> bool:
+    """Whether two values of a setting are equal, ignoring the letter case of built-in bots."""
     if isinstance(old, tuple) and isinstance(new, tuple):
-        return len(old) == len(new) and all(map(_same, old, new))
-    return old == (as_spelled(new, [str(old)]) if isinstance(new, str) else new)
+        return len(old) == len(new) and all(map(_same_value, old, new))
+    if isinstance(new, str):
+        return old == as_spelled(new, [str(old)])
+    return old == new

@@ -1,4 +1,7 @@
-"""When a run is scored, and against whom. These games only measure: they teach nothing."""
+"""When a run is scored, against whom, and how the scores appear in its log.
+
+These games only measure the agent. Nothing is learned from them, and nothing is chosen by them.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,62 +20,81 @@ from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
 from splunk_experiments.matches.match import match
-from splunk_experiments.training.methods import Settings, TdSettings
+from splunk_experiments.training.registry import method_of
+from splunk_experiments.training.settings import TrainSettings
 
-Row = dict[str, Any]
-"""A line of the log, by column."""
+LogRow = dict[str, Any]
+"""One checkpoint's row of the log, by column.
+
+It has `steps` and `seconds`, then `score/NAME` for each opponent, with the ends of the 95% interval
+in `low/NAME` and `high/NAME`, and then the learner's own statistics.
+"""
 
 HALF_TRAINED = "half-trained"
-"""What the log calls the run's own checkpoint from half as many steps."""
+"""The log's name for one more opponent: the run's own checkpoint from half as many steps."""
 
-_EARLIEST = 4096  # steps, of the first checkpoint after that at step 0
-_OUTGROWN = 0.9  # a score past which an opponent shows little of any further progress
+# Once an agent scores this much against every opponent, their games show little further progress.
+_OUTGROWN_SCORE = 0.9
+_FINAL_GAMES_FACTOR = 10
 
 
-def next_checkpoint(steps: int, settings: Settings) -> int:
-    """Where the checkpoint after `steps` is due.
+def next_checkpoint(steps: int, settings: TrainSettings) -> int:
+    """Return the step at which the first checkpoint after `steps` is due.
 
-    An agent changes fastest at the start, so up to `checkpoint_every` the gaps double.
+    Regular checkpoints come every `checkpoint_every` steps and at the end. An agent changes
+    fastest at the start, so the first regular one is preceded by extra ones at a half of its step,
+    a quarter, and so on.
     """
-    every = settings.checkpoint_every
-    due = min((steps // every + 1) * every, settings.steps)
-    # PPO's first updates change little, and a short run would spend most of its time on scoring.
-    earliest = _EARLIEST if isinstance(settings, TdSettings) else max(_EARLIEST, due // 16)
-    while steps < due // 2 >= earliest:
+    interval = settings.checkpoint_every
+    due = min((steps // interval + 1) * interval, settings.steps)
+    earliest = method_of(settings).earliest_checkpoint(due)
+    while due // 2 > steps and due // 2 >= earliest:
         due //= 2
     return due
 
 
 def baselines(rules: Rules) -> list[str]:
-    """The bots that every run is scored against. On both presets the last is the best threshold."""
-    return ["random", "honest", f"threshold:at={max(honest_threshold(rules) - 3, 0)}"]
+    """Name the bots that every run is scored against.
+
+    The last one calls three points earlier than `honest`, which is the best fixed threshold on
+    both `open` and `hidden`.
+    """
+    early_threshold = max(honest_threshold(rules) - 3, 0)
+    return ["random", "honest", f"threshold:at={early_threshold}"]
 
 
-def opponents(settings: Settings) -> list[str]:
-    """The baselines, and for an agent that remembers cards, a search of about its strength."""
-    if isinstance(settings, TdSettings):
-        return [*baselines(settings.rules), "search"]
-    return baselines(settings.rules) + ["search:depth=1"] * (settings.view == "recall")
+def opponents(settings: TrainSettings) -> list[str]:
+    """Name the fixed bots that a run with these settings is scored against."""
+    return baselines(settings.rules) + method_of(settings).extra_opponents(settings)
 
 
-def score_checkpoint(network: Network, steps: int, settings: Settings, run: Path) -> Row:
-    """The log's scores for the checkpoint of `run` at `steps`, on deals that nothing else uses."""
-    bot, seed = greedy_bot(network), derive_seed(settings.seed, "evaluation", steps)
-    games, names = settings.eval_games, opponents(settings)
-    final_games = games * (10 if steps >= settings.steps else 1)
-    row = score_against(bot, {name: name for name in names}, settings.rules, final_games, seed)
-    earlier = [each for each in checkpoint_steps(run) if each < steps]
-    if earlier and min(row[f"score/{name}"] for name in names) > _OUTGROWN:
-        half = min(earlier, key=lambda each: abs(each - steps / 2))
-        itself = greedy_bot(load_network(checkpoint_path(run, half)), HALF_TRAINED)
-        row |= score_against(bot, {HALF_TRAINED: itself}, settings.rules, games, seed)
+def score_checkpoint(network: Network, steps: int, settings: TrainSettings, run: Path) -> LogRow:
+    """Score the checkpoint of `run` at `steps`, on deals that nothing else uses."""
+    bot = greedy_bot(network)
+    seed = derive_seed(settings.seed, "evaluation", steps)
+    row = score_against_fixed_opponents(bot, settings, seed, final=steps >= settings.steps)
+
+    earlier_steps = [step for step in checkpoint_steps(run) if step < steps]
+    if earlier_steps and min(scores_in(row).values()) > _OUTGROWN_SCORE:
+        halfway = min(earlier_steps, key=lambda step: abs(step - steps / 2))
+        half_trained = greedy_bot(load_network(checkpoint_path(run, halfway)), HALF_TRAINED)
+        others = {HALF_TRAINED: half_trained}
+        row |= _score_against(bot, others, settings.rules, settings.eval_games, seed)
     return row
 
 
-def score_against(
+def score_against_fixed_opponents(
+    bot: Bot, settings: TrainSettings, seed: int, *, final: bool
+) -> LogRow:
+    """Play `bot` against `opponents(settings)`. A run's `final` score rests on more games."""
+    games = settings.eval_games * (_FINAL_GAMES_FACTOR if final else 1)
+    others = {name: name for name in opponents(settings)}
+    return _score_against(bot, others, settings.rules, games, seed)
+
+
+def _score_against(
     bot: Bot, others: Mapping[str, BotLike], rules: Rules, games: int, seed: int
-) -> Row:
-    """The columns `score/NAME`, `low/NAME` and `high/NAME`, for each of `others`."""
+) -> LogRow:
     row = {}
     for name, other in others.items():
         result = match(bot, other, rules, games, seed, progress=False)
@@ -81,18 +103,28 @@ def score_against(
     return row
 
 
-def opponents_in(*rows: Row) -> list[str]:
-    """Whom any of these rows has a score against."""
-    scores = dict.fromkeys(key for row in rows for key in row if key.startswith("score/"))
-    return [key.removeprefix("score/") for key in scores]
+def opponents_in(*rows: LogRow) -> list[str]:
+    """Name the opponents against which any of these rows has a score."""
+    columns = dict.fromkeys(column for row in rows for column in row)
+    return [column.removeprefix("score/") for column in columns if column.startswith("score/")]
 
 
-def scores_in(row: Row) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
-    """The score against each fixed opponent in a row, and the interval of each."""
-    scores = {name: row[f"score/{name}"] for name in opponents_in(row) if name != HALF_TRAINED}
-    return scores, {name: (row[f"low/{name}"], row[f"high/{name}"]) for name in scores}
+def scores_in(row: LogRow) -> dict[str, float]:
+    """Return a row's score against each fixed opponent."""
+    return {name: row[f"score/{name}"] for name in opponents_in(row) if name != HALF_TRAINED}
 
 
-def standing(row: Row) -> str:
-    """The scores in a row, as a line of progress shows them."""
-    return "  ".join(f"{name} {row[f'score/{name}']:.3f}" for name in opponents_in(row))
+def intervals_in(row: LogRow) -> dict[str, tuple[float, float]]:
+    """Return the 95% interval of each score that `scores_in` returns."""
+    return {name: (row[f"low/{name}"], row[f"high/{name}"]) for name in scores_in(row)}
+
+
+def describe_scores(row: LogRow) -> str:
+    """Put a row's scores into words, as in "against random 0.990  honest 0.740"."""
+    scores = "  ".join(f"{name} {row[f'score/{name}']:.3f}" for name in opponents_in(row))
+    return f"against {scores}"
+
+
+def progress_line(row: LogRow) -> str:
+    """Return the line that announces a checkpoint."""
+    return f"{row['steps']:>11,} steps {row['seconds']:>5.0f} s   {describe_scores(row)}"

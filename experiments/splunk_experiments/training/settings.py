@@ -1,37 +1,83 @@
-"""The settings that every method has. Each is a flag of `splunk train` and a key of its file."""
+"""The settings that every training method has. A method's own settings extend `TrainSettings`.
 
-from dataclasses import asdict, dataclass
-from typing import Annotated, ClassVar, Literal
+Each field is at once a keyword of `train`, a key of the `--config` file and a flag of
+`splunk train`. The string under a field is that flag's help, and its entry in the manual.
+"""
 
-from splunk_env.support.checks import integer
+import ast
+import inspect
+import textwrap
+from dataclasses import asdict, dataclass, is_dataclass
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar
+
+from splunk_env.support.checks import integer, number
+from splunk_env.support.errors import InputError, shown
 from splunk_experiments.matches.match import check_games
 from splunk_experiments.runs.settings import RunSettings, Seed
 
-Count = Annotated[int, integer(1, 10**15)]
-Games = Annotated[int, lambda name, games: check_games(games, name)]
-Method = Literal["ppo", "td"]
+MAX_COUNT = 10**15
+
+
+def _check_method_name(name: str, value: Any) -> str:
+    """Accept any text. The registry, which knows the methods, refuses an unknown one."""
+    if isinstance(value, str):
+        return value.lower()
+    raise InputError(f'{name} must be a name such as "ppo", not {shown(value)}')
+
+
+Count = Annotated[int, integer(1, MAX_COUNT)]
+Fraction = Annotated[float, number(0, 1)]
+GameCount = Annotated[int, lambda name, games: check_games(games, name)]
+MethodName = Annotated[str, _check_method_name]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(RunSettings):
-    """What to train, for how long, and how often to look at it."""
+    """What to train, for how long, and how often to score it."""
 
     FORMAT: ClassVar[int] = 2
 
-    method: Method = "ppo"
-    """How to learn: ppo trains a policy, and td a value network for a search to play with."""
+    method: MethodName = "ppo"
+    """The learning algorithm."""
+
     seed: Seed = 0
-    """Fixes the deals, the first weights and all other chance."""
+    """Fixes the deals, the initial weights and all other randomness. Change it to get an
+    independent run."""
+
     steps: Count = 400_000
-    """How long to train: the learner's decisions with ppo, and turns with td."""
+    """How many steps to train for, rounded up to a whole update. Raise it for a stronger agent.
+    When a run is resumed, the steps that it has already taken count too."""
+
     checkpoint_every: Count = 500_000
-    """The steps between checkpoints, each of which is scored. Early ones come more often."""
-    eval_games: Games = 100
-    """The games against each opponent at a checkpoint. The last one plays ten times as many."""
+    """The number of steps between checkpoints. Each one is saved and scored, and early ones come
+    more often. Lower it for a finer learning curve, or to lose less work when a run is stopped."""
+
+    eval_games: GameCount = 100
+    """How many games a checkpoint plays against each opponent to be scored: an even number. The
+    final checkpoint plays ten times as many. Raise it for narrower intervals, or lower it to save
+    time."""
 
     def to_toml(self) -> str:
-        """A file from which every setting can be restored."""
+        """Return the text of a TOML file from which every setting can be restored."""
         import tomli_w
 
         stored = {name: value for name, value in asdict(self).items() if value is not None}
         return tomli_w.dumps({"format": self.FORMAT, **stored})
+
+
+def setting_descriptions(settings_class: type) -> dict[str, str]:
+    """Return the string under each field of a settings class or of its bases, as one line.
+
+    Python discards those strings, so they are read from the source. A field that a subclass
+    declares again only to change its default keeps the description from the base class.
+    """
+    descriptions = {}
+    for base in filter(is_dataclass, reversed(settings_class.__mro__)):
+        module = ast.parse(textwrap.dedent(inspect.getsource(base)))
+        (definition,) = module.body
+        for statement, following in pairwise(ast.iter_child_nodes(definition)):
+            match statement, following:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    descriptions[name] = " ".join(text.split())
+    return descriptions

@@ -7,7 +7,8 @@ from splunk_env import InputError, Rules
 from splunk_env.support.checks import number
 from splunk_experiments.runs.settings import RunSettings
 from splunk_experiments.tournaments import settings as tournaments
-from splunk_experiments.training.methods import PpoSettings, TdSettings
+from splunk_experiments.training.ppo.settings import PpoSettings
+from splunk_experiments.training.td.settings import TdSettings
 
 
 def test_a_new_field_is_checked_as_it_declares():

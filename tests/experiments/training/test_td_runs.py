@@ -15,10 +15,11 @@ from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import exploit, match, train, train_seeds
 from splunk_experiments.training import seeds
 from splunk_experiments.training.learner import Diverged
-from splunk_experiments.training.methods import TdSettings
-from splunk_experiments.training.run import plan_run
+from splunk_experiments.training.planning import plan_run
 from splunk_experiments.training.run_folder import RunFolder
 from splunk_experiments.training.td.learner import Learner
+from splunk_experiments.training.td.settings import TdSettings
+from splunk_experiments.training.user_settings import UserSettings
 from support import DATA, TINY
 
 RULES = Rules(**TINY)
@@ -96,8 +97,8 @@ def test_a_run_that_diverges_keeps_its_last_good_checkpoint(trained, tmp_path, m
         train(tmp_path, **QUICK)
     assert fingerprint(tmp_path) == fingerprint(f"{trained}@8192")
 
-    plan = plan_run(tmp_path / "far", resume=False, **QUICK)
-    error, files = seeds._train(seeds._Job(plan, {}, progress=False))  # as on a cluster
+    plan = plan_run(UserSettings(QUICK))
+    error, files = seeds._run_job(seeds._Job(plan, {}, progress=False))  # as on a cluster
     assert isinstance(error, Diverged)
     assert "checkpoints/8192.safetensors" in files
 

@@ -18,11 +18,12 @@ from splunk_env import BatchEngine, InputError, Rules, View
 from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import match, train
 from splunk_experiments.runs.locks import claimed
-from splunk_experiments.training.methods import DEFAULTS, chosen_settings
 from splunk_experiments.training.ppo.learner import Learner, borrowed_globals
 from splunk_experiments.training.ppo.settings import PpoSettings
+from splunk_experiments.training.registry import METHODS
 from splunk_experiments.training.run_folder import RunFolder
 from splunk_experiments.training.scoring import next_checkpoint, score_checkpoint
+from splunk_experiments.training.user_settings import UserSettings
 from support import DATA, ROOT, TINY, any_rules, random_actions, seeds
 
 QUICK = {
@@ -270,7 +271,7 @@ def test_a_run_of_format_1_still_plays_and_resumes(tmp_path):
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("experiments/configs/train-*.toml")), ids=str)
 def test_the_ready_configs_load(config):
-    assert chosen_settings(config, {}) not in DEFAULTS.values()
+    assert UserSettings.read(config).resolve() not in [method.defaults for method in METHODS]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""Adam over one flat array.
+"""The Adam optimiser in NumPy, over all of a model's parameters as one flat array.
 
-torch's own optimisers take seconds to import, and longer over a step than these networks take
-over a batch.
+torch's own optimisers take seconds to import, and they spend longer on one step than these small
+networks spend on a whole batch.
 """
 
 from collections.abc import Iterable
@@ -11,38 +11,58 @@ import torch
 
 from splunk_agents.networks.tensors import Tensors
 
-_DECAYS = (0.9, 0.999)
-_EPSILON = 1e-5  # as SB3 sets it
+_BETA_1 = 0.9
+_BETA_2 = 0.999
+_EPSILON = 1e-5  # This is Stable-Baselines3's value, not torch's default.
+_NORM_EPSILON = 1e-6  # torch's `clip_grad_norm_` adds this to the norm.
 
 
 class Adam:
-    """Makes each parameter and its `grad` a view of one array, and steps them all at once."""
+    """Adam with gradient clipping, which Stable-Baselines3 can use as a policy's optimiser.
+
+    It turns each torch parameter, and its `grad`, into a view of one flat NumPy array. So a few
+    array operations update the whole model.
+
+    Attributes:
+        param_groups: Where Stable-Baselines3 sets the learning rate, as it does for torch's Adam.
+        state: Each parameter's step count and moments, under torch's names. They are views of the
+            live arrays, so writing to them restores the optimiser.
+    """
 
     def __init__(self, parameters: Iterable[torch.nn.Parameter], lr: float) -> None:
-        self.param_groups = [{"lr": lr}]  # where SB3 sets the learning rate
-        listed = list(parameters)
-        self._values = torch.nn.utils.parameters_to_vector(listed).detach().numpy()
-        self._gradient, self._mean, self._square = np.zeros((3, len(self._values)), np.float32)
-        self._steps = np.zeros((), np.float32)
+        parameters = list(parameters)
+        self.param_groups = [{"lr": lr}]
         self.state: dict[torch.nn.Parameter, Tensors] = {}
-        """Each parameter's share of the live arrays, under torch's names."""
+        self._weights = torch.nn.utils.parameters_to_vector(parameters).detach().numpy()
+        self._gradient = np.zeros_like(self._weights)
+        self._first_moment = np.zeros_like(self._weights)
+        self._second_moment = np.zeros_like(self._weights)
+        self._steps = np.zeros((), np.float32)
+
         start = 0
-        for parameter in listed:
-            values, gradient, mean, square = (
-                whole[start : start + parameter.numel()].reshape(parameter.shape)
-                for whole in (self._values, self._gradient, self._mean, self._square)
-            )
-            parameter.data, parameter.grad = torch.from_numpy(values), torch.from_numpy(gradient)
-            self.state[parameter] = {"step": self._steps, "exp_avg": mean, "exp_avg_sq": square}
-            start += parameter.numel()
+        for parameter in parameters:
+            part = slice(start, start + parameter.numel())
+            shape = parameter.shape
+            parameter.data = torch.from_numpy(self._weights[part].reshape(shape))
+            parameter.grad = torch.from_numpy(self._gradient[part].reshape(shape))
+            self.state[parameter] = {
+                "step": self._steps,
+                "exp_avg": self._first_moment[part].reshape(shape),
+                "exp_avg_sq": self._second_moment[part].reshape(shape),
+            }
+            start = part.stop
 
     def step(self, max_norm: float) -> None:
-        """Take a step, with the gradient clipped to a norm of at most `max_norm`."""
-        length = float(np.linalg.norm(self._gradient))
-        gradient = self._gradient * min(max_norm / (length + 1e-6), 1)
+        """Update the weights, with the gradient clipped to a norm of at most `max_norm`."""
+        norm = float(np.linalg.norm(self._gradient))
+        gradient = self._gradient * min(max_norm / (norm + _NORM_EPSILON), 1)
+
         self._steps += 1
-        self._mean += (1 - _DECAYS[0]) * (gradient - self._mean)
-        self._square += (1 - _DECAYS[1]) * (gradient * gradient - self._square)
-        first, second = (1 - decay ** float(self._steps) for decay in _DECAYS)
-        spread = np.sqrt(self._square / second) + _EPSILON
-        self._values -= self.param_groups[0]["lr"] / first * self._mean / spread
+        self._first_moment += (1 - _BETA_1) * (gradient - self._first_moment)
+        self._second_moment += (1 - _BETA_2) * (gradient * gradient - self._second_moment)
+        first_bias_correction = 1 - _BETA_1 ** float(self._steps)
+        second_bias_correction = 1 - _BETA_2 ** float(self._steps)
+
+        step_size = self.param_groups[0]["lr"] / first_bias_correction
+        denominator = np.sqrt(self._second_moment / second_bias_correction) + _EPSILON
+        self._weights -= step_size * self._first_moment / denominator

@@ -1,6 +1,19 @@
-"""`MaskablePPO` with a leaner rollout and update. The algorithm, and so the numbers, are SB3's."""
+"""Proximal policy optimisation (PPO) with action masks, as sb3-contrib's `MaskablePPO` does it.
 
-from typing import Any, cast
+PPO alternates between two phases. It plays a rollout with the current policy, and estimates each
+step's advantage by GAE. It then takes gradient steps on minibatches of that rollout, with the loss
+
+    -mean(min(ratio * advantage, clip(ratio) * advantage))
+    - ent_coef * mean(entropy) + vf_coef * mean((value - return) ** 2)
+
+where `ratio` is the probability of the step's action now, divided by its probability when it was
+played. `LeanPPO` does both phases in NumPy, with the gradient worked out by hand, which is faster
+for small networks. A test checks that its numbers match the stock class's.
+
+In the shapes below, B is the number of samples, F of features and A of actions.
+"""
+
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -12,19 +25,43 @@ from stable_baselines3.common.vec_env import VecEnv
 from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
 from splunk_experiments.training.ppo.adam import Adam
-from splunk_experiments.training.ppo.network import Network
+from splunk_experiments.training.ppo.network import NumpyMlp
 from splunk_experiments.training.ppo.settings import PpoSettings
 
-_ILLEGAL = np.float32(-1e8)  # the logit that SB3 gives a masked action
+_MASKED_LOGIT = np.float32(-1e8)  # Stable-Baselines3 gives an illegal action this logit.
+
+
+class _Samples(NamedTuple):
+    """Steps of a rollout: all of them, or one minibatch."""
+
+    observations: Floats  # [B, F]
+    masks: Floats  # [B, A], which is 1 where an action is legal
+    actions: NDArray[np.intp]  # [B]
+    old_log_probs: Floats  # [B], of each action when it was played
+    advantages: Floats  # [B]
+    returns: Floats  # [B]
+
+    def take(self, rows: NDArray[np.int64]) -> "_Samples":
+        columns: list[Any] = [column.take(rows, axis=0) for column in self]
+        return _Samples(*columns)
+
+
+class _Statistics(NamedTuple):
+    """Means over one minibatch, for the log."""
+
+    entropy: float
+    value_loss: float
+    approx_kl: float
 
 
 def stock_ppo(env: SplunkVecEnv, settings: PpoSettings, seed: int) -> MaskablePPO:
-    """`MaskablePPO` as SB3 has it: what tests and benchmarks hold `LeanPPO` to."""
-    return MaskablePPO("MlpPolicy", env, seed=seed, **_options(settings))
+    """Make an unchanged `MaskablePPO`, with which tests and benchmarks compare `LeanPPO`."""
+    return MaskablePPO("MlpPolicy", env, seed=seed, **_sb3_keywords(settings))
 
 
-def _options(settings: PpoSettings, **policy: Any) -> dict[str, Any]:
-    network = {"net_arch": list(settings.layers), "activation_fn": torch.nn.ReLU}
+def _sb3_keywords(settings: PpoSettings, **policy_keywords: Any) -> dict[str, Any]:
+    """Translate our settings into the keywords of `MaskablePPO`."""
+    architecture = {"net_arch": list(settings.layers), "activation_fn": torch.nn.ReLU}
     return {
         "learning_rate": settings.learning_rate,
         "n_steps": settings.rollout_steps,
@@ -33,22 +70,23 @@ def _options(settings: PpoSettings, **policy: Any) -> dict[str, Any]:
         "gamma": settings.gamma,
         "gae_lambda": settings.gae_lambda,
         "ent_coef": settings.entropy,
-        "policy_kwargs": network | policy,
+        "policy_kwargs": architecture | policy_keywords,
         "device": "cpu",
     }
 
 
 class LeanPPO(MaskablePPO):
-    """`MaskablePPO` for the options that `PpoSettings` has, on an unwrapped `SplunkVecEnv`.
+    """A faster `MaskablePPO`, for the options in `PpoSettings` and an unwrapped `SplunkVecEnv`.
 
-    It tells callbacks nothing of single steps, and `Learner` saves it in place of SB3's `save`.
+    It does not call callbacks at each step, and it is saved by `Learner.state`, not by `save`.
     """
 
     def __init__(self, env: SplunkVecEnv, settings: PpoSettings, seed: int) -> None:
-        super().__init__("MlpPolicy", env, seed=seed, **_options(settings, optimizer_class=Adam))
-        policy, bodies = self.policy, self.policy.mlp_extractor
-        self._actor = Network([*bodies.policy_net, policy.action_net])
-        self._critic = Network([*bodies.value_net, policy.value_net])
+        keywords = _sb3_keywords(settings, optimizer_class=Adam)
+        super().__init__("MlpPolicy", env, seed=seed, **keywords)
+        hidden_layers = self.policy.mlp_extractor
+        self._actor = NumpyMlp([*hidden_layers.policy_net, self.policy.action_net])
+        self._critic = NumpyMlp([*hidden_layers.value_net, self.policy.value_net])
         self._rng = np.random.default_rng(seed)
 
     def collect_rollouts(
@@ -60,96 +98,132 @@ class LeanPPO(MaskablePPO):
         use_masking: bool = True,
     ) -> bool:
         """Play a rollout, writing straight into the buffer's arrays."""
-        buffer, games = rollout_buffer, np.arange(env.num_envs)
-        inputs, dones = cast(Any, self._last_obs), cast(Any, self._last_episode_starts)
+        buffer = rollout_buffer
+        games = np.arange(env.num_envs)
+        observations = cast(Any, self._last_obs)
+        dones = cast(Any, self._last_episode_starts)
         for step in range(n_rollout_steps):
             masks = cast(SplunkVecEnv, env).action_masks()
-            log_probs = self._log_probs(inputs, masks)
-            actions = _sample(np.exp(log_probs), self._rng)
-            buffer.observations[step], buffer.action_masks[step] = inputs, masks
+            log_probs = self._log_probs(observations, masks)
+            actions = _sample_actions(np.exp(log_probs), self._rng)
+            buffer.observations[step] = observations
+            buffer.action_masks[step] = masks
             buffer.actions[step, :, 0] = actions
             buffer.log_probs[step] = log_probs[actions, games]
-            buffer.values[step], buffer.episode_starts[step] = self._values(inputs), dones
+            buffer.values[step] = self._values(observations)
+            buffer.episode_starts[step] = dones
 
-            inputs, rewards, dones, infos = env.step(actions)
+            observations, rewards, dones, infos = env.step(actions)
             for game in np.flatnonzero(dones):
                 if infos[game].get("TimeLimit.truncated"):
-                    last = infos[game]["terminal_observation"]
-                    rewards[game] += self.gamma * self._values(last[None])[0]
+                    # The game was cut short, so bootstrap from the value of its last position.
+                    last_observation = infos[game]["terminal_observation"]
+                    rewards[game] += self.gamma * self._values(last_observation[None])[0]
             buffer.rewards[step] = rewards
 
         buffer.full = True
-        buffer.compute_returns_and_advantage(torch.from_numpy(self._values(inputs)), dones)
-        self._last_obs, self._last_episode_starts = inputs, dones
+        buffer.compute_returns_and_advantage(torch.from_numpy(self._values(observations)), dones)
+        self._last_obs = observations
+        self._last_episode_starts = dones
         self.num_timesteps += n_rollout_steps * env.num_envs
         return True
 
     def train(self) -> None:
-        """Learn from the rollout, in the batches that SB3 would draw."""
-        buffer, size = self.rollout_buffer, self.n_steps * self.n_envs
+        """Learn from the rollout in the buffer."""
         self._update_learning_rate(self.policy.optimizer)
-        columns = [
-            buffer.observations.reshape(size, -1),
-            buffer.action_masks.reshape(size, -1),
-            buffer.actions.ravel().astype(np.intp),
-            *(column.ravel() for column in (buffer.log_probs, buffer.advantages, buffer.returns)),
-        ]
-        batch_size, measures = self.batch_size or size, []
-        cuts = range(batch_size, size, batch_size)
+        optimizer = cast(Adam, self.policy.optimizer)
+        rollout = self._flat_rollout()
+        statistics = []
         for _ in range(self.n_epochs):
-            games, steps = np.divmod(np.random.permutation(size), self.n_steps)  # noqa: NPY002
-            rows = steps * self.n_envs + games
-            for batch in np.split(rows, cuts):
-                measures.append(self._set_gradients(*(c.take(batch, axis=0) for c in columns)))
-                cast(Adam, self.policy.optimizer).step(self.max_grad_norm)
+            for rows in self._shuffled_minibatches():
+                statistics.append(self._set_gradients(rollout.take(rows)))
+                optimizer.step(self.max_grad_norm)
         self._n_updates += self.n_epochs
 
-        entropy, value_loss, kl = np.array(measures).T
-        self.logger.record("train/entropy_loss", -entropy.mean())
-        self.logger.record("train/value_loss", value_loss.mean())
-        self.logger.record("train/approx_kl", kl[-len(kl) // self.n_epochs :].mean())
+        entropies, value_losses, approx_kls = np.array(statistics).T
+        batches_per_epoch = len(statistics) // self.n_epochs
+        self.logger.record("train/entropy_loss", -entropies.mean())
+        self.logger.record("train/value_loss", value_losses.mean())
+        self.logger.record("train/approx_kl", approx_kls[-batches_per_epoch:].mean())
 
-    def _set_gradients(
-        self,
-        inputs: Floats,
-        masks: Floats,
-        actions: NDArray[np.intp],
-        old_log_probs: Floats,
-        advantages: Floats,
-        returns: Floats,
-    ) -> tuple[float, float, float]:
-        """Differentiate PPO's loss on one batch. Returns its entropy, value loss and KL."""
-        size, taken = len(actions), (actions, np.arange(len(actions)))
-        log_probs = self._log_probs(inputs, masks)
-        probs, log_ratios = np.exp(log_probs), log_probs[taken] - old_log_probs
-        ratios, entropies = np.exp(log_ratios), -(probs * log_probs).sum(axis=0)
+    def _flat_rollout(self) -> _Samples:
+        """View the buffer's `[steps, games, ...]` arrays with one row for each sample."""
+        buffer = self.rollout_buffer
+        size = self.n_steps * self.n_envs
+        return _Samples(
+            observations=buffer.observations.reshape(size, -1),
+            masks=buffer.action_masks.reshape(size, -1),
+            actions=buffer.actions.ravel().astype(np.intp),
+            old_log_probs=buffer.log_probs.ravel(),
+            advantages=buffer.advantages.ravel(),
+            returns=buffer.returns.ravel(),
+        )
+
+    def _shuffled_minibatches(self) -> list[NDArray[np.int64]]:
+        """Split the rows of `_flat_rollout` into the minibatches that the stock class would use."""
+        size = self.n_steps * self.n_envs
+        batch_size = self.batch_size or size
+        # The stock class shuffles with the global generator, and numbers its samples game by game.
+        games, steps = np.divmod(np.random.permutation(size), self.n_steps)  # noqa: NPY002
+        rows = steps * self.n_envs + games
+        return np.split(rows, range(batch_size, size, batch_size))
+
+    def _set_gradients(self, batch: _Samples) -> _Statistics:
+        """Set every parameter's `grad` to the gradient of PPO's loss on one minibatch."""
+        entropy, approx_kl = self._set_actor_gradients(batch)
+        value_loss = self._set_critic_gradients(batch)
+        return _Statistics(entropy, value_loss, approx_kl)
+
+    def _set_actor_gradients(self, batch: _Samples) -> tuple[float, float]:
+        """Differentiate the clipped objective and the entropy bonus. Returns entropy and KL."""
+        size = len(batch.actions)
+        played = (batch.actions, np.arange(size))  # This indexes each sample's action in [A, B].
+        log_probs = self._log_probs(batch.observations, batch.masks)
+        probs = np.exp(log_probs)
+        entropies = -(probs * log_probs).sum(axis=0)
+        log_ratios = log_probs[played] - batch.old_log_probs
+        ratios = np.exp(log_ratios)
+        advantages = batch.advantages
         advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + 1e-8)
 
-        # A step has no gradient once its ratio has left the clip range on its advantage's side.
+        # Clipping removes a sample's gradient once its ratio has moved too far in the direction
+        # that its advantage rewards.
         clip_range = cast(Any, self.clip_range)(self._current_progress_remaining)
-        surrogates = advantages * ratios * (np.sign(advantages) * (ratios - 1) <= clip_range)
-        gradients = probs * (surrogates + self.ent_coef * (log_probs + entropies))
-        gradients[taken] -= surrogates
-        self._actor.backward(gradients / size)
+        is_unclipped = np.sign(advantages) * (ratios - 1) <= clip_range
+        surrogates = advantages * ratios * is_unclipped
 
-        errors = self._values(inputs) - returns
-        self._critic.backward(errors[None] * np.float32(2 * self.vf_coef / size))
-        return entropies.mean(), np.square(errors).mean(), (ratios - 1 - log_ratios).mean()
+        # At the logits, the objective's loss has the gradient surrogate * (probs - one_hot), and
+        # the negative entropy has the gradient probs * (log_probs + entropy).
+        logit_gradients = probs * (surrogates + self.ent_coef * (log_probs + entropies))
+        logit_gradients[played] -= surrogates
+        self._actor.backward(logit_gradients / size)
 
-    def _log_probs(self, inputs: Floats, masks: NDArray[Any]) -> Floats:
-        """The policy `[A, B]`, for `inputs` `[B, F]` and `masks` `[B, A]`."""
-        logits = self._actor.forward(inputs.T)
-        logits += (masks.T == 0) * _ILLEGAL
+        approx_kl = (ratios - 1 - log_ratios).mean()
+        return entropies.mean(), approx_kl
+
+    def _set_critic_gradients(self, batch: _Samples) -> float:
+        """Differentiate the mean squared error of the values, and return that error."""
+        errors = self._values(batch.observations) - batch.returns
+        self._critic.backward(errors[None] * np.float32(2 * self.vf_coef / len(errors)))
+        return cast(float, np.square(errors).mean())
+
+    def _log_probs(self, observations: Floats, masks: NDArray[Any]) -> Floats:
+        """Return the log-softmax policy `[A, B]` for `observations` `[B, F]`, `masks` `[B, A]`."""
+        logits = self._actor.forward(observations.T)
+        logits += (masks.T == 0) * _MASKED_LOGIT
         logits -= logits.max(axis=0)
         logits -= np.log(np.exp(logits).sum(axis=0))
         return logits
 
-    def _values(self, inputs: Floats) -> Floats:
-        return self._critic.forward(inputs.T).ravel()
+    def _values(self, observations: Floats) -> Floats:
+        """Return the critic's values `[B]` for `observations` `[B, F]`."""
+        return self._critic.forward(observations.T).ravel()
 
 
-def _sample(probs: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
-    """One action from each column of `probs`, `[A, B]`, and never one whose chance is 0."""
-    below = probs.cumsum(axis=0)
-    actions: NDArray[np.intp] = (below <= rng.random(below.shape[1]) * below[-1]).sum(axis=0)
+def _sample_actions(probs: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Draw one action from each column of `probs` `[A, B]`, and never one of probability 0."""
+    cumulative = probs.cumsum(axis=0)
+    # Rounding can leave a column's sum a little under 1, so each draw is scaled to that sum.
+    draws = rng.random(cumulative.shape[1]) * cumulative[-1]
+    actions: NDArray[np.intp] = (cumulative <= draws).sum(axis=0)
     return actions

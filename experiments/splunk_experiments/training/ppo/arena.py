@@ -1,4 +1,4 @@
-"""The games of the built-in learner."""
+"""The environment in which the built-in PPO learner trains."""
 
 from splunk_env.envs.options import Info
 from splunk_env.observation import Floats
@@ -8,11 +8,20 @@ from splunk_experiments.training.ppo.training_env import TrainingEnv
 
 
 class Arena(TrainingEnv):
-    """`TrainingEnv` with only the infos that PPO reads. A dict for every game is slow to make."""
+    """A `TrainingEnv` that gives only the infos that PPO reads, which are those of truncated games.
+
+    Making a full dict for each of thousands of games at every step would be slow.
+    """
 
     def __init__(self, settings: PpoSettings, layout: str) -> None:
-        how: Info = {"view": settings.view, "shaping": settings.shaping, "layout": layout}
-        super().__init__(settings.rules, settings.num_envs, on_illegal="raise", **how)
+        super().__init__(
+            settings.rules,
+            settings.num_envs,
+            view=settings.view,
+            shaping=settings.shaping,
+            layout=layout,
+            on_illegal="raise",
+        )
 
     def _step_infos(
         self, seats: Bytes, illegal: Flags, terminated: Flags, ended: Indices, last: Floats

@@ -1,4 +1,9 @@
-"""The opponents of self-play: the learner's latest snapshots, and any fixed bots."""
+"""Prioritised self-play: a pool of opponents, drawn more often the better they do.
+
+The pool holds the learner's latest snapshots and any fixed bots. The opponent changes at every
+rollout, many times in one game, so a win cannot be credited to any one of them. Each is judged by
+its *edge* instead: the cards per step that it gains on the learner while it plays.
+"""
 
 from collections.abc import Sequence
 from typing import Generic, TypeVar
@@ -10,42 +15,48 @@ from splunk_env.bots.protocol import Bot
 
 Snapshot = TypeVar("Snapshot", bound=Bot)
 
-_DECAY = 0.5  # of the moving average of an opponent's edge
+_EDGE_DECAY = 0.5  # The weight of the old value in the moving average of an edge.
 
 
 class League(Generic[Snapshot]):
-    """Opponents, each drawn more often the more it beats the learner.
-
-    The opponent changes at every rollout, many times in a game, so wins cannot be credited to one.
-    Each is judged by its *edge*: the cards per step that it gains on the learner while it plays.
+    """The opponents of self-play.
 
     Attributes:
-        edges: One for each of `bots` and then of `snapshots`. A newcomer counts as level.
+        bots: The fixed opponents, which never leave.
+        snapshots: At most `max_snapshots` copies of the learner, oldest first.
+        edges: The moving average of the edge of each of `bots` and then of `snapshots`. A new
+            opponent starts at 0.
     """
 
-    def __init__(self, bots: Sequence[Bot], size: int) -> None:
-        self.bots, self._size = bots, size
+    def __init__(self, bots: Sequence[Bot], max_snapshots: int) -> None:
+        self.bots = bots
         self.snapshots: list[Snapshot] = []
         self.edges = np.zeros(len(bots))
+        self._max_snapshots = max_snapshots
 
     def add(self, snapshot: Snapshot) -> None:
-        """Take in a snapshot, in place of the oldest if the league is full."""
+        """Add a snapshot, and drop the oldest one if the league is full."""
         self.snapshots.append(snapshot)
         self.edges = np.append(self.edges, 0.0)
-        if len(self.snapshots) > self._size:
+        if len(self.snapshots) > self._max_snapshots:
             del self.snapshots[0]
             self.edges = np.delete(self.edges, len(self.bots))
 
-    def chances(self) -> NDArray[np.float64]:
-        """How often each is drawn: the k-th by edge in proportion to 1/k, whatever the rules."""
-        weights: NDArray[np.float64] = 1 / (1 + (self.edges > self.edges[:, None]).sum(axis=1))
+    def probabilities(self) -> NDArray[np.float64]:
+        """Return each opponent's probability of being drawn, in proportion to 1 / its rank.
+
+        Ranks are used because the size of an edge depends on the rules.
+        """
+        opponents_ahead = (self.edges > self.edges[:, None]).sum(axis=1)
+        weights: NDArray[np.float64] = 1 / (1 + opponents_ahead)
         return weights / float(weights.sum())
 
     def draw(self, rng: np.random.Generator) -> tuple[int, Bot]:
-        """The place in `edges` of an opponent for one rollout, and that opponent."""
-        place = int(rng.choice(len(self.edges), p=self.chances()))
-        players: list[Bot] = [*self.bots, *self.snapshots]
-        return place, players[place]
+        """Draw the opponent for one rollout. Returns its index in `edges`, and the opponent."""
+        index = int(rng.choice(len(self.edges), p=self.probabilities()))
+        opponents: list[Bot] = [*self.bots, *self.snapshots]
+        return index, opponents[index]
 
-    def record(self, place: int, edge: float) -> None:
-        self.edges[place] = _DECAY * self.edges[place] + (1 - _DECAY) * edge
+    def record(self, index: int, edge: float) -> None:
+        """Update an opponent's moving average with the `edge` that it had in one rollout."""
+        self.edges[index] = _EDGE_DECAY * self.edges[index] + (1 - _EDGE_DECAY) * edge

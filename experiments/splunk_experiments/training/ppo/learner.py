@@ -1,4 +1,8 @@
-"""`MaskablePPO` and its opponents: everything that a run must save in order to go on."""
+"""PPO by self-play: the model, its games and its league of opponents, as one `Learner`.
+
+For each rollout the learner draws an opponent from the league, plays a few steps in every game,
+and makes one PPO update. Every `snapshot_every` steps, a copy of the policy joins the league.
+"""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -24,11 +28,23 @@ from splunk_experiments.training.ppo.arena import Arena
 from splunk_experiments.training.ppo.league import League
 from splunk_experiments.training.ppo.settings import PpoSettings
 
-_GLOBALS = threading.Lock()  # a Dask worker may start two runs in threads of one process
+# A Dask worker may start two runs in threads of one process, and they must take turns.
+_GLOBAL_STATE_LOCK = threading.Lock()
+# Stable-Baselines3 clears its statistics when it logs them, and we read them after each update.
+_NEVER_LOG = 10**9
 
 
 class Learner:
-    """Trains on from `steps`, against `opponent` or else a league of `bots` and its snapshots."""
+    """A PPO policy in training. Make it and use it inside `borrowed_globals()`.
+
+    Args:
+        settings: The settings of the run.
+        opponent: The one bot to train against, or `None` to play the league.
+        steps: How far the run has already come.
+        bots: The fixed members of the league.
+        algorithm: Makes the model from the environment, the settings and a seed.
+        layout: The name of the features. By default they are the latest for the view.
+    """
 
     def __init__(
         self,
@@ -39,16 +55,19 @@ class Learner:
         algorithm: Callable[[Arena, PpoSettings, int], MaskablePPO] = LeanPPO,
         layout: str | None = None,
     ) -> None:
-        self.settings, self._opponent = settings, opponent
+        self.settings = settings
+        self._fixed_opponent = opponent
         self._layout = layout or DEFAULT_LAYOUTS[settings.view]
         self._arena = Arena(settings, self._layout)
-        # The step is part of every seed, so a resumed run meets new deals.
-        seed = derive_seed(settings.seed, "model", steps) % 2**32
-        self._model = algorithm(self._arena, settings, seed)
+
+        # The step is part of every seed, so that a resumed run meets new deals.
+        model_seed = derive_seed(settings.seed, "model", steps) % 2**32
+        self._model = algorithm(self._arena, settings, model_seed)
         self._model.set_logger(Logger(folder=None, output_formats=[]))
         self._model.num_timesteps = steps
         self._arena.seed(derive_seed(settings.seed, "training", steps))
-        self._rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
+        self._league_rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
+
         self.league = League[Agent](bots, settings.pool_size)
         self.league.add(self._snapshot())
 
@@ -58,29 +77,29 @@ class Learner:
         return self._model.num_timesteps
 
     def learn_until(self, steps: int) -> dict[str, float]:
-        """Learn from whole rollouts, up to `steps` or just past. Gives the last one's measures."""
-        measures = {}
+        """Learn from whole rollouts until `steps` is reached. Returns the last one's statistics."""
+        statistics = {}
         while self.steps < steps:
-            measures = self.learn_rollout()
-        return measures
+            statistics = self.learn_rollout()
+        return statistics
 
     def learn_rollout(self) -> dict[str, float]:
-        """Play one rollout and learn from it. Returns PPO's measures of the update."""
-        settings, model, before = self.settings, self._model, self.steps
-        place, drawn = self.league.draw(self._rng)
-        self._arena.set_opponent(self._opponent or drawn)
+        """Play one rollout and learn from it. Returns the statistics of the update."""
+        settings = self.settings
+        steps_before = self.steps
+        opponent_index, league_opponent = self.league.draw(self._league_rng)
+        self._arena.set_opponent(self._fixed_opponent or league_opponent)
         self._arena.gained = 0
-        rates = [settings.learning_rate, settings.final_learning_rate]
-        model.lr_schedule = ConstantSchedule(float(np.interp(before, [0, settings.steps], rates)))
+        self._model.lr_schedule = ConstantSchedule(self._learning_rate())
 
-        model.learn(settings.rollout_size, reset_num_timesteps=False, log_interval=10**9)
+        self._model.learn(settings.rollout_size, reset_num_timesteps=False, log_interval=_NEVER_LOG)
 
-        if not all(weights.isfinite().all() for weights in model.policy.parameters()):
-            raise Diverged("the weights are no longer finite")
-        self.league.record(place, -self._arena.gained / settings.rollout_size)
-        if self.steps // settings.snapshot_every > before // settings.snapshot_every:
+        if not all(weights.isfinite().all() for weights in self._model.policy.parameters()):
+            raise Diverged("some weights are infinite or NaN")
+        self.league.record(opponent_index, edge=-self._arena.gained / settings.rollout_size)
+        if self.steps // settings.snapshot_every > steps_before // settings.snapshot_every:
             self.league.add(self._snapshot())
-        logged = model.logger.name_to_value
+        logged = self._model.logger.name_to_value
         return {
             "entropy": -float(logged["train/entropy_loss"]),
             "value_loss": float(logged["train/value_loss"]),
@@ -88,57 +107,75 @@ class Learner:
         }
 
     def network(self) -> Agent:
-        """A copy of the policy as it stands, in NumPy."""
+        """Return a copy of the current policy, as a bot that needs only NumPy."""
         policy = self._model.policy
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
         weights = {}
-        for index, layer in enumerate(m for m in modules if isinstance(m, torch.nn.Linear)):
+        for index, layer in enumerate(layers):
             weights[f"{index}.weight"] = layer.weight.detach().numpy().T.copy()
             weights[f"{index}.bias"] = layer.bias.detach().numpy().copy()
         return Agent(weights, self.settings.rules, layout=self._layout)
 
     def state(self) -> Tensors:
-        """The weights, the optimiser and the pool."""
-        tensors = self._model_tensors() | {"pool/edges": self.league.edges}
+        """Return the weights, the optimiser's state and the league."""
+        tensors = self._model_tensors()
+        tensors["pool/edges"] = self.league.edges
         for index, snapshot in enumerate(self.league.snapshots):
-            tensors |= {f"pool/{index}/{key}": array for key, array in snapshot.weights.items()}
+            for name, array in snapshot.weights.items():
+                tensors[f"pool/{index}/{name}"] = array
         return tensors
 
-    def restore(self, tensors: Tensors) -> None:
-        """The inverse of `state`."""
+    def restore(self, state: Tensors) -> None:
+        """Load what `state` returned."""
         for name, array in self._model_tensors().items():
-            array[...] = tensors[name]
-        self.league = league = League[Agent](self.league.bots, self.settings.pool_size)
-        while weights := _under(f"pool/{len(league.snapshots)}/", tensors):
-            league.add(replace(self._snapshot(), weights=weights))
-        league.edges[:] = tensors.get("pool/edges", 0)
+            array[...] = state[name]
+
+        self.league = League[Agent](self.league.bots, self.settings.pool_size)
+        index = 0
+        while weights := _tensors_under(f"pool/{index}/", state):
+            self.league.add(replace(self._snapshot(), weights=weights))
+            index += 1
+        self.league.edges[:] = state.get("pool/edges", 0)  # A file of format 1 may have no edges.
+
+    def _learning_rate(self) -> float:
+        """Interpolate between the rates for the first and the last step of the run."""
+        rates = [self.settings.learning_rate, self.settings.final_learning_rate]
+        return float(np.interp(self.steps, [0, self.settings.steps], rates))
 
     def _snapshot(self) -> Agent:
+        """Copy the policy as an opponent, which samples its actions as the learner does."""
         return replace(self.network(), explores=True)
 
     def _model_tensors(self) -> Tensors:
-        """The model's own arrays, not copies."""
+        """Return the live arrays of the weights and the optimiser, not copies of them."""
+        policy = self._model.policy
         tensors = {}
-        for name, parameter in self._model.policy.named_parameters():
+        for name, parameter in policy.named_parameters():
             tensors[f"model/{name}"] = parameter.detach().numpy()
-            for key, moment in self._model.policy.optimizer.state[parameter].items():
-                tensors[f"adam/{name}/{key}"] = moment
+            for key, array in policy.optimizer.state[parameter].items():
+                tensors[f"adam/{name}/{key}"] = array
         return tensors
 
 
 @contextmanager
 def borrowed_globals() -> Iterator[None]:
-    """Run torch on one thread, and put back the global generators, which SB3 seeds and uses."""
-    with _GLOBALS, seeded_globals(0), torch.random.fork_rng(devices=[]):
-        threads = torch.get_num_threads()
+    """Give a run sole use of the process's global state, and restore that state afterwards.
+
+    Stable-Baselines3 seeds and uses the global random generators. Inside this block torch and BLAS
+    also run on one thread, so that the result does not depend on the number of cores.
+    """
+    with _GLOBAL_STATE_LOCK, seeded_globals(0), torch.random.fork_rng(devices=[]):
+        threads_before = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
             with threadpool_limits(1):
                 yield
         finally:
-            torch.set_num_threads(threads)
+            torch.set_num_threads(threads_before)
 
 
-def _under(prefix: str, tensors: Tensors) -> Tensors:
-    keys = (key for key in tensors if key.startswith(prefix))
-    return {key.removeprefix(prefix): tensors[key] for key in keys}
+def _tensors_under(prefix: str, tensors: Tensors) -> Tensors:
+    """Select the tensors whose names start with `prefix`, and remove it from their names."""
+    names = (name for name in tensors if name.startswith(prefix))
+    return {name.removeprefix(prefix): tensors[name] for name in names}

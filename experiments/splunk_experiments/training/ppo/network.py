@@ -1,11 +1,11 @@
-"""A torch network of ReLU layers, run forwards and backwards in NumPy.
+"""The forward pass and backpropagation of a torch multilayer perceptron, done in NumPy.
 
-At these sizes torch spends longer on its bookkeeping than on the sums. Every array here has one
-step to a column, so that NumPy works along long rows.
+With networks this small, torch spends longer on its bookkeeping than on the arithmetic. Every
+array here has one *column* for each of the B samples, so that NumPy works along long rows.
 """
 
 from collections.abc import Iterable
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,37 +13,60 @@ import torch
 from splunk_env.observation import Floats
 
 
-class Network:
-    """The linear layers among `modules`, with a ReLU between each two. It shares their arrays."""
+class _Layer(NamedTuple):
+    """A linear layer's arrays, which share their memory with its torch parameters."""
+
+    weight: Floats  # [outputs, inputs]
+    bias: Floats  # [outputs]
+    weight_gradient: Floats
+    bias_gradient: Floats
+
+
+class NumpyMlp:
+    """Runs the linear layers among `modules`, with a ReLU after each but the last."""
 
     def __init__(self, modules: Iterable[torch.nn.Module]) -> None:
-        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
-        self._layers = [(_array(each.weight), _array(each.bias)) for each in layers]
-        self._gradients = [(_array(each.weight.grad), _array(each.bias.grad)) for each in layers]
-        self._inputs: list[Floats] = []
+        self._layers = [
+            _Layer(
+                weight=_as_array(module.weight),
+                bias=_as_array(module.bias),
+                weight_gradient=_as_array(module.weight.grad),
+                bias_gradient=_as_array(module.bias.grad),
+            )
+            for module in modules
+            if isinstance(module, torch.nn.Linear)
+        ]
+        self._layer_inputs: list[Floats] = []
 
     def forward(self, inputs: Floats) -> Floats:
-        """The outputs `[A, B]` for `inputs` `[F, B]`."""
-        values, self._inputs = inputs, []
-        for weight, bias in self._layers:
-            if self._inputs:
-                np.maximum(values, 0, out=values)
-            self._inputs.append(values)
-            values = weight @ values
-            values += bias[:, None]
-        return values
+        """Return the outputs `[outputs, B]` for `inputs` `[features, B]`."""
+        self._layer_inputs = []
+        activations = inputs
+        for index, layer in enumerate(self._layers):
+            if index > 0:
+                np.maximum(activations, 0, out=activations)
+            self._layer_inputs.append(activations)
+            activations = layer.weight @ activations
+            activations += layer.bias[:, None]
+        return activations
 
-    def backward(self, gradients: Floats) -> None:
-        """Set each parameter's `grad`, from the loss's `gradients` at the outputs, `[A, B]`."""
+    def backward(self, output_gradients: Floats) -> None:
+        """Set each parameter's `grad`, for the batch that `forward` saw last.
+
+        Args:
+            output_gradients: `[outputs, B]`, the gradient of the loss at the network's outputs.
+        """
+        gradients = output_gradients
         ones = np.ones(gradients.shape[1], np.float32)
         for index in reversed(range(len(self._layers))):
-            inputs, (by_weight, by_bias) = self._inputs[index], self._gradients[index]
-            by_weight[:], by_bias[:] = gradients @ inputs.T, gradients @ ones
-            if index:
-                weight, _ = self._layers[index]
-                gradients = np.dot(weight.T, gradients)  # `@` is slow for one output
-                gradients *= inputs > 0
+            layer = self._layers[index]
+            inputs = self._layer_inputs[index]
+            layer.weight_gradient[:] = gradients @ inputs.T
+            layer.bias_gradient[:] = gradients @ ones  # This sums over the batch.
+            if index > 0:
+                gradients = np.dot(layer.weight.T, gradients)  # `@` is slow with a single output.
+                gradients *= inputs > 0  # This is the derivative of the ReLU.
 
 
-def _array(tensor: torch.Tensor | None) -> Floats:
+def _as_array(tensor: torch.Tensor | None) -> Floats:
     return cast(torch.Tensor, tensor).detach().numpy()

@@ -1,109 +1,104 @@
-"""PPO's own settings."""
+"""The settings of PPO."""
 
-import re
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Annotated, Any
 
-from splunk_agents.networks.layouts import LAYOUTS
-from splunk_env.engine import bytes_per_game
 from splunk_env.support.checks import integer, number
 from splunk_env.support.errors import InputError, check_integer, shown
 from splunk_env.view import check_view
 from splunk_experiments.runs.settings import BotName
-from splunk_experiments.training.settings import Count, TrainSettings
+from splunk_experiments.training.settings import MAX_COUNT, Count, Fraction, TrainSettings
 
-Fraction = Annotated[float, number(0, 1)]
-Weight = Annotated[float, number(0, 100)]
+MAX_COEFFICIENT = 100
+
+Coefficient = Annotated[float, number(0, MAX_COEFFICIENT)]
 
 
-def _widths(name: str, value: Any) -> tuple[int, ...]:
+def _check_widths(name: str, value: Any) -> tuple[int, ...]:
     if isinstance(value, list | tuple):
         return tuple(check_integer(f"a width in {name}", width, 1) for width in value)
     raise InputError(f"{name} must be a list of widths such as [64, 64], not {shown(value)}")
 
 
-def _bot_names(name: str, value: Any) -> tuple[str, ...]:
+def _check_bot_names(name: str, value: Any) -> tuple[str, ...]:
     if isinstance(value, list | tuple) and all(isinstance(bot, str) for bot in value):
         return tuple(value)
     raise InputError(f'{name} must be a list of names such as ["honest"], not {shown(value)}')
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """How PPO learns, and from whom."""
+class PpoSettings(TrainSettings):
+    """Every setting of a PPO run. Its steps are the agent's own decisions."""
 
     opponent: BotName = None
-    """A bot to train against. Without one, the agent plays its own earlier snapshots."""
+    """A bot to train against in place of self-play. Set it to learn to beat that one bot. Without
+    it, the agent plays a pool of its own earlier snapshots."""
+
     view: Annotated[str, lambda _, view: check_view(view)] = "table"
-    """What the agent sees: table, or recall, which has larger defaults for layers and steps."""
+    """What the agent sees: table, or recall, which adds the cards that a player could remember.
+    Choose recall for a much stronger agent. It has defaults of its own, with a larger network and
+    3,000,000 steps."""
 
     num_envs: Count = 2048
-    """How many games are played at once."""
+    """How many games are played at once. A rollout, which is the data for one update, has num_envs
+    × rollout_steps steps. Lower it for more frequent updates or to save memory."""
+
     rollout_steps: Count = 4
-    """How many steps each game takes between updates."""
-    batch_size: Annotated[int, integer(2, 10**15)] = 512  # advantages need a spread
-    """How many steps make one gradient step."""
+    """How many steps each game takes between updates. Raise it, together with gae_lambda, to let
+    the advantages look further ahead."""
+
+    # A batch's advantages are divided by their standard deviation, which needs two of them.
+    batch_size: Annotated[int, integer(2, MAX_COUNT)] = 512
+    """How many steps of a rollout go into one gradient step. Raise it for fewer and less noisy
+    gradient steps."""
+
     epochs: Count = 1
-    """How many times each rollout is learned from."""
+    """How many passes each update makes over its rollout. Raise it when games are slow to play,
+    for example against a bot that searches."""
+
     learning_rate: Fraction = 8e-3
-    """Adam's step size at the start."""
+    """The optimiser's step size at the start. Lower it if training diverges, and for long runs."""
+
     final_learning_rate: Fraction = 0.0
-    """Adam's step size at the end. It falls in a straight line."""
+    """The step size at the end of the run. The rate moves to it in a straight line. Set it to
+    learning_rate for a constant rate."""
+
     gamma: Fraction = 0.95
-    """The discount for each step."""
+    """The discount on rewards for each step. Raise it if the agent should plan further ahead, as
+    it must with little or no shaping."""
+
     gae_lambda: Fraction = 0.4
-    """The lambda of generalised advantage estimation."""
-    entropy: Weight = 0.12
-    """The weight of the bonus for exploring."""
-    shaping: Weight = 0.1
-    """The reward for each card by which the agent's lead in stock size grows."""
-    layers: Annotated[tuple[int, ...], _widths] = (32, 32)
-    """The widths of the hidden layers, of the policy and of the value network."""
+    """The lambda of generalised advantage estimation. Raise it to rely more on actual rewards and
+    less on the value network, which has less bias and more noise."""
+
+    entropy: Coefficient = 0.12
+    """The weight of the entropy bonus, which keeps the agent exploring. Raise it if the agent
+    settles early on a poor strategy."""
+
+    shaping: Coefficient = 0.1
+    """An extra reward for each card by which the agent's lead in stock size grows. It helps
+    because the win comes hundreds of steps later. Set it to 0 to learn from wins alone."""
+
+    layers: Annotated[tuple[int, ...], _check_widths] = (32, 32)
+    """The widths of the hidden layers, in both the policy and the value network. Widen them for
+    long runs."""
 
     pool_size: Count = 10
-    """How many of the latest snapshots are kept as opponents."""
-    pool_bots: Annotated[tuple[str, ...], _bot_names] = ()
-    """Fixed bots that join the snapshots as opponents."""
+    """How many of the agent's latest snapshots are kept as opponents. Raise it if the agent
+    forgets how to beat its older selves."""
+
+    pool_bots: Annotated[tuple[str, ...], _check_bot_names] = ()
+    """Fixed bots that join the snapshots as opponents. Add a bot whose style self-play does not
+    find by itself."""
+
     snapshot_every: Count = 25_000
-    """The steps between snapshots."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class PpoSettings(Recipe, TrainSettings):
-    """Every setting of a PPO run."""
+    """The number of steps between snapshots for the pool. Raise it in long runs, so that the pool
+    covers more of the agent's history."""
 
     @property
     def rollout_size(self) -> int:
-        """The steps between updates."""
+        """The number of steps between updates."""
         return self.num_envs * self.rollout_steps
-
-    def check_together(self) -> None:
-        """Refuse settings that are each in range, and do not go together."""
-        if self.opponent is not None and self.pool_bots:
-            raise InputError(
-                "an opponent takes the place of the pool; give it or pool_bots, not both"
-            )
-        for name in filter(None, [self.opponent, *self.pool_bots]):
-            if re.search("[\ud800-\udfff]", name):
-                raise InputError(f'settings are stored as UTF-8, and "{name}" is not; rename it')
-        if self.rollout_size == 1 or self.rollout_size % self.batch_size == 1:
-            raise InputError(
-                "num_envs × rollout_steps leaves a batch of one step; change batch_size"
-            )
-
-    def bytes_needed(self, layout: str) -> int:
-        """About how much memory the run takes, with that `layout` of features."""
-        widths = [LAYOUTS[layout].count(self.rules), *self.layers, self.rules.num_actions]
-        weights = sum(a * b for a, b in pairwise(widths))
-        rows = min(self.batch_size, self.rollout_size) + self.num_envs
-        snapshots = min(self.pool_size, self.steps // self.snapshot_every + 1)
-        floats = (
-            2 * self.rollout_size * (widths[0] + widths[-1] + 8)  # the rollout, and a sorted copy
-            + 3 * weights * (8 + snapshots)  # two networks with Adam's moments, and copies to save
-            + 6 * rows * sum(widths)  # activations and their gradients
-        )
-        return 4 * floats + self.num_envs * bytes_per_game(self.rules)
 
 
 RECALL_DEFAULTS = PpoSettings(
@@ -119,4 +114,4 @@ RECALL_DEFAULTS = PpoSettings(
     layers=(128, 128),
     snapshot_every=100_000,
 )
-"""An agent that remembers cards has far more to learn."""
+"""The defaults for `view = "recall"`. An agent that remembers cards has far more to learn."""

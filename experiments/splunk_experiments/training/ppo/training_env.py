@@ -1,4 +1,4 @@
-"""The games as a learner meets them: its own features and choices, and a shaped reward."""
+"""`TrainingEnv`: the game with the features, actions and shaped reward of the built-in agent."""
 
 from typing import Any
 
@@ -13,30 +13,38 @@ from splunk_env.envs.options import NotInPlay
 from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
-from splunk_env.support.arrays import bounded_array
+from splunk_env.support.arrays import Indices, bounded_array
 from splunk_env.support.errors import InputError, check_number
 from splunk_env.view import check_view
-from splunk_experiments.training.ppo.settings import Recipe
+from splunk_experiments.training.ppo.settings import MAX_COEFFICIENT, PpoSettings
 
 
 class TrainingEnv(SplunkVecEnv):
-    """`SplunkVecEnv` with the built-in learner's features and shaping, for any SB3 algorithm.
+    """A `SplunkVecEnv` that is as easy to learn in as `splunk train`'s, for any SB3 algorithm.
 
-    - The observation is that learner's features of `view`, `"table"` or `"recall"`. A model keeps
-      their name, so its bot plays behind the same ones.
-    - Action k places on the k-th stack in the features' order, and the last two call and pass.
-      An illegal action is folded onto a legal one, so an algorithm needs no masks.
+    It differs from `SplunkVecEnv` in three ways:
+
+    - The observation is the built-in agent's features, in which the stacks are sorted. A model
+      remembers the name of these features, so that its bot plays from the same ones.
+    - Action k places on the k-th stack in that sorted order, and the last two actions call and
+      pass. An illegal action is replaced with a legal one, so an algorithm needs no masks.
     - The reward is the game's, plus `shaping` for each card by which the learner's lead grows.
-
-    The ending and the other keywords are those of `SplunkVecEnv`.
+      The lead is the opponent's stock size minus the learner's.
 
     Args:
-        opponent: Any bot, to play it alone. Without one, a `SelfPlayCallback` chooses the
-            opponents, or else `honest` plays.
+        rules: A preset's name, a rules file, a dict of options or a `Rules`.
+        num_envs: How many games are played at once.
+        view: What the features describe: `"table"`, or `"recall"` to add the remembered cards.
+        shaping: The reward for each card by which the learner's lead grows.
+        opponent: A bot, or any bot's name, that plays every game. Without one, a
+            `SelfPlayCallback` chooses the opponents, or `honest` plays if there is no callback.
         layout: The name of the features. By default they are the latest for `view`.
+        **keywords: The other keywords of `SplunkVecEnv`, such as `seed`, and rule options.
 
     Attributes:
-        gained: The cards by which the learner's lead has grown so far, in all games together.
+        gained: How many cards the learner's lead has grown by, summed over all games.
+            `SelfPlayCallback` sets it to 0 whenever it changes the opponent.
+        wants_league: Whether a `SelfPlayCallback` should choose the opponents.
     """
 
     def __init__(
@@ -45,63 +53,96 @@ class TrainingEnv(SplunkVecEnv):
         num_envs: int = 512,
         *,
         view: str = "table",
-        shaping: float = Recipe.shaping,
+        shaping: float = PpoSettings.shaping,
         opponent: BotLike | None = None,
         layout: str | None = None,
         **keywords: Any,
     ) -> None:
         super().__init__(rules, num_envs, view=check_view(view), **keywords)
-        layout = check_layout(layout or DEFAULT_LAYOUTS[self.view])
-        if (needed := LAYOUTS[layout].view) != self.view:
-            raise InputError(f'the layout {layout} is for view="{needed}"; pass that too')
-        self._features, self.shaping, self.gained = LAYOUTS[layout].features, shaping, 0
+        layout_name = check_layout(layout or DEFAULT_LAYOUTS[self.view])
+        chosen_layout = LAYOUTS[layout_name]
+        if chosen_layout.view != self.view:
+            raise InputError(
+                f'the layout {layout_name} is for view="{chosen_layout.view}"; pass that too'
+            )
+        self._features = chosen_layout.features
+        self.observation_space = spaces.Box(-np.inf, np.inf, (chosen_layout.count(self.rules),))
+        # A saved model keeps its observation space, so this name travels with the model.
+        vars(self.observation_space)["layout"] = layout_name
+
+        self.shaping = shaping
+        self.gained = 0
         self.wants_league = opponent is None
         if opponent is not None:
             self.opponent = load_bot(opponent, self.rules)
-        self.observation_space = spaces.Box(-np.inf, np.inf, (LAYOUTS[layout].count(self.rules),))
-        vars(self.observation_space)["layout"] = layout
 
     @property
     def shaping(self) -> float:
-        """The reward for each card by which the learner's lead grows."""
+        """The reward for each card by which the learner's lead grows. It can be set at any time."""
         return float(self._shaping)
 
     @shaping.setter
     def shaping(self, reward: float) -> None:
-        self._shaping = np.float32(check_number("shaping", reward, 0, 100))
+        self._shaping = np.float32(check_number("shaping", reward, 0, MAX_COEFFICIENT))
 
     def reset(self) -> Floats:
+        """Start a new game in every slot.
+
+        Returns:
+            The features of each game, `[num_envs, features]`.
+        """
         super().reset()
-        return self._look()
+        return self._observe_all()
 
     def step_wait(self) -> VecEnvStepReturn:
-        duels, rules = self.duels, self.rules
+        """Play the actions given to `step_async` and the opponent's replies.
+
+        Returns:
+            The features, the shaped rewards, which games ended, and an info for each game. A game
+            that ended has already been restarted, as in `SplunkVecEnv`.
+        """
+        duels = self.duels
         if not duels.started:
             raise NotInPlay
-        lead = self._lead
-        given = bounded_array("actions", self._actions, rules.pass_action, len(lead), np.intp)
-        folds = self.on_illegal == "substitute"
-        choices = to_legal(given, self._pending, rules.stacks) if folds else given
+        # A "choice" is an action that names its stack by its place in the sorted order.
+        given_choices = bounded_array(
+            "actions", self._actions, self.rules.pass_action, self.num_envs, np.intp
+        )
+        choices = given_choices
+        if self.on_illegal == "substitute":
+            choices = to_legal(given_choices, self._pending, self.rules.stacks)
+
+        lead_before = self._lead
         rewards, terminated, truncated, illegal = duels.step(to_actions(choices, self._order))
-        inputs = self._look()
-        gains = self._lead - lead
+        observations = self._observe_all()
+        gains = self._lead - lead_before
         rewards += self._shaping * gains
         self.gained += int(gains.sum())
 
-        ended, seats = np.flatnonzero(duels.finished), duels.seats.copy()
-        last = inputs[ended]
-        if len(ended):
-            duels.restart(ended)
-            view = duels.view(ended)
-            inputs[ended], self._order[ended] = self._features(view)
-            self._pending[ended], self._lead[ended] = view.pending, view.opponent_stock - view.stock
+        ended = np.flatnonzero(duels.finished)
+        seats = duels.seats.copy()
+        final_observations = observations[ended]
+        if len(ended) > 0:
+            observations[ended] = self._restart(ended)
         if self.render_mode == "human":
             self.render()
-        infos = self._step_infos(seats, illegal | (choices != given), terminated, ended, last)
-        return inputs, rewards, terminated | truncated, infos
+        illegal = illegal | (choices != given_choices)
+        infos = self._step_infos(seats, illegal, terminated, ended, final_observations)
+        return observations, rewards, terminated | truncated, infos
 
-    def _look(self) -> Floats:
+    def _observe_all(self) -> Floats:
+        """Return every game's features, and remember what the next step needs to know of it."""
         view = self.duels.view()
-        inputs, self._order = self._features(view)
-        self._pending, self._lead = view.pending, view.opponent_stock - view.stock
-        return inputs
+        observations, self._order = self._features(view)
+        self._pending = view.pending
+        self._lead = view.opponent_stock - view.stock
+        return observations
+
+    def _restart(self, games: Indices) -> Floats:
+        """Deal `games` again, and do for them what `_observe_all` does for all games."""
+        self.duels.restart(games)
+        view = self.duels.view(games)
+        observations, self._order[games] = self._features(view)
+        self._pending[games] = view.pending
+        self._lead[games] = view.opponent_stock - view.stock
+        return observations

@@ -1,37 +1,68 @@
-"""TD learning's own settings."""
+"""The settings of TD learning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 from splunk_agents.networks.value import WIDTH
-from splunk_env.support.checks import number
 from splunk_env.support.errors import InputError, check_integer
+from splunk_experiments.training.settings import (
+    Count,
+    Fraction,
+    GameCount,
+    MethodName,
+    TrainSettings,
+)
 
 DEFAULT_TURNS = 4_997_120
-"""The most whole rounds in five million turns."""
-
-Fraction = Annotated[float, number(0, 1)]
+"""Five million turns, rounded down to a whole number of the learner's rounds."""
 
 
-def _width(name: str, value: Any) -> int:
-    if (width := check_integer(name, value, WIDTH, 2**30)) % WIDTH:
+def _check_width(name: str, value: Any) -> int:
+    width = check_integer(name, value, WIDTH, 2**30)
+    if width % WIDTH != 0:
         raise InputError(f"{name} must be a multiple of {WIDTH}, not {width}")
     return width
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How TD learns. Its steps are turns."""
+    """The hyperparameters of TD learning, which are all that its learner needs to be told."""
 
-    width: Annotated[int, _width] = WIDTH
-    """How many units the network's first layer has: a multiple of 128."""
+    width: Annotated[int, _check_width] = WIDTH
+    """The number of units in the network's first layer: a multiple of 128. A wider network is
+    slower to train and to search with, so raise it only for very long runs."""
+
     learning_rate: Fraction = 0.009
-    """SGD's step size at the start."""
+    """The optimiser's step size at the start. Lower it if training diverges, and for long runs."""
+
     final_learning_rate: Fraction = 0.0
-    """SGD's step size at the end. It falls in a straight line."""
+    """The step size at the end of the run. The rate moves to it in a straight line. Set it to
+    learning_rate for a constant rate."""
+
     td_lambda: Fraction = 0.0
-    """The lambda of TD(lambda): how much of a later turn's error a position takes on."""
+    """The lambda of TD(lambda). At 0 a position learns from the next turn's value alone. Raise it
+    to learn from later turns too, which has less bias and more noise."""
+
     epsilon: Fraction = 0.03
-    """The share of turns that are played at random."""
+    """The share of turns that are played at random, to explore. Raise it to meet more unusual
+    positions."""
+
     openings: Fraction = 0.25
-    """The share of games that start with unknown cards: half as real ones do, half in mid-game."""
+    """The share of training games that start with unknown cards. Half of those start as real games
+    do, and half in mid-game. In the other games every card is known from the start. Raise it to
+    improve play early in a game."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TdSettings(Recipe, TrainSettings):
+    """Every setting of a TD run. Its steps are turns."""
+
+    method: MethodName = "td"
+    steps: Count = DEFAULT_TURNS
+    checkpoint_every: Count = 1_000_000
+    eval_games: GameCount = 60  # Scoring is slow: the games are long, and one opponent searches.
+
+    @property
+    def recipe(self) -> Recipe:
+        """The hyperparameters alone."""
+        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})

@@ -13,11 +13,12 @@ from splunk_env import BatchEngine, InputError, Rules, View
 from splunk_env.recall import GameRecall
 from splunk_env.view import GameView
 from splunk_experiments import train
+from splunk_experiments.training.planning import plan_run
 from splunk_experiments.training.ppo.league import League
 from splunk_experiments.training.ppo.learner import Learner, borrowed_globals
 from splunk_experiments.training.ppo.settings import PpoSettings
-from splunk_experiments.training.run import plan_run
 from splunk_experiments.training.run_folder import RunFolder
+from splunk_experiments.training.user_settings import UserSettings
 from support import CALL, PLACE, TINY, any_rules, random_actions, seeds, write_bot
 
 QUICK = {"rules": TINY, "steps": 1024, "num_envs": 16, "snapshot_every": 512, "eval_games": 2}
@@ -61,7 +62,7 @@ def test_the_learner_finds_out_who_beats_it():
         )
         for _ in range(20):
             learner.learn_rollout()
-    assert learner.league.chances().argmax() == 1
+    assert learner.league.probabilities().argmax() == 1
 
 
 def test_fixed_bots_play_and_resuming_restores_the_edges(tmp_path):
@@ -119,7 +120,7 @@ def test_a_configs_bots_lie_beside_it_and_its_jokers_outlast_other_rules(tmp_pat
     (config := tmp_path / "train.toml").write_text(
         'jokers = true\npool_bots = ["bot.py", "honest"]'
     )
-    settings = plan_run(tmp_path / "run", "hidden", config=config, resume=False).settings
+    settings = plan_run(UserSettings.read(config, rules="hidden")).settings
     assert (settings.pool_bots, str(settings.rules)) == (
         (str(file), "honest"),
         "hidden with jokers=True",

@@ -60,7 +60,7 @@ def test_rollouts_and_updates_give_the_stock_numbers(changes, monkeypatch):
     for update in range(3):
         stock_rollout()
         drawn = iter(stock.rollout_buffer.actions[:, :, 0].astype(int))
-        monkeypatch.setattr(ppo, "_sample", lambda *_, drawn=drawn: next(drawn))
+        monkeypatch.setattr(ppo, "_sample_actions", lambda *_, drawn=drawn: next(drawn))
         lean_rollout()
         for name in COLUMNS.split():
             ours, theirs = (getattr(model.rollout_buffer, name) for model in (lean, stock))
@@ -80,7 +80,7 @@ def test_rollouts_and_updates_give_the_stock_numbers(changes, monkeypatch):
 
 def test_actions_are_drawn_by_their_chances():
     chances = np.array([0, 0.7, 0, 0.1, 0.2, 0], np.float32)
-    drawn = ppo._sample(np.tile(chances[:, None], 50_000), np.random.default_rng(0))
+    drawn = ppo._sample_actions(np.tile(chances[:, None], 50_000), np.random.default_rng(0))
     shares = np.bincount(drawn, minlength=6) / len(drawn)
     assert shares == pytest.approx(chances, abs=0.01)
     assert np.array_equal(shares == 0, chances == 0)
@@ -88,14 +88,16 @@ def test_actions_are_drawn_by_their_chances():
 
 @pytest.mark.parametrize("stock", [False, True])
 def test_the_benchmarks_do_equal_work(monkeypatch, stock):
-    made, make = [], bench._learner
-    monkeypatch.setattr(bench, "_learner", lambda *given: made.append(make(*given)) or made[-1])
+    made, make = [], bench._make_learner
+    monkeypatch.setattr(
+        bench, "_make_learner", lambda *given: made.append(make(*given)) or made[-1]
+    )
     work, defaults = bench.rollouts(Rules(**TINY), 0, stock), PpoSettings()
     assert next(work) == 0
     (learner,) = made
     before = learner.network().weights
 
-    assert next(work) == learner.steps == bench._ROLLOUTS * defaults.rollout_size
+    assert next(work) == learner.steps == bench._ROLLOUTS_PER_TIMING * defaults.rollout_size
     updates = {float(count) for name, count in learner.state().items() if name.endswith("/step")}
     assert updates == {defaults.epochs * learner.steps / defaults.batch_size}
     assert not any(
@@ -104,6 +106,6 @@ def test_the_benchmarks_do_equal_work(monkeypatch, stock):
 
 
 def test_a_race_times_both_sides(monkeypatch):
-    monkeypatch.setattr("splunk_experiments.bench.training._FIRST_LOOK", 1)
+    monkeypatch.setattr("splunk_experiments.bench.training._FIRST_TEST_STEP", 1)
     race = time_to_score(0.0, seeds=[1], progress=False)
     assert 0 < race.ratio == race.ours[0] / race.stock[0]

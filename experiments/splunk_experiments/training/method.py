@@ -1,0 +1,105 @@
+"""What a training method is: one object that tells the shared code all that differs by method.
+
+To add a method, make a folder beside `ppo/` and `td/` with:
+
+1. a frozen dataclass that extends `TrainSettings` with the method's own settings;
+2. a class with the members of `Learner`;
+3. a subclass of `Method`, of which `td/method.py` is a short example.
+
+Then add one instance of that subclass to `METHODS` in `registry.py`. The flags and help of
+`splunk train`, config files, checkpoints, scoring, resuming and `--seeds` all follow from it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from splunk_env.bots.protocol import Bot
+from splunk_experiments.training.learner import Learner
+from splunk_experiments.training.settings import TrainSettings
+
+Settings = TypeVar("Settings", bound=TrainSettings)
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Settings]):
+    """A run that is checked and ready to start. It can be pickled and sent to a worker.
+
+    Attributes:
+        settings: Every setting of the run.
+        bots: The loaded bots for each of the method's `bot_settings`. A setting that names one bot
+            has a tuple of one, and a setting that names none has an empty tuple.
+        layout: The name of the features that the network reads, if the method has a choice.
+    """
+
+    settings: Settings
+    bots: Mapping[str, tuple[Bot, ...]] = field(default_factory=dict)
+    layout: str | None = None
+
+
+class Method(ABC, Generic[Settings]):
+    """A method of learning. A subclass must give `defaults`, `summary` and `learner`.
+
+    Every method is imported whenever `splunk train` starts, so import slow libraries such as torch
+    and Numba inside `learner`, not at the top of the module.
+
+    Attributes:
+        defaults: The default settings. Their `method` field is the method's name.
+        summary: What the method learns and what a step is. In `--help` it follows the name.
+        bot_settings: The names of the settings whose values are bots' names. Python callers may
+            pass bot objects for these, and a config file may name bot files that lie beside it.
+        memory_advice: What to tell a user whose run would not fit in memory.
+    """
+
+    defaults: Settings
+    summary: str
+    bot_settings: tuple[str, ...] = ()
+    memory_advice: str = "use smaller settings"
+
+    @property
+    def name(self) -> str:
+        """The value of `--method` that selects this method."""
+        return self.defaults.method
+
+    @abstractmethod
+    def learner(self, plan: Plan[Settings], steps: int) -> AbstractContextManager[Learner]:
+        """Return a context manager that gives a new learner, and stays open while it trains.
+
+        Args:
+            plan: What to train.
+            steps: How far the run has already come. If the run is being resumed, the training loop
+                calls the learner's `restore` next.
+        """
+
+    def defaults_for(self, given: Mapping[str, Any]) -> Settings:
+        """Return the defaults that suit the user's `given` settings, which are not yet checked."""
+        return self.defaults
+
+    def check_settings(self, settings: Settings) -> None:
+        """Raise `InputError` for settings that are valid one by one, but not together."""
+
+    def bytes_needed(self, plan: Plan[Settings]) -> int:
+        """Estimate the memory that a run takes, so that one that cannot fit is refused at once."""
+        return 0
+
+    def title(self, settings: Settings) -> str:
+        """Say in a few words what is trained, for the progress display and the plot."""
+        return f"{settings.rules}, by {self.name}"
+
+    def extra_opponents(self, settings: Settings) -> list[str]:
+        """Name the bots against which checkpoints are scored, besides the baselines."""
+        return []
+
+    def earliest_checkpoint(self, regular_checkpoint: int) -> int:
+        """Return the lowest step for the extra checkpoints that come before a regular one."""
+        return 4096
+
+    def new_layout(self, settings: Settings) -> str | None:
+        """Name the features with which a new run starts, if the method has a choice of them."""
+        return None
+
+    def stored_layout(self, settings: Settings, stored_name: str | None) -> str | None:
+        """Check and return the layout that a run's file names. A resumed run keeps its layout."""
+        return stored_name

@@ -1,0 +1,99 @@
+"""PPO as a method of `splunk train`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS, check_layout
+from splunk_env.engine import bytes_per_game
+from splunk_env.support.errors import InputError
+from splunk_experiments.training.learner import Learner
+from splunk_experiments.training.method import Method, Plan
+from splunk_experiments.training.ppo.settings import RECALL_DEFAULTS, PpoSettings
+
+_BYTES_PER_FLOAT = 4
+
+
+class PpoMethod(Method[PpoSettings]):
+    """Learns a policy, by self-play or against one opponent. The trained bot plays it greedily."""
+
+    defaults = PpoSettings()
+    summary = "trains a policy, and a step is one of its decisions"
+    bot_settings = ("opponent", "pool_bots")
+    memory_advice = "lower num_envs, rollout_steps or layers"
+
+    @contextmanager
+    def learner(self, plan: Plan[PpoSettings], steps: int) -> Iterator[Learner]:
+        from splunk_experiments.training.ppo import learner as ppo  # This loads torch.
+
+        opponent = plan.bots["opponent"][0] if plan.bots["opponent"] else None
+        pool_bots = plan.bots["pool_bots"]
+        with ppo.borrowed_globals():
+            yield ppo.Learner(plan.settings, opponent, steps, pool_bots, layout=plan.layout)
+
+    def defaults_for(self, given: Mapping[str, Any]) -> PpoSettings:
+        view = given.get("view")
+        if isinstance(view, str) and view.lower() == "recall":
+            return RECALL_DEFAULTS
+        return self.defaults
+
+    def check_settings(self, settings: PpoSettings) -> None:
+        if settings.opponent is not None and settings.pool_bots:
+            raise InputError(
+                "an opponent takes the place of the pool; give it or pool_bots, not both"
+            )
+        for name in [settings.opponent or "", *settings.pool_bots]:
+            _check_can_be_stored(name)
+        last_batch_size = settings.rollout_size % settings.batch_size
+        if last_batch_size == 1:
+            raise InputError(
+                "num_envs × rollout_steps leaves a batch of one step; change batch_size"
+            )
+
+    def bytes_needed(self, plan: Plan[PpoSettings]) -> int:
+        settings = plan.settings
+        features = LAYOUTS[str(plan.layout)].count(settings.rules)
+        actions = settings.rules.num_actions
+        widths = [features, *settings.layers, actions]
+        weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
+        snapshots = min(settings.pool_size, settings.steps // settings.snapshot_every + 1)
+        rows_in_flight = min(settings.batch_size, settings.rollout_size) + settings.num_envs
+
+        # The rollout has a few numbers for each step besides its features and mask, and is copied.
+        rollout_floats = 2 * settings.rollout_size * (features + actions + 8)
+        # Two networks each have a gradient and Adam's two moments. Saving makes more copies.
+        weight_floats = 3 * weights * (8 + snapshots)
+        activation_floats = 6 * rows_in_flight * sum(widths)
+        floats = rollout_floats + weight_floats + activation_floats
+        return _BYTES_PER_FLOAT * floats + settings.num_envs * bytes_per_game(settings.rules)
+
+    def title(self, settings: PpoSettings) -> str:
+        view = ", with recall" if settings.view == "recall" else ""
+        against = f"against {settings.opponent}" if settings.opponent else "by self-play"
+        return f"{settings.rules}{view}, {against}"
+
+    def extra_opponents(self, settings: PpoSettings) -> list[str]:
+        # An agent that remembers cards is about as strong as a search of one turn.
+        return ["search:depth=1"] if settings.view == "recall" else []
+
+    def earliest_checkpoint(self, regular_checkpoint: int) -> int:
+        # The first updates change little, and a short run would spend most of its time on scoring.
+        return max(super().earliest_checkpoint(regular_checkpoint), regular_checkpoint // 16)
+
+    def new_layout(self, settings: PpoSettings) -> str:
+        return DEFAULT_LAYOUTS[settings.view]
+
+    def stored_layout(self, settings: PpoSettings, stored_name: str | None) -> str:
+        # A file of format 1 may name no layout. It then has the first layout of its view.
+        return check_layout(f"{settings.view}-1" if stored_name is None else stored_name)
+
+
+def _check_can_be_stored(bot_name: str) -> None:
+    """Refuse a path whose bytes are not UTF-8, because `settings.toml` could not hold it."""
+    try:
+        bot_name.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f'settings are stored as UTF-8, and "{bot_name}" is not; rename it'
+        ) from None

@@ -1,0 +1,34 @@
+"""TD learning as a method of `splunk train`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from splunk_experiments.training.learner import Learner
+from splunk_experiments.training.method import Method, Plan
+from splunk_experiments.training.td.settings import TdSettings
+
+
+class TdMethod(Method[TdSettings]):
+    """Learns the value of a position by self-play. The trained bot searches with that value."""
+
+    defaults = TdSettings()
+    summary = "trains a value network for a search to play with, and a step is one turn"
+    memory_advice = "lower width, or use smaller rules"
+
+    @contextmanager
+    def learner(self, plan: Plan[TdSettings], steps: int) -> Iterator[Learner]:
+        from splunk_experiments.training.td import learner as td  # This loads Numba.
+
+        settings = plan.settings
+        yield td.Learner(settings.rules, settings.recipe, settings.seed, settings.steps)
+
+    def bytes_needed(self, plan: Plan[TdSettings]) -> int:
+        from splunk_experiments.training.td import learner as td  # This loads Numba.
+
+        return td.bytes_needed(plan.settings.rules, plan.settings.recipe)
+
+    def title(self, settings: TdSettings) -> str:
+        return f"{settings.rules}, by TD self-play"
+
+    def extra_opponents(self, settings: TdSettings) -> list[str]:
+        return ["search"]
