@@ -60,6 +60,14 @@ def command(
 
 def _print_summary(result: TrainResult, seed_count: int) -> None:
     agent = f"the mean of {seed_count} seeds in {result.folder}" if seed_count else result.folder
-    say(f"Trained {result.steps:,} steps in {result.seconds:.0f} s. On fresh deals {agent} scores")
+    depth = result.scored_at_depth
+    how = "" if depth is None else f", playing at depth {depth},"
+    trained = f"Trained {result.steps:,} steps in {result.seconds:.0f} s."
+    say(f"{trained} On fresh deals {agent}{how} scores")
     for name, score in result.scores.items():
         say(f"  {with_interval(score, result.intervals[name])} against {name}")
+    if depth is not None:
+        say(
+            f"These are the scores of RUN:depth={depth}. "
+            "A run's name alone plays with a deeper search, and is usually much stronger."
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
-from splunk_experiments.training.scoring import HALF_TRAINED, LogRow, opponents_in
+from splunk_experiments.training.scoring import DEPTH_COLUMN, HALF_TRAINED, LogRow, opponents_in
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def draw_curve(path: Path, log: list[LogRow], title: str) -> None:
     """Plot the score against each opponent over the steps, with its interval as a band."""
-    axes = new_plot(title, "training steps", "score, with 95% interval")
+    depth = log[-1].get(DEPTH_COLUMN)
+    score = "score" if depth is None else f"score at search depth {depth}"
+    axes = new_plot(title, "training steps", f"{score}, with 95% interval")
     for name in opponents_in(*log):
         _plot_scores(axes, log, name)
     if log[0]["steps"] == 0 and len(log) > 2:

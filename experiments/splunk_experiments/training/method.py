@@ -50,12 +50,15 @@ class Method(ABC, Generic[Settings]):
         summary: What the method learns and what a step is. In `--help` it follows the name.
         bot_settings: The names of the settings whose values are bots' names. Python callers may
             pass bot objects for these, and a config file may name bot files that lie beside it.
+        scoring_depth: The depth at which checkpoints are scored, if the trained bot searches deeper
+            than that by default. It is stated wherever a score is shown.
         memory_advice: What to tell a user whose run would not fit in memory.
     """
 
     defaults: Settings
     summary: str
     bot_settings: tuple[str, ...] = ()
+    scoring_depth: int | None = None
     memory_advice: str = "use smaller settings"
 
     @property

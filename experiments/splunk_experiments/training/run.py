@@ -5,7 +5,7 @@ against fixed opponents, saves everything that is needed to resume, and repeats.
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from splunk_experiments.training.planning import plan_run
 from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run_folder import RunFolder, RunState, first_change
 from splunk_experiments.training.scoring import (
+    DEPTH_COLUMN,
     LogRow,
     intervals_in,
     next_checkpoint,
@@ -48,6 +49,9 @@ class TrainResult:
         scores: The final agent's score against each opponent, by name, on deals that it has never
             seen. A win counts 1 and a draw 0.5.
         intervals: The 95% interval of each score.
+        scored_at_depth: For a TD run this is 1, because the scores are those of `RUN:depth=1`. The
+            folder's name alone plays with a deeper search, and is usually much stronger. It is
+            `None` for an agent that does not search.
     """
 
     folder: Path
@@ -55,6 +59,7 @@ class TrainResult:
     seconds: float
     scores: dict[str, float]
     intervals: dict[str, tuple[float, float]]
+    scored_at_depth: int | None = field(default=None, kw_only=True)
 
 
 def train(
@@ -114,6 +119,7 @@ def result_of(out: Path, last_row: LogRow) -> TrainResult:
         seconds=last_row["seconds"],
         scores=scores_in(last_row),
         intervals=intervals_in(last_row),
+        scored_at_depth=last_row.get(DEPTH_COLUMN),
     )
 
 

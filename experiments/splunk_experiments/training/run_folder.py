@@ -18,7 +18,7 @@ from splunk_env.support.atomic import write_derived, write_text
 from splunk_env.support.errors import InputError, located
 from splunk_experiments.runs.versions import note_versions
 from splunk_experiments.training.registry import method_of
-from splunk_experiments.training.scoring import LogRow
+from splunk_experiments.training.scoring import LogRow, with_depth
 from splunk_experiments.training.settings import TrainSettings
 from splunk_experiments.training.user_settings import UserSettings
 
@@ -86,7 +86,8 @@ class RunFolder:
             raise InputError(f"{self.settings_file} has been altered: {change}; put it back")
         with located(self._trainer_file):
             layout = method_of(settings).stored_layout(settings, metadata.get("layout"))
-        return RunState(settings, metadata["log"], tensors, layout)
+        log = [with_depth(row, settings) for row in metadata["log"]]  # Older logs lack the depth.
+        return RunState(settings, log, tensors, layout)
 
     def write_settings(self, settings: TrainSettings) -> None:
         """Write the run's settings, and the versions of the libraries with which it started."""

@@ -33,6 +33,9 @@ in `low/NAME` and `high/NAME`, and then the learner's own statistics.
 HALF_TRAINED = "half-trained"
 """The log's name for one more opponent: the run's own checkpoint from half as many steps."""
 
+DEPTH_COLUMN = "scored_at_depth"
+"""The column that gives the agent's search depth in those games, if the agent searches."""
+
 # Once an agent scores this much against every opponent, their games show little further progress.
 _OUTGROWN_SCORE = 0.9
 _FINAL_GAMES_FACTOR = 10
@@ -80,7 +83,13 @@ def score_checkpoint(network: Network, steps: int, settings: TrainSettings, run:
         half_trained = greedy_bot(load_network(checkpoint_path(run, halfway)), HALF_TRAINED)
         others = {HALF_TRAINED: half_trained}
         row |= _score_against(bot, others, settings.rules, settings.eval_games, seed)
-    return row
+    return with_depth(row, settings)
+
+
+def with_depth(row: LogRow, settings: TrainSettings) -> LogRow:
+    """Add `DEPTH_COLUMN` to a row, if the run's method scores its agent at a reduced depth."""
+    depth = method_of(settings).scoring_depth
+    return row if depth is None else row | {DEPTH_COLUMN: depth}
 
 
 def score_against_fixed_opponents(
@@ -122,6 +131,8 @@ def intervals_in(row: LogRow) -> dict[str, tuple[float, float]]:
 def describe_scores(row: LogRow) -> str:
     """Put a row's scores into words, as in "against random 0.990  honest 0.740"."""
     scores = "  ".join(f"{name} {row[f'score/{name}']:.3f}" for name in opponents_in(row))
+    if DEPTH_COLUMN in row:
+        return f"at depth {row[DEPTH_COLUMN]} against {scores}"
     return f"against {scores}"
 
 

@@ -32,6 +32,7 @@ from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run import TrainResult, result_of, run_training
 from splunk_experiments.training.run_folder import RunFolder, RunState, write_log
 from splunk_experiments.training.scoring import (
+    DEPTH_COLUMN,
     LogRow,
     describe_scores,
     intervals_in,
@@ -54,6 +55,7 @@ class SeedsResult(TrainResult):
         seconds: The time that this call took.
         scores: The mean of the final agents' scores against each opponent.
         intervals: The 95% interval of each mean over seeds, by Student's t.
+        scored_at_depth: The search depth at which the agents were scored, as in `TrainResult`.
         runs: Each seed's own result, in the order of `seeds`.
     """
 
@@ -118,6 +120,7 @@ def train_seeds(
         seconds=round(time.perf_counter() - started, 2),
         scores=scores_in(final_mean),
         intervals=intervals_in(final_mean),
+        scored_at_depth=final_mean.get(DEPTH_COLUMN),
         runs=runs,
     )
 
@@ -236,6 +239,8 @@ def _mean_row(rows: list[LogRow]) -> LogRow:
     for name in opponents_in(rows[0]):
         if all(name in opponents_in(row) for row in rows):
             mean |= _mean_score(rows, name)
+    if DEPTH_COLUMN in rows[0]:
+        mean[DEPTH_COLUMN] = rows[0][DEPTH_COLUMN]
     return mean
 
 

@@ -12,8 +12,9 @@ from splunk_agents import load_bot
 from splunk_agents.networks.checkpoints import checkpoint_steps
 from splunk_env import InputError, Rules
 from splunk_env.bots.protocol import fingerprint_of
+from splunk_env.deals import derive_seed
 from splunk_experiments import exploit, match, train, train_seeds
-from splunk_experiments.training import seeds
+from splunk_experiments.training import charts, seeds
 from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.planning import plan_run
 from splunk_experiments.training.run_folder import RunFolder
@@ -183,9 +184,38 @@ def test_the_stored_sample_of_format_2_plays_and_resumes(tmp_path):
     result = match(f"{run}:depth=1", "honest", rules, 200)
     assert result.pentanomial == (3, 0, 67, 0, 30)
     assert train(run, resume=True, steps=20_480).steps == 20_480
+    assert set(log_of(run)["scored_at_depth"]) == {1}
 
 
 def test_resuming_cannot_go_back(run):
     with pytest.raises(InputError, match="already at step 16384"):
         train(run, resume=True, steps=1000)
     assert RunFolder(run).read_settings().steps == 16_384
+
+
+def test_the_scores_are_those_of_the_depth_that_they_state(run):
+    result = train(run, resume=True)
+    name = f"{run}:depth={result.scored_at_depth}"
+    seed = derive_seed(0, "evaluation", result.steps)
+    for opponent, score in result.scores.items():
+        assert match(name, opponent, RULES, 40, seed).score == score
+
+
+def test_every_display_of_a_score_states_the_depth(run, splunk, tmp_path, monkeypatch):
+    labels = []
+    monkeypatch.setattr(charts, "save_plot", lambda _, axes: labels.append(axes.get_ylabel()))
+    several = ["--out", tmp_path / "seeds", "--config", run / "settings.toml", "--seeds", 1, 2]
+    for flags in (["--out", run, "--steps", 20_480], [*several, "--steps", 8192]):
+        ran = splunk("train", *flags, "--resume")
+        assert "playing at depth 1" in ran.out
+        scored = [line for line in ran.err.splitlines() if "against" in line]
+        assert {"at depth 1 against" in line for line in scored} == {True}
+        assert splunk("train", *flags, "--resume", "--json").json["scored_at_depth"] == 1
+        assert set(log_of(flags[1])["scored_at_depth"]) == {1}
+    assert set(labels) == {"score at search depth 1, with 95% interval"}
+
+
+def test_a_td_judges_opponent_has_its_depth_stated(trained, tmp_path):
+    quick = {"steps": 128, "num_envs": 16, "eval_games": 2, "games": 2, "review_games": 2}
+    found = exploit("honest", tmp_path, RULES, judge=f"{trained}:depth=2", **quick)
+    assert found.review_opponent_depth == 1

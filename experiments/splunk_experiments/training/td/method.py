@@ -13,6 +13,7 @@ class TdMethod(Method[TdSettings]):
 
     defaults = TdSettings()
     summary = "trains a value network for a search to play with, and a step is one turn"
+    scoring_depth = 1  # A full search would take far longer than the training does.
     memory_advice = "lower width, or use smaller rules"
 
     @contextmanager
