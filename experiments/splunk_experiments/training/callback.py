@@ -15,7 +15,7 @@ from splunk_env.deals import derive_seed
 from splunk_env.support.errors import InputError, shown
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.runs.locks import check_unused
+from splunk_experiments.runs.locks import is_unused
 from splunk_experiments.training.charts import draw_curve
 from splunk_experiments.training.ppo.league import League
 from splunk_experiments.training.ppo.settings import PpoSettings
@@ -42,7 +42,7 @@ class SelfPlayCallback(BaseCallback):
     Pass it to `model.learn` for a model whose environment is a `TrainingEnv`. Every few steps it
     draws a new opponent from a league of the model's own snapshots. It scores the model at the
     start, at checkpoints and at the end, and sends each score to the model's logger as
-    `score/NAME`.
+    `score/NAME`. A model that has already been trained is logged from its own step count on.
 
     Args:
         out: A new folder for `log.csv` and `curve.png`. By default nothing is written.
@@ -84,11 +84,12 @@ class SelfPlayCallback(BaseCallback):
             }
         )
         self._out = None if out is None else as_path("out", out)
-        if self._out:
-            check_unused(self._out)
+        self._check_out_is_unused()
         self._pool_bots = pool_bots
         self._progress = progress
+        # The log's step count. Unlike the model's own, it never goes back when `learn` resets that.
         self._steps = 0
+        self._model_steps_last_seen = 0
         self.log: list[LogRow] = []
 
     def bot(self, name: str = "agent") -> Bot:
@@ -110,6 +111,9 @@ class SelfPlayCallback(BaseCallback):
     def _on_training_start(self) -> None:
         self._env = self._checked_env()
         self._bar = Progress("train", None, "steps", self._progress)
+        steps_taken_elsewhere = self.model.num_timesteps - self._model_steps_last_seen
+        self._steps += max(steps_taken_elsewhere, 0)
+        self._model_steps_last_seen = self.model.num_timesteps
         steps_to_go = self.locals["total_timesteps"] - self.model.num_timesteps
         self._settings = replace(
             self._settings,
@@ -118,14 +122,17 @@ class SelfPlayCallback(BaseCallback):
             steps=self._steps + steps_to_go,
         )
         if not self.log:  # A later call of `learn` keeps the league and the log of the first.
+            self._check_out_is_unused()
             self._started = time.perf_counter()
             self._start_league()
+        if not self.log or self.log[-1]["steps"] < self._steps:
             self._evaluate()
         self._draw_opponent()
 
     def _on_step(self) -> bool:
         steps_before = self._steps
         self._steps += self._env.num_envs
+        self._model_steps_last_seen = self.model.num_timesteps
         if self.n_calls % _STEPS_PER_OPPONENT == 0:
             self._update_league()
             self._draw_opponent()
@@ -138,6 +145,13 @@ class SelfPlayCallback(BaseCallback):
     def _on_training_end(self) -> None:
         if self.log[-1]["steps"] < self._steps:
             self._evaluate(final=True)
+
+    def _check_out_is_unused(self) -> None:
+        if self._out and not is_unused(self._out):
+            raise InputError(
+                f"{self._out} already exists; give SelfPlayCallback a new folder, "
+                "even if the model's training continues"
+            )
 
     def _checked_env(self) -> TrainingEnv:
         env = self.training_env.unwrapped
@@ -188,3 +202,7 @@ class SelfPlayCallback(BaseCallback):
     def _send_to_logger(self, row: LogRow) -> None:
         for name, score in scores_in(row).items():
             self.logger.record(f"score/{name}", score)
+        self.logger.record("time/total_timesteps", self.model.num_timesteps, exclude="tensorboard")
+        # Write the scores at once, as SB3's `EvalCallback` does. The model's own next dump would
+        # give them a later step, and after the last evaluation it makes no dump at all.
+        self.logger.dump(row["steps"])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN
+from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import VecMonitor
 
 from splunk_agents import load_bot
@@ -102,3 +103,28 @@ def test_what_cannot_take_effect_is_refused(tmp_path):
         SelfPlayCallback(tmp_path)
     with pytest.raises(InputError, match="shaping must be"):
         TrainingEnv(shaping=-1)
+
+
+@pytest.mark.parametrize("algorithm", [A2C, DQN])
+def test_each_evaluation_reaches_the_logger_once_at_its_own_step(algorithm, tmp_path):
+    options = {"buffer_size": 500} if algorithm is DQN else {}
+    model = algorithm("MlpPolicy", TrainingEnv(RULES, 8), **options)
+    model.set_logger(configure(str(tmp_path), ["csv"]))
+    callback = SelfPlayCallback(checkpoint_every=64, **QUICK)
+    model.learn(160, callback=callback, log_interval=1)
+    model.logger.close()
+    logged = pd.read_csv(tmp_path / "progress.csv").dropna(subset="score/random")
+    assert logged["time/total_timesteps"].tolist() == [0, 64, 128, 160]
+    assert logged["score/random"].tolist() == [row["score/random"] for row in callback.log]
+
+
+def test_continued_training_is_logged_from_the_models_own_step(tmp_path):
+    model = A2C("MlpPolicy", TrainingEnv(RULES, 8)).learn(80)
+    callback, rival = (SelfPlayCallback(tmp_path, **QUICK) for _ in range(2))
+    model.learn(40, callback=callback, reset_num_timesteps=False)
+    model.learn(80, reset_num_timesteps=False)
+    model.learn(40, callback=callback, reset_num_timesteps=False)
+    model.learn(40, callback=callback)  # The model's count starts again, and the log's does not.
+    with pytest.raises(InputError, match="give SelfPlayCallback a new folder"):
+        model.learn(40, callback=rival)
+    assert pd.read_csv(tmp_path / "log.csv")["steps"].tolist() == [80, 120, 200, 240, 280]
