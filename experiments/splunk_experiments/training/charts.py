@@ -1,11 +1,12 @@
 """Two views of a run's log: the learning curve as a picture, and TensorBoard's event files."""
 
+import io
 import time
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from splunk_env.support.atomic import write_derived
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
 from splunk_experiments.training.scoring import DEPTH_COLUMN, HALF_TRAINED, LogRow, opponents_in
 
@@ -51,19 +52,25 @@ def _use_logarithmic_steps(axes: "Axes", first: int, last: int) -> None:
 
 
 def add_to_tensorboard(folder: Path, row: LogRow) -> None:
-    """Log a row for TensorBoard, if it is installed. This uses its own writer, and not torch's."""
+    """Write a row as an event file for TensorBoard, if it is installed. This needs no torch.
+
+    TensorBoard reads a folder's files in the order of their names. Its own writer makes a name from
+    the clock, the host and an unpadded counter, which need not sort as the steps do. So the file is
+    named by its padded step. It also sorts after any file of that writer's in an older run.
+    """
     if find_spec("tensorboard") is None:
         return
     from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.summary.writer.event_file_writer import EventFileWriter
+    from tensorboard.summary.writer.record_writer import RecordWriter
 
+    header = Event(wall_time=time.time(), file_version="brain.Event:2")
     event = Event(wall_time=time.time(), step=row["steps"])
     for column, value in row.items():
         if column != "steps" and not column.startswith(("low/", "high/")):
             event.summary.value.add(tag=column, simple_value=value)
-    try:
-        writer = EventFileWriter(str(folder))
-        writer.add_event(event)
-        writer.close()
-    except Exception as error:  # TensorBoard has error classes of its own.
-        warnings.warn(f"the run goes on without writing {folder}: {error}", stacklevel=2)
+
+    contents = io.BytesIO()
+    writer = RecordWriter(contents)
+    writer.write(header.SerializeToString())
+    writer.write(event.SerializeToString())
+    write_derived(folder / f"events.out.tfevents.step-{row['steps']:016d}", contents.getvalue())

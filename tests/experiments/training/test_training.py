@@ -10,6 +10,10 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from splunk_agents import load_bot
 from splunk_agents.networks.checkpoints import checkpoint_path, checkpoint_steps
@@ -18,6 +22,7 @@ from splunk_env import BatchEngine, InputError, Rules, View
 from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import match, train
 from splunk_experiments.runs.locks import claimed
+from splunk_experiments.training.charts import add_to_tensorboard
 from splunk_experiments.training.ppo.learner import Learner, borrowed_globals
 from splunk_experiments.training.ppo.settings import PpoSettings
 from splunk_experiments.training.registry import METHODS
@@ -338,3 +343,16 @@ def test_a_folder_whose_name_is_not_unicode(run, tmp_path):
     with pytest.raises(InputError, match="UTF-8"):
         train(tmp_path / "new", opponent=odd, **QUICK)
     assert not (tmp_path / "new").exists()
+
+
+def test_tensorboard_reads_the_points_in_order(tmp_path):
+    older_run = EventFileWriter(str(tmp_path))
+    point = Summary.Value(tag="score/honest", simple_value=0.75)
+    older_run.add_event(Event(step=0, summary=Summary(value=[point])))
+    older_run.close()
+    steps = [3**power for power in range(30)]
+    for step in steps:
+        add_to_tensorboard(tmp_path, {"steps": step, "score/honest": 0.75})
+    points = EventAccumulator(str(tmp_path)).Reload().Scalars("score/honest")
+    assert [point.step for point in points] == [0, *steps]
+    assert {point.value for point in points} == {0.75}
