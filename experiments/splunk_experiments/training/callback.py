@@ -2,6 +2,7 @@
 
 import copy
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.runs.locks import is_unused
 from splunk_experiments.training.charts import draw_curve
 from splunk_experiments.training.ppo.league import League
+from splunk_experiments.training.ppo.method import ineffective_league_settings
 from splunk_experiments.training.ppo.settings import PpoSettings
 from splunk_experiments.training.ppo.training_env import TrainingEnv
 from splunk_experiments.training.run_folder import write_log
@@ -28,7 +30,7 @@ from splunk_experiments.training.scoring import (
     score_against_fixed_opponents,
     scores_in,
 )
-from splunk_experiments.training.user_settings import as_path
+from splunk_experiments.training.user_settings import as_path, warn_of_no_effect
 
 _DEFAULTS = PpoSettings()
 
@@ -123,6 +125,7 @@ class SelfPlayCallback(BaseCallback):
         )
         if not self.log:  # A later call of `learn` keeps the league and the log of the first.
             self._check_out_is_unused()
+            self._warn_of_ineffective_settings()
             self._started = time.perf_counter()
             self._start_league()
         if not self.log or self.log[-1]["steps"] < self._steps:
@@ -157,9 +160,29 @@ class SelfPlayCallback(BaseCallback):
         env = self.training_env.unwrapped
         if not isinstance(env, TrainingEnv):
             raise InputError(f"the model must learn in a TrainingEnv, not a {type(env).__name__}")
+        if self.log and (env.rules, env.view) != (self._settings.rules, self._settings.view):
+            warnings.warn(
+                "this callback's snapshots and log are for other rules or another view; "
+                "make a new SelfPlayCallback for this environment",
+                stacklevel=2,
+            )
         if self._pool_bots and not env.wants_league:
             raise InputError("an opponent takes the place of the pool; give it or pool_bots")
         return env
+
+    def _warn_of_ineffective_settings(self) -> None:
+        num_envs = self._env.num_envs
+        reasons = ineffective_league_settings(
+            self._settings,
+            has_opponent=not self._env.wants_league,
+            steps_per_opponent=_STEPS_PER_OPPONENT * num_envs,
+        )
+        if self._settings.checkpoint_every < num_envs:
+            reasons["checkpoint_every"] = f"the environment takes {num_envs:,} steps at a time"
+        for name, reason in reasons.items():
+            value = getattr(self._settings, name)
+            if value != getattr(_DEFAULTS, name):
+                warn_of_no_effect(name, value, reason)
 
     def _snapshot(self, name: str = "agent") -> Bot:
         return copy.deepcopy(bot_from_policy(self.model, self._env.rules, name=name))
@@ -183,7 +206,7 @@ class SelfPlayCallback(BaseCallback):
         self._opponent_drawn_at = self._steps
         self._env.gained = 0
         if self._env.wants_league:
-            self._env.set_opponent(opponent)
+            self._env._set_league_opponent(opponent)
 
     def _evaluate(self, final: bool = False) -> None:
         """Score the model, and report the scores everywhere."""

@@ -83,6 +83,13 @@ class Method(ABC, Generic[Settings]):
     def check_settings(self, settings: Settings) -> None:
         """Raise `InputError` for settings that are valid one by one, but not together."""
 
+    def ineffective_settings(self, settings: Settings) -> dict[str, str]:
+        """Name each setting that the others keep from taking effect, with the reason.
+
+        The user is warned about those that they chose. A reason completes "... because".
+        """
+        return {}
+
     def bytes_needed(self, plan: Plan[Settings]) -> int:
         """Estimate the memory that a run takes, so that one that cannot fit is refused at once."""
         return 0

@@ -13,7 +13,7 @@ from splunk_experiments.training.method import Plan
 from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run_folder import RunState
 from splunk_experiments.training.settings import TrainSettings
-from splunk_experiments.training.user_settings import UserSettings
+from splunk_experiments.training.user_settings import UserSettings, warn_of_no_effect
 
 
 def plan_run(given: UserSettings, resumed: RunState | None = None) -> Plan[Any]:
@@ -31,6 +31,10 @@ def plan_run(given: UserSettings, resumed: RunState | None = None) -> Plan[Any]:
     layout = resumed.layout if resumed else None
     plan = Plan(settings, bots, layout or method.new_layout(settings))
     check_memory(plan)
+
+    for name, reason in method.ineffective_settings(settings).items():
+        if given.chose(name, settings):
+            warn_of_no_effect(name, getattr(settings, name), reason)
     return plan
 
 

@@ -31,7 +31,7 @@ from splunk_experiments.training.scoring import (
     scores_in,
 )
 from splunk_experiments.training.settings import TrainSettings
-from splunk_experiments.training.user_settings import UserSettings, as_path
+from splunk_experiments.training.user_settings import UserSettings, as_path, warn_of_no_effect
 
 # Drawing the curve takes as long as 50,000 steps, so it is not redrawn at every checkpoint.
 _SECONDS_BETWEEN_DRAWINGS = 10.0
@@ -131,6 +131,11 @@ def _check_can_continue(out: Path, state: RunState, settings: TrainSettings) -> 
         raise InputError(
             f"cannot resume {out}: it is already at step {state.steps}; give more steps, or none"
         )
+    if state.steps >= settings.steps:
+        for name in ("checkpoint_every", "eval_games"):
+            value = getattr(settings, name)
+            if value != getattr(state.settings, name):
+                warn_of_no_effect(name, value, f"{out} has already taken all of its steps")
 
 
 class _TrainingLoop:

@@ -39,7 +39,7 @@ from splunk_experiments.training.scoring import (
     opponents_in,
     scores_in,
 )
-from splunk_experiments.training.user_settings import UserSettings, as_path
+from splunk_experiments.training.user_settings import UserSettings, as_path, warn_of_no_effect
 
 PackedFiles = dict[str, bytes]
 """The contents of a run's files, by their paths within its folder."""
@@ -101,6 +101,8 @@ def train_seeds(
     resumed = _first_started_run(out, folders.values()) if resume else None
     given = UserSettings.read(rules=rules, **changes)
     plan = plan_run(given, resumed)
+    if given.chose("seed", plan.settings) and plan.settings.seed not in folders:
+        warn_of_no_effect("seed", plan.settings.seed, "seeds wins over the config file's seed")
     if pool.shares_disk:
         check_memory(plan, runs_at_once=min(workers, len(folders)))
 

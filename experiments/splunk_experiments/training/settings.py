@@ -66,6 +66,21 @@ class TrainSettings(RunSettings):
         return tomli_w.dumps({"format": self.FORMAT, **stored})
 
 
+def ineffective_at_update_size(settings: TrainSettings, steps_per_update: int) -> dict[str, str]:
+    """Find the shared settings that cannot take effect in a method with updates of this size.
+
+    The result suits `Method.ineffective_settings`, for a method that has a `final_learning_rate`.
+    """
+    reasons = {}
+    if settings.checkpoint_every < steps_per_update:
+        reasons["checkpoint_every"] = (
+            f"checkpoints come only between updates, which are {steps_per_update:,} steps apart"
+        )
+    if settings.steps <= steps_per_update:
+        reasons["final_learning_rate"] = "the run has only one update, which uses learning_rate"
+    return reasons
+
+
 def setting_descriptions(settings_class: type) -> dict[str, str]:
     """Return the string under each field of a settings class or of its bases, as one line.
 

@@ -5,6 +5,7 @@ take the place of the defaults.
 """
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,22 @@ class UserSettings:
             keywords[name] = _with_bots_named(keywords[name])
         base: TrainSettings = resumed or method.defaults_for({**self.file_values, **keywords})
         return base.overridden(self.file, keywords)
+
+    def chose(self, name: str, settings: TrainSettings) -> bool:
+        """Whether the user chose the value that the setting `name` has in `settings`.
+
+        A run's `settings.toml` can be a config file, and it lists every setting. So a value in the
+        file counts as chosen only if it differs from the default.
+        """
+        if name in self.keywords:
+            return True
+        defaults = method_of(settings).defaults_for(vars(settings))
+        return name in self.file_values and getattr(settings, name) != getattr(defaults, name)
+
+
+def warn_of_no_effect(name: str, value: object, reason: str) -> None:
+    """Tell the user that a setting is accepted, but that the run cannot follow it."""
+    warnings.warn(f"{name} = {value} cannot take effect, because {reason}", stacklevel=3)
 
 
 def as_path(name: str, value: object) -> Path:

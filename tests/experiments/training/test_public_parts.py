@@ -88,7 +88,8 @@ def test_a_recurrent_model_plays_its_snapshots_and_a_given_opponent_stays():
     RecurrentPPO("MlpLstmPolicy", env, **options).learn(256, callback=SelfPlayCallback(**QUICK))
     assert env.opponent.new_notes
     env = TrainingEnv(RULES, 4, opponent="search:depth=1")
-    A2C("MlpPolicy", env).learn(200, callback=SelfPlayCallback(**QUICK))
+    with pytest.warns(UserWarning, match="snapshot_every = 64 cannot take effect.*opponent"):
+        A2C("MlpPolicy", env).learn(200, callback=SelfPlayCallback(**QUICK))
     assert env.opponent.name == "search:depth=1"
 
 

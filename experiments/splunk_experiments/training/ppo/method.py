@@ -11,6 +11,7 @@ from splunk_env.support.errors import InputError
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
 from splunk_experiments.training.ppo.settings import RECALL_DEFAULTS, PpoSettings
+from splunk_experiments.training.settings import ineffective_at_update_size
 
 _BYTES_PER_FLOAT = 4
 
@@ -51,6 +52,20 @@ class PpoMethod(Method[PpoSettings]):
                 "num_envs × rollout_steps leaves a batch of one step; change batch_size"
             )
 
+    def ineffective_settings(self, settings: PpoSettings) -> dict[str, str]:
+        rollout_size = settings.rollout_size
+        reasons = ineffective_at_update_size(settings, rollout_size)
+        reasons |= ineffective_league_settings(
+            settings, has_opponent=settings.opponent is not None, steps_per_opponent=rollout_size
+        )
+        if settings.batch_size > rollout_size:
+            reasons["batch_size"] = f"num_envs × rollout_steps gives only {rollout_size:,} steps"
+        if settings.rollout_steps == 1:
+            reasons["gae_lambda"] = "with rollout_steps = 1 an advantage looks only one step ahead"
+        elif settings.gamma == 0:
+            reasons["gae_lambda"] = "with gamma = 0 later steps count for nothing"
+        return reasons
+
     def bytes_needed(self, plan: Plan[PpoSettings]) -> int:
         settings = plan.settings
         features = LAYOUTS[str(plan.layout)].count(settings.rules)
@@ -87,6 +102,25 @@ class PpoMethod(Method[PpoSettings]):
     def stored_layout(self, settings: PpoSettings, stored_name: str | None) -> str:
         # A file of format 1 may name no layout. It then has the first layout of its view.
         return check_layout(f"{settings.view}-1" if stored_name is None else stored_name)
+
+
+def ineffective_league_settings(
+    settings: PpoSettings, *, has_opponent: bool, steps_per_opponent: int
+) -> dict[str, str]:
+    """Name the settings of the league that cannot take effect, with the reason for each."""
+    if has_opponent:
+        reason = "the opponent takes the place of the pool of snapshots"
+        return {"pool_size": reason, "snapshot_every": reason}
+    if settings.snapshot_every >= settings.steps:
+        reason = (
+            f"training ends at step {settings.steps:,}, before a snapshot can join the pool at "
+            f"step {settings.snapshot_every:,}"
+        )
+        return {"pool_size": reason, "snapshot_every": reason}
+    if settings.snapshot_every < steps_per_opponent:
+        reason = f"a snapshot can be taken only every {steps_per_opponent:,} steps"
+        return {"snapshot_every": reason}
+    return {}
 
 
 def _check_can_be_stored(bot_name: str) -> None:

@@ -1,5 +1,6 @@
 """`TrainingEnv`: the game with the features, actions and shaped reward of the built-in agent."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,15 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from splunk_agents.names import BotLike, load_bot
-from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS, check_layout
+from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
 from splunk_agents.networks.table_features import to_actions, to_legal
+from splunk_env.bots.protocol import Bot
 from splunk_env.envs.options import NotInPlay
 from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
 from splunk_env.support.arrays import Indices, bounded_array
-from splunk_env.support.errors import InputError, check_number
+from splunk_env.support.errors import InputError, check_choice, check_number
 from splunk_env.view import check_view
 from splunk_experiments.training.ppo.settings import MAX_COEFFICIENT, PpoSettings
 
@@ -47,6 +49,10 @@ class TrainingEnv(SplunkVecEnv):
         wants_league: Whether a `SelfPlayCallback` should choose the opponents.
     """
 
+    # The last opponent that the user did not choose: `honest`, or one from a league. An
+    # environment from an older pickle has no such attribute of its own.
+    _automatic_opponent: Bot | None = None
+
     def __init__(
         self,
         rules: RulesLike = "open",
@@ -59,22 +65,44 @@ class TrainingEnv(SplunkVecEnv):
         **keywords: Any,
     ) -> None:
         super().__init__(rules, num_envs, view=check_view(view), **keywords)
-        layout_name = check_layout(layout or DEFAULT_LAYOUTS[self.view])
-        chosen_layout = LAYOUTS[layout_name]
+        if layout is None:
+            layout = DEFAULT_LAYOUTS[self.view]
+        chosen_layout = LAYOUTS[check_choice("layout", layout, LAYOUTS)]
         if chosen_layout.view != self.view:
             raise InputError(
-                f'the layout {layout_name} is for view="{chosen_layout.view}"; pass that too'
+                f'the layout {layout} is for view="{chosen_layout.view}"; pass that too'
             )
         self._features = chosen_layout.features
         self.observation_space = spaces.Box(-np.inf, np.inf, (chosen_layout.count(self.rules),))
         # A saved model keeps its observation space, so this name travels with the model.
-        vars(self.observation_space)["layout"] = layout_name
+        vars(self.observation_space)["layout"] = layout
 
         self.shaping = shaping
         self.gained = 0
         self.wants_league = opponent is None
-        if opponent is not None:
-            self.opponent = load_bot(opponent, self.rules)
+        if opponent is None:
+            self._automatic_opponent = self.opponent
+        else:
+            self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: BotLike) -> None:
+        """Let another bot take over, as in `SplunkVecEnv`.
+
+        Args:
+            opponent: A bot, or any bot's name.
+        """
+        super().set_opponent(load_bot(opponent, self.rules))
+
+    def _set_league_opponent(self, opponent: Bot) -> None:
+        """Install the league's choice, with a warning if it replaces one that the user made."""
+        if self._automatic_opponent is not None and self.opponent is not self._automatic_opponent:
+            warnings.warn(
+                "SelfPlayCallback replaces the opponent that was set after the environment was "
+                "made; to keep an opponent, pass it as TrainingEnv(opponent=...)",
+                stacklevel=2,
+            )
+        self.set_opponent(opponent)
+        self._automatic_opponent = self.opponent
 
     @property
     def shaping(self) -> float:

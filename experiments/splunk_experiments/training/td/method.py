@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
-from splunk_experiments.training.td.settings import TdSettings
+from splunk_experiments.training.settings import ineffective_at_update_size
+from splunk_experiments.training.td.settings import TURNS_PER_ROUND, TdSettings
 
 
 class TdMethod(Method[TdSettings]):
@@ -22,6 +23,12 @@ class TdMethod(Method[TdSettings]):
 
         settings = plan.settings
         yield td.Learner(settings.rules, settings.recipe, settings.seed, settings.steps)
+
+    def ineffective_settings(self, settings: TdSettings) -> dict[str, str]:
+        reasons = ineffective_at_update_size(settings, TURNS_PER_ROUND)
+        if settings.epsilon == 1:
+            reasons["td_lambda"] = "a random turn cuts the trace, and epsilon = 1 makes all random"
+        return reasons
 
     def bytes_needed(self, plan: Plan[TdSettings]) -> int:
         from splunk_experiments.training.td import learner as td  # This loads Numba.

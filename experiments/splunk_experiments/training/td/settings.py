@@ -13,6 +13,9 @@ from splunk_experiments.training.settings import (
     TrainSettings,
 )
 
+TURNS_PER_ROUND = 4096
+"""How many turns the learner plays between two updates of its network."""
+
 DEFAULT_TURNS = 4_997_120
 """Five million turns, rounded down to a whole number of the learner's rounds."""
 
