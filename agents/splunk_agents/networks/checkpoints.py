@@ -1,4 +1,4 @@
-"""Where a training run's folder keeps its networks, and the names that lead to them."""
+"""Where a training run's folder keeps its networks, and the names by which users refer to them."""
 
 import os
 import re
@@ -11,38 +11,50 @@ from splunk_agents.networks.value import ValueNetwork
 from splunk_env.support.errors import InputError
 
 Network = Agent | ValueNetwork
-"""What a checkpoint holds: PPO's policy, or TD's value network."""
+"""What a checkpoint holds: PPO's policy network, or TD learning's value network."""
+
+_RUN_AT_STEP = re.compile(r"(?P<folder>.+)@(?P<step>\d{1,18})")
 
 
 @dataclass(frozen=True)
 class RunName:
-    """The parts of `RUN`, `RUN@STEP`, or either of those with `:key=value,key=value`."""
+    """The parts of a name such as `runs/td@5000:depth=2`.
+
+    Attributes:
+        folder: The run's folder.
+        step: The step of the checkpoint, or `None` for the latest.
+        options: The text after the colon, if there is any.
+    """
 
     folder: str
     step: int | None = None
     options: str = ""
 
     def checkpoint(self) -> Path:
+        """The file that the name refers to."""
         return find_checkpoint(Path(self.folder), self.step)
 
 
 def run_name(name: str) -> RunName | None:
-    """The parts of `name`, if it leads to a folder. A folder's own name may hold `@` and `:`."""
-    head, _, tail = name.rpartition(":")
-    for plain, options in (name, ""), (head, tail):
-        # `Path` takes "" for ".", and raises on long names.
-        if os.path.isdir(plain):  # noqa: PTH112
-            return RunName(plain, None, options)
-        if (at := re.fullmatch(r"(.+)@(\d{1,18})", plain)) and os.path.isdir(at[1]):  # noqa: PTH112
-            return RunName(at[1], int(at[2]), options)
-    return None
+    """Split `name` into its parts, or return `None` if it refers to no folder.
+
+    A folder's own name may contain `@` and `:`, so the longest reading that exists is taken.
+    """
+    before_colon, _, options = name.rpartition(":")
+    return _existing_run(name, options="") or _existing_run(before_colon, options)
+
+
+def is_folder(name: str) -> bool:
+    """Whether a folder has this name. `Path` would take "" for ".", and raise on a long name."""
+    return os.path.isdir(name)  # noqa: PTH112
 
 
 def load_network(path: Path) -> Network:
-    """The network in a checkpoint of either method."""
-    _, about = load_tensors(path, FORMAT, IF_DAMAGED)
-    is_value = str(about.get("layout")).startswith("value-")
-    return ValueNetwork.load(path) if is_value else Agent.load(path)
+    """Read the network in a checkpoint of either training method."""
+    _, metadata = load_tensors(path, FORMAT, IF_DAMAGED)
+    if str(metadata.get("layout")).startswith("value-"):
+        return ValueNetwork.load(path)
+    return Agent.load(path)
 
 
 def checkpoint_path(run: Path, step: int) -> Path:
@@ -51,17 +63,29 @@ def checkpoint_path(run: Path, step: int) -> Path:
 
 
 def checkpoint_steps(run: Path) -> list[int]:
-    """The steps at which `run` has a checkpoint, in order."""
+    """The steps at which `run` has a checkpoint, in ascending order."""
     names = (path.stem for path in (run / "checkpoints").glob("*.safetensors"))
     return sorted(int(name) for name in names if name.isdecimal())
 
 
 def find_checkpoint(run: Path, step: int | None = None) -> Path:
-    """The checkpoint at `step`, or the latest."""
+    """Return the file of the checkpoint at `step`, or of the latest. It must exist."""
     steps = checkpoint_steps(run)
     if not steps:
         raise InputError(f"{run} holds no checkpoints; give a folder that `splunk train` wrote")
-    if step is not None and step not in steps:
+    if step is None:
+        return checkpoint_path(run, steps[-1])
+    if step not in steps:
         nearest = min(steps, key=lambda other: abs(other - step))
         raise InputError(f"{run} has no checkpoint at step {step}; the nearest is {run}@{nearest}")
-    return checkpoint_path(run, steps[-1] if step is None else step)
+    return checkpoint_path(run, step)
+
+
+def _existing_run(name: str, options: str) -> RunName | None:
+    """Read `name` as `RUN`, or else as `RUN@STEP`, if that folder exists."""
+    if is_folder(name):
+        return RunName(name, None, options)
+    parts = _RUN_AT_STEP.fullmatch(name)
+    if parts and is_folder(parts["folder"]):
+        return RunName(parts["folder"], int(parts["step"]), options)
+    return None

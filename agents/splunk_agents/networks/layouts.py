@@ -1,4 +1,8 @@
-"""The layouts of features that agents are trained on."""
+"""The named layouts of features that a policy network can be trained on.
+
+A saved agent names its layout, and its weights mean nothing with any other. So a layout that has
+been released never changes. Different features get a new name.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,11 +17,13 @@ from splunk_env.view import Ints, View
 
 @dataclass(frozen=True)
 class Layout:
-    """Saved agents name their layout. Once released it never changes: a new one gets a new name.
+    """One way to turn a view into the inputs of a network.
 
     Attributes:
-        features: From a view to its features `[B, F]`, and the stack at each rank `[B, S]`.
-        count: F, under some rules.
+        view: The view that it needs: `"table"` or `"recall"`.
+        features: Takes B games, and returns their features `[B, F]` and the order in which those
+            list the stacks, `[B, S]`.
+        count: Returns F, the number of features under the given rules.
     """
 
     view: str
@@ -30,11 +36,11 @@ LAYOUTS = {
     "recall-1": Layout("recall", recall_features, recall_feature_count),
 }
 DEFAULT_LAYOUTS = {"table": "table-1", "recall": "recall-1"}
-"""The layout that a new run trains on, by view."""
+"""The layout that a new run trains on, for each view."""
 
 
 def check_layout(name: object) -> str:
-    """The `name` in a stored file, which must be a layout's."""
+    """Return `name`, which was read from a stored file, if it is the name of a layout."""
     if isinstance(name, str) and name in LAYOUTS:
         return name
     raise InputError(f"this version does not know its features, {shown(name)}; upgrade splunk-env")

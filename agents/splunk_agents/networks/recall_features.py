@@ -1,27 +1,34 @@
-"""What a trained agent makes of the recall view: what the next cards would do to each stack.
+"""The layout `recall-1`: a policy network's features for the recall view.
 
-As in `table_features.py` the stacks are sorted, here by their totals with any known base. A card
-that is not known counts as a draw from the whole pack, which makes every chance one look-up.
+The main features say what the coming cards would do. For several combinations of the next cards
+of both stocks, they give the probability that each stack would be over the limit. A card that is
+not known counts as a draw from the whole pack, so each probability is one look-up in a table.
+
+As in `table_features.py` the stacks are sorted, here by their totals with any known base. For
+speed, the arrays in this file have the games along their last axis.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from splunk_agents.networks.sort_keys import PENDING_FIRST, STACK_INDEX, BitField
 from splunk_env.cards import MOST_POINTS
 from splunk_env.observation import Floats
-from splunk_env.recall import UNSEEN, pack_chances
+from splunk_env.recall import UNSEEN, Recall, pack_chances
 from splunk_env.rules import Rules
 from splunk_env.view import PLACING, Ints, View, recall_of
 
-_AHEAD = 3  # cards of each stock; a pack has at least four
-_TALLEST = 20  # heights beyond this look alike
-_MIDDLING = 6
-_ENDGAME = np.arange(4)
+_CARDS_AHEAD = 3  # The agent sees this many cards of each stock. A pack has at least four.
+_MAX_HEIGHT = 20  # Taller stacks look alike.
+_ENDGAME_SIZES = np.arange(4)  # A stock has a flag for being at most each of these sizes.
+_GUESSED_BASE = 6  # An unknown base counts this many points when the stacks are sorted.
 
-# The sets of coming cards whose effect on each stack is shown. The columns are this player's next
-# three cards, and then the opponent's.
-_ADDED = np.array(
+# Each row is a combination of coming cards whose effect on each stack is a feature. The columns are
+# this player's next three cards, and then the opponent's.
+_COMBINATIONS = np.array(
     [
         [0, 0, 0, 0, 0, 0],
         [1, 0, 0, 0, 0, 0],
@@ -36,71 +43,137 @@ _ADDED = np.array(
     ],
     np.int32,
 )
-_PER_STACK = len(_ADDED) + 5
+_FEATURES_PER_STACK = len(_COMBINATIONS) + 5
 
-# Some cards are summed up in one integer: their known points, plus this for each unknown one.
-_UNKNOWN = 256
-_MOST_UNKNOWN = 4
+# The *code* of some cards is their known points, plus this for each card that is not known. Codes
+# can be added, and a code is an index into `_over_probabilities`.
+_UNKNOWN_CARD_CODE = 256
+_MAX_UNKNOWN_CARDS = 4  # These are a base and three coming cards.
+
+# These are the fields of a stack's sort key, the most significant first.
+_GUESSED_TOTAL = BitField(shift=16, width=8)
+_UNKNOWN_BASE = BitField(shift=15, width=1)
+_VISIBLE_TOTAL = BitField(shift=8, width=7)
+_HEIGHT = BitField(shift=3, width=5)
+
+
+class _SortedStacks(NamedTuple):
+    """The stacks in the agent's order. Every field is `[S, B]`.
+
+    Attributes:
+        known_totals: The visible points, plus those of a face-down base that is known.
+        unknown_bases: 1 where the base is not known, and 0 elsewhere.
+        visible_totals: The visible points.
+        heights: The number of cards.
+        indices: The stack's index in the game.
+    """
+
+    known_totals: Ints
+    unknown_bases: Ints
+    visible_totals: Ints
+    heights: Ints
+    indices: Ints
 
 
 def recall_feature_count(rules: Rules) -> int:
-    return _PER_STACK * rules.stacks + 4 * _AHEAD + 2 * len(_ENDGAME) + 4
+    """The number of features, F."""
+    stack_features = _FEATURES_PER_STACK * rules.stacks
+    stock_features = 2 * _CARDS_AHEAD + len(_ENDGAME_SIZES) + 1
+    return stack_features + 2 * stock_features + 2
 
 
 def recall_features(view: View) -> tuple[Floats, Ints]:
-    """The features `[B, F]`, and the stack at each rank of the order `[B, S]`."""
-    rules, recall, games = view.rules, recall_of(view, "agent"), len(view)
-    sums, unknown_base, visible, heights, order = _sorted_stacks(view)
-    cards = np.concatenate([recall.stock[:, :_AHEAD].T, recall.opponent_stock[:, :_AHEAD].T])
-    cards, unseen = cards.astype(np.int32, order="C"), cards == UNSEEN
-    added = _ADDED @ np.where(unseen, _UNKNOWN, cards)
-    over = _chances_over(rules).take(added[:, None] + (sums + _UNKNOWN * unknown_base))
+    """Return the features `[B, F]`, and the order in which they list the stacks, `[B, S]`."""
+    rules = view.rules
+    recall = recall_of(view, "agent")
+    stacks = _sorted_stacks(view, recall)
+    cards = _coming_cards(recall)
+    is_unknown = cards == UNSEEN
 
-    stocks, pack = np.stack([view.stock, view.opponent_stock]), len(rules.pack)
-    blocks = [
-        over.reshape(len(_ADDED) * rules.stacks, games),
-        over[0] * heights / 4,
-        sums * (2 / rules.limit) - 1,
-        visible * (2 / rules.limit) - 1,
-        heights / 4 - 1,
-        unknown_base,
-        np.where(unseen, 0, cards * (2 / MOST_POINTS) - 1),
-        unseen,
-        (stocks[:, None] <= _ENDGAME[:, None]).reshape(2 * len(_ENDGAME), games),
-        stocks * (2 / pack) - 1,
-        (stocks[1:] - stocks[:1]) / pack,
-        (view.pending != PLACING)[None],
+    combination_codes = _COMBINATIONS @ np.where(is_unknown, _UNKNOWN_CARD_CODE, cards)
+    stack_codes = stacks.known_totals + _UNKNOWN_CARD_CODE * stacks.unknown_bases
+    # This is `[combinations, S, B]`. The first combination adds no card.
+    over = _over_probabilities(rules).take(combination_codes[:, None] + stack_codes)
+
+    stock_sizes = np.stack([view.stock, view.opponent_stock])
+    in_endgame = stock_sizes[:, None] <= _ENDGAME_SIZES[:, None]
+    lead = (view.opponent_stock - view.stock) / len(rules.pack)
+    call_is_due = view.pending != PLACING
+    groups = [
+        # For each stack
+        over.reshape(len(_COMBINATIONS) * rules.stacks, len(view)),
+        over[0] * stacks.heights / 4,  # These are the cards that a call can expect to hand over.
+        _scaled(stacks.known_totals, rules.limit),
+        _scaled(stacks.visible_totals, rules.limit),
+        stacks.heights / 4 - 1,
+        stacks.unknown_bases,
+        # For each coming card
+        np.where(is_unknown, 0, _scaled(cards, MOST_POINTS)),
+        is_unknown,
+        # For each stock
+        in_endgame.reshape(2 * len(_ENDGAME_SIZES), len(view)),
+        _scaled(stock_sizes, len(rules.pack)),
+        # For the whole position
+        lead[None],
+        call_is_due[None],
     ]
-    return np.concatenate(blocks, dtype=np.float32).T, order.T
+    return np.concatenate(groups, dtype=np.float32).T, stacks.indices.T
 
 
-def _sorted_stacks(view: View) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-    """Known total, whether the base is unknown, visible total, height and index, each `[S, B]`."""
-    rules, highest = view.rules, view.rules.limit + MOST_POINTS
-    stacks = np.arange(rules.stacks, dtype=np.int32)[:, None]
-    bases = recall_of(view, "agent").bases.T.astype(np.int32) * (rules.bases == "down")
-    heights = np.minimum(view.heights.T, _TALLEST)
-    unknown_base = (bases == UNSEEN) & (heights > 0)
-    sums = np.minimum(view.totals.T + np.maximum(bases, 0), highest)
-    visible = np.minimum(view.totals.T, highest)
+def _scaled(values: Ints, high: int) -> NDArray[np.float64]:
+    """Map the range from 0 to `high` onto the range from -1 to 1."""
+    return values * (2 / high) - 1
 
-    # One integer holds all that is known of a stack, so that one sort orders the lot. There an
-    # unknown base counts as a middling card.
-    likely = sums + unknown_base * np.int32(_MIDDLING)
-    keys = (((likely << 1 | unknown_base) << 7 | visible) << 5 | heights) << 3 | stacks
-    keys -= (view.pending == stacks).astype(np.int32) << 24
-    keys = np.sort(keys.T.copy()).T.copy()
-    unknown = keys >> 15 & 1
-    sums = (keys >> 16 & 255) - _MIDDLING * unknown
-    return sums, unknown, keys >> 8 & 127, keys >> 3 & 31, keys & 7
+
+def _coming_cards(recall: Recall) -> Ints:
+    """The points of this player's next three cards and then the opponent's, or -1, `[6, B]`."""
+    own_cards = recall.stock[:, :_CARDS_AHEAD].T
+    opponent_cards = recall.opponent_stock[:, :_CARDS_AHEAD].T
+    return np.concatenate([own_cards, opponent_cards]).astype(np.int32, order="C")
+
+
+def _sorted_stacks(view: View, recall: Recall) -> _SortedStacks:
+    rules = view.rules
+    max_total = rules.limit + MOST_POINTS  # Higher totals look alike.
+    indices = np.arange(rules.stacks, dtype=np.int32)[:, None]
+    heights = np.minimum(view.heights.T, _MAX_HEIGHT)
+
+    # A face-up base is in the visible total already, so it counts 0 here.
+    hidden_points = recall.bases.T.astype(np.int32) * (rules.bases == "down")
+    unknown_bases = ((hidden_points == UNSEEN) & (heights > 0)).astype(np.int32)
+    known_totals = np.minimum(view.totals.T + np.maximum(hidden_points, 0), max_total)
+
+    keys = (
+        PENDING_FIRST * (view.pending == indices)
+        + _GUESSED_TOTAL.pack(known_totals + _GUESSED_BASE * unknown_bases)
+        + _UNKNOWN_BASE.pack(unknown_bases)
+        + _VISIBLE_TOTAL.pack(np.minimum(view.totals.T, max_total))
+        + _HEIGHT.pack(heights)
+        + STACK_INDEX.pack(indices)
+    )
+    keys_by_game = keys.T.copy()  # NumPy sorts faster along a contiguous axis.
+    keys_by_game.sort(axis=1)
+    keys = keys_by_game.T.copy()
+
+    unknown_bases = _UNKNOWN_BASE.unpack(keys)
+    return _SortedStacks(
+        known_totals=_GUESSED_TOTAL.unpack(keys) - _GUESSED_BASE * unknown_bases,
+        unknown_bases=unknown_bases,
+        visible_totals=_VISIBLE_TOTAL.unpack(keys),
+        heights=_HEIGHT.unpack(keys),
+        indices=STACK_INDEX.unpack(keys),
+    )
 
 
 @cache
-def _chances_over(rules: Rules) -> Floats:
-    """The chance that some cards are over the limit, by the integer that sums them up."""
-    card = pack_chances(rules)
-    known, drawn, rows = np.arange(_UNKNOWN)[:, None], np.ones(1), []
-    for _ in range(_MOST_UNKNOWN + 1):
-        rows.append((known + np.arange(len(drawn)) > rules.limit) @ drawn)
-        drawn = np.convolve(drawn, card)
+def _over_probabilities(rules: Rules) -> Floats:
+    """The probability that some cards are over the limit, indexed by their code."""
+    one_card = pack_chances(rules)
+    known_points = np.arange(_UNKNOWN_CARD_CODE)[:, None]
+    unknown_points = np.ones(1)  # This is the distribution of the points of the unknown cards.
+    rows = []
+    for _ in range(_MAX_UNKNOWN_CARDS + 1):
+        is_over = known_points + np.arange(len(unknown_points)) > rules.limit
+        rows.append(is_over @ unknown_points)
+        unknown_points = np.convolve(unknown_points, one_card)
     return np.concatenate(rows, dtype=np.float32)

@@ -1,4 +1,8 @@
-"""Named arrays in a safetensors file, with a JSON description and a checksum. Never a pickle."""
+"""Files of named arrays, in the safetensors format, which unlike a pickle can run no code.
+
+The file's header holds two strings of ours: `about`, which is JSON metadata with a format number,
+and `sha256`, a checksum of that text and of the arrays.
+"""
 
 import hashlib
 import json
@@ -17,35 +21,56 @@ from splunk_env.support.formats import check_format
 
 Tensors = dict[str, NDArray[Any]]
 
+_HEADER_START = 8  # A safetensors file starts with the length of its header, in this many bytes.
+
 
 def save_tensors(path: Path, tensors: Tensors, about: Mapping[str, Any], format: int) -> None:
-    """Write `tensors` and their description atomically."""
+    """Write `tensors` atomically, with the JSON values in `about` and the number `format`."""
     arrays = {name: np.array(array, order="C") for name, array in tensors.items()}
-    text = json.dumps({"format": format, **about})
+    about_text = json.dumps({"format": format, **about})
+    header = {"about": about_text, "sha256": _checksum(arrays, about_text)}
     with replacing(path) as scratch:
-        scratch.write_bytes(save(arrays, {"about": text, "sha256": _checksum(arrays, text)}))
+        scratch.write_bytes(save(arrays, header))
 
 
 def load_tensors(path: Path, format: int, fix: str) -> tuple[Tensors, dict[str, Any]]:
-    """What `save_tensors` wrote. If the file is damaged, the error ends with `fix`."""
+    """Read the tensors and the metadata that `save_tensors` wrote.
+
+    Args:
+        path: The file.
+        format: The newest format number that the caller can read.
+        fix: The advice that ends the error if the file is missing or damaged.
+
+    Raises:
+        InputError: The file is missing, damaged or of a newer format.
+    """
     try:
-        # safetensors opens no path that is not Unicode, and from bytes it gives no metadata.
+        # safetensors cannot open a path that is not Unicode, so we give it the bytes. It then
+        # returns no metadata, so we read that ourselves.
         content = path.read_bytes()
-        tensors, header_size = load(content), int.from_bytes(content[:8], "little")
-        header = json.loads(content[8 : 8 + header_size])["__metadata__"]
-        intact = header["sha256"] == _checksum(tensors, header["about"])
+        tensors = load(content)
+        header = _header_metadata(content)
+        is_intact = header["sha256"] == _checksum(tensors, header["about"])
     except (OSError, SafetensorError, KeyError, TypeError):
-        intact = False
+        is_intact = False
     with located(path):
-        if not intact:
+        if not is_intact:
             raise InputError(f"the file is {'damaged' if path.exists() else 'missing'}; {fix}")
         about = json.loads(header["about"])
-        check_format(about.pop("format"), format)
+        check_format(about.pop("format", None), format)
     return tensors, about
 
 
-def _checksum(tensors: Tensors, text: str) -> str:
-    digest = hashlib.sha256(text.encode())
+def _header_metadata(content: bytes) -> dict[str, str]:
+    header_length = int.from_bytes(content[:_HEADER_START], "little")
+    header = json.loads(content[_HEADER_START : _HEADER_START + header_length])
+    metadata: dict[str, str] = header["__metadata__"]
+    return metadata
+
+
+def _checksum(tensors: Tensors, about_text: str) -> str:
+    checksum = hashlib.sha256(about_text.encode())
     for name, array in sorted(tensors.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()
+        checksum.update(f"{name} {array.dtype} {array.shape}".encode())
+        checksum.update(array.tobytes())
+    return checksum.hexdigest()
