@@ -17,9 +17,9 @@ class BruteForce:
 
     Attributes:
         views: One view of each position.
-        moves: `[positions * actions, positions]`, the chance of each next position, negative if
-            the other player acts there.
-        ends: `[positions * actions]`, the chance of winning at once less that of losing.
+        moves: `[positions * actions, positions]`, the probability of each next position. It is
+            negative if the other player acts there.
+        ends: `[positions * actions]`, the probability of winning at once less that of losing.
     """
 
     def __init__(self, rules):
@@ -37,19 +37,19 @@ class BruteForce:
         for view, history in zip(self.views, self._histories, strict=True):  # both are growing
             for action, legal in enumerate(view.action_mask):
                 end = 0.0 if legal else np.nan
-                for chance, mover, game, bases in self._outcomes(view, history, action):
+                for probability, mover, game, bases in self._outcomes(view, history, action):
                     if game.done:
-                        end += chance if game.winner == mover else -chance
+                        end += probability if game.winner == mover else -probability
                     else:
-                        signed = chance if game.player == mover else -chance
+                        signed = probability if game.player == mover else -probability
                         entries.append((signed, len(ends), self._number(game, bases)))
                 ends.append(end)
-        chances, *places = zip(*entries or [(0, 0, 0)], strict=True)
-        self.moves = sparse.csr_array((chances, places), (len(ends), len(self.views)))
+        probabilities, *places = zip(*entries or [(0, 0, 0)], strict=True)
+        self.moves = sparse.csr_array((probabilities, places), (len(ends), len(self.views)))
         self.ends = np.array(ends)
 
     def solve(self):
-        """The first player's win chance, and each action's in each position, `[positions, A]`.
+        """The first player's win probability, and each action's in each position, `[positions, A]`.
 
         Policy iteration under a vanishing discount, which makes endless play worth a half.
         """
@@ -66,7 +66,7 @@ class BruteForce:
                 played = rows * self.rules.num_actions + policy
                 equations = sparse.eye_array(size) - discount * self.moves[played]
                 values = spsolve(equations.tocsc(), ends[played])
-        first = sum(chance * values[number] for number, chance in self.opening.items())
+        first = sum(probability * values[number] for number, probability in self.opening.items())
         return (1 + first) / 2, (1 + self.ends + self.moves @ values).reshape(size, -1) / 2
 
     def _number(self, game, bases):
@@ -89,17 +89,17 @@ class BruteForce:
             at = bases[view.pending]  # nobody has seen this card, so it may be any
             deals = {deal[:at] + card + deal[at + 1 :]: p for card, p in self.cards.items()}
         found = []
-        for deal, chance in deals.items():
-            for card, next_chance in self.cards.items():
+        for deal, probability in deals.items():
+            for card, next_probability in self.cards.items():
                 game = Game(self.rules, deal=deal + card)
                 for earlier in actions:
                     game.step(earlier)
                 mover, stack = game.player, action if view.pending < 0 else view.pending
                 game.step(action)
                 if game.deal == deal:  # no card was drawn
-                    found.append((chance, mover, game, bases))
+                    found.append((probability, mover, game, bases))
                     break
                 laid = len(game.stacks[stack]) == 1
                 now = [len(deal) if laid and s == stack else at for s, at in enumerate(bases)]
-                found.append((chance * next_chance, mover, game, now))
+                found.append((probability * next_probability, mover, game, now))
         return found

@@ -2,11 +2,12 @@
 
 import pickle
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from splunk_agents import load_bot
+from splunk_agents import load_bot, win_chances
 from splunk_agents.judges import SolverJudge, load_judge
 from splunk_agents.search.td_bot import TdBot
 from splunk_env import BatchEngine, Game, InputError, Record, Rules, View
@@ -26,7 +27,7 @@ OPEN, HIDDEN = Rules(**SMALL), Rules.preset("hidden", **SMALL)
 
 @dataclass
 class Counter:
-    """Needs recall. A chance is the unseen points over 100, and a tenth for each action before."""
+    """A judge that needs recall. Action i gets the unseen points / 100 + i / 10."""
 
     name = "counter"
     view = "recall"
@@ -64,7 +65,7 @@ def view(request, judge):
     return engine.view()
 
 
-def test_a_judge_gives_a_chance_for_just_the_legal_actions(judge, view):
+def test_a_judge_gives_a_probability_for_just_the_legal_actions(judge, view):
     chances = judge.win_chances(view)
     assert np.array_equal(~np.isnan(chances), view.action_mask)
     assert 0 <= np.nanmin(chances) < np.nanmax(chances) <= 1
@@ -85,6 +86,59 @@ def test_a_judge_describes_itself(judge):
     assert judge.name
     assert judge.view in VIEWS
     assert all(t.endswith(".") for t in (judge.description, judge.caveat, judge.assumptions(OPEN)))
+
+
+def answering(answer):
+    """A user's judge that always gives this answer."""
+    judge = Counter()
+    judge.win_chances = lambda view: answer
+    return judge
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ([0.5] * 4, r"shape \(1, 4\).* not of shape \(4,\)"),
+        ([[0.5] * 2], r"not of shape \(1, 2\)"),
+        ("high", "not 'high'"),
+        ([[0.5, np.nan, np.nan, np.nan]], "gave nan for action 1"),
+        ([[-0.5, 0.5, np.nan, np.nan]], "gave -0.5 for action 0"),
+        ([[50, 50, np.nan, np.nan]], "from 0 to 1"),
+    ],
+)
+def test_a_wrong_answer_of_a_users_judge_is_refused(answer, message):
+    with pytest.raises(InputError, match=f'judge "counter": .*{message}'):
+        win_chances(Game(OPEN).view(view="recall"), answering(answer))
+
+
+def test_a_users_judge_cannot_favour_an_illegal_action():
+    found = win_chances(Game(OPEN).view(view="recall"), answering([[0.25, 0.5, 1, 1]]))
+    np.testing.assert_array_equal(found, [[0.25, 0.5, np.nan, np.nan]])
+
+
+def test_what_is_nearly_a_judge_is_told_what_it_lacks():
+    with pytest.raises(InputError, match="give an instance"):
+        load_judge(Counter)
+    with pytest.raises(InputError, match="too: view, description, caveat, assumptions$"):
+        load_judge(SimpleNamespace(name="mine", win_chances=print))
+    peeking = Counter()
+    peeking.view = "everything"
+    with pytest.raises(InputError, match="view must be"):
+        load_judge(peeking)
+
+
+def test_every_judge_is_spared_a_view_that_no_game_has(judge):
+    view = View.of([Game(OPEN).view(view="recall")])
+    with pytest.raises(InputError, match="do not add up to 12 cards"):
+        win_chances(replace(view, stock=view.stock - 1), judge)
+    with pytest.raises(InputError, match="is not a view"):
+        win_chances(list(view), judge)
+
+
+@pytest.mark.parametrize("name", ["recall", "td"])
+def test_a_judge_that_needs_the_recall_says_so(name):
+    with pytest.raises(InputError, match='judge .* ask for view="recall"'):
+        win_chances(Game(OPEN).view(), JUDGES[name])
 
 
 class TestAnotherJudge:

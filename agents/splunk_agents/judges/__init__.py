@@ -1,4 +1,9 @@
-"""Judges: what advice, reviews, hints, luck and pages take their win chances from."""
+"""Judges, which give the win probabilities behind advice, reviews, hints, luck and replay pages.
+
+Start at `protocol.py`, which says what a judge is. `solver.py` and `td.py` are the built-in ones,
+and `calibration.py` turns the values of `td` into probabilities. `choice.py` finds the judge that a
+user asks for, and `checked.py` checks the answers of a user's own.
+"""
 
 from splunk_agents.judges.choice import (
     JudgeLike,
@@ -7,11 +12,11 @@ from splunk_agents.judges.choice import (
     prompt_judge,
     win_chances,
 )
-from splunk_agents.judges.protocol import Judge, caution, remembers
+from splunk_agents.judges.protocol import Chances, Judge, caution, remembers
 from splunk_agents.judges.solver import SolverJudge, quick_judge
 from splunk_agents.judges.td import TdJudge, suitable_td
 from splunk_agents.solver.bot import best_actions, losses
-from splunk_agents.solver.model import Chances, Precision
+from splunk_agents.solver.model import Precision
 
 __all__ = [
     "Chances",

@@ -2,19 +2,27 @@
 
 from dataclasses import dataclass
 
+from splunk_agents.judges.protocol import Chances
 from splunk_agents.solver.bot import Solver
 from splunk_agents.solver.cache import is_stored, solution
-from splunk_agents.solver.model import DEFAULT_PRECISION, Chances, Precision, model_of
+from splunk_agents.solver.model import DEFAULT_PRECISION, Precision, model_of
 from splunk_env.rules import Rules
 from splunk_env.view import View
 
-_QUICK_STATES = 5_000_000  # a preset has a few less at precision 5, and takes about six seconds
-_QUICK_EXACT_STATES = 200_000  # an exact solution takes many more sweeps
+# These are the largest models for which a person is made to wait. A preset has slightly fewer
+# states at precision 5, and takes about six seconds. An exact model needs many more sweeps.
+_MAX_QUICK_STATES = 5_000_000
+_MAX_QUICK_EXACT_STATES = 200_000
 
 
 @dataclass
 class SolverJudge:
-    """The solver as a `Judge`. It solves a rule set when it first meets it."""
+    """The solver as a `Judge`. It solves a rule set when it first meets it.
+
+    Attributes:
+        precision: The precision of its tables, as for `solution`.
+        progress: Whether it shows progress while it solves.
+    """
 
     precision: Precision | None = None
     progress: bool = True
@@ -37,21 +45,28 @@ class SolverJudge:
         return f"Win chances are for independent draws and no turn cap, solved {how}."
 
     def has_solved(self, rules: Rules) -> bool:
-        """Whether it can judge `rules` without a wait."""
+        """Whether its table for `rules` is in the cache, so that it can judge without a wait."""
         return is_stored(model_of(rules, self.precision))
 
     def bot(self) -> Solver:
-        """The bot that it finds no fault with."""
+        """The bot that always plays this judge's best action."""
         return Solver(precision=self.precision)
 
 
 def quick_judge(rules: Rules) -> SolverJudge | None:
-    """The finest solver that is stored or takes seconds, or `None` if the rules are too large."""
-    usual = model_of(rules).precision
-    rough = " Its figures are rough until you run `splunk solve` for these rules."
-    for precision in (usual, *range(DEFAULT_PRECISION, 0, -1)):
+    """Return the most precise solver whose table is stored or takes only seconds to solve.
+
+    The result is `None` if the rules are too large at every precision.
+    """
+    usual_precision = model_of(rules).precision
+    for precision in (usual_precision, *range(DEFAULT_PRECISION, 0, -1)):
         model = model_of(rules, precision)
-        quick = model.states <= (_QUICK_EXACT_STATES if model.exact else _QUICK_STATES)
-        if quick or is_stored(model):
-            return SolverJudge(precision, caveat=SolverJudge.caveat + rough * (precision != usual))
+        max_states = _MAX_QUICK_EXACT_STATES if model.exact else _MAX_QUICK_STATES
+        if model.states <= max_states or is_stored(model):
+            judge = SolverJudge(precision)
+            if precision != usual_precision:
+                judge.caveat += (
+                    " Its figures are rough until you run `splunk solve` for these rules."
+                )
+            return judge
     return None

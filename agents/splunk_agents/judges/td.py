@@ -3,18 +3,29 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from splunk_agents.judges.calibration import as_chances, sharpness_of
+from splunk_agents.judges.checked import check_has_recall
+from splunk_agents.judges.protocol import Chances
 from splunk_agents.names import BotLike, load_bot
 from splunk_agents.pretrained import pretrained_td
 from splunk_agents.search.td_bot import TdBot
-from splunk_agents.solver.model import Chances
 from splunk_env.rules import PRESETS, Rules
+from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, View
 
 
 class TdJudge:
-    """`td` or a TD run as a `Judge`. It loads and calibrates a network for each rule set."""
+    """`td` or a TD run as a `Judge`.
+
+    The search values each action in cards, and `calibration.py` turns those values into win
+    probabilities. The judge loads and calibrates a network when it first meets a rule set.
+
+    Args:
+        bot: `"td"` or a TD run, with any search options, or such a bot itself.
+        progress: Whether to show progress while calibrating.
+    """
 
     view = "recall"
 
@@ -25,38 +36,49 @@ class TdJudge:
             f"The judge is {self.name}, which remembers every card and looks equally far ahead "
             "after each action. It is not perfect, so it cannot rank players stronger than itself."
         )
-        self._source, self._progress = bot, progress
+        self._source = bot
+        self._progress = progress
         self._bots: dict[Rules, TdBot] = {}
         self._sharpness: dict[Rules, float] = {}
 
     def win_chances(self, view: View) -> Chances:
-        rules, bot = view.rules, self.bot(view.rules)
+        check_has_recall(self, view)
+        rules = view.rules
+        bot = self.bot(rules)
         values = bot.values(view)
-        won = view.stock == 0
-        over = (won | (view.opponent_stock == 0)) & (view.pending == PLACING)
-        values[over, : rules.stacks] = np.where(won[over, None], 1, -1) * len(rules.pack)
+        _set_final_results(values, view)
         if rules not in self._sharpness:
             self._sharpness[rules] = sharpness_of(bot, rules, self._progress)
         return as_chances(values, rules, self._sharpness[rules])
 
     def assumptions(self, rules: Rules) -> str:
-        self.bot(rules)
+        self.bot(rules)  # This refuses rules that the network cannot play.
         return (
             "Win chances are between two players as strong as the judge's network at depth 1, who "
             "forget no card from here on, with no turn cap."
         )
 
     def bot(self, rules: Rules) -> TdBot:
-        """The bot whose values it gives."""
+        """The bot whose values the judge gives under `rules`."""
         if rules not in self._bots:
             bot = load_bot(self._source, rules)
-            assert isinstance(bot, TdBot)
+            if not isinstance(bot, TdBot):
+                raise InputError(f'"{self.name}" cannot judge; give td or a TD run')
             self._bots[rules] = bot
         return self._bots[rules]
 
 
 def suitable_td(rules: Rules, progress: bool = True) -> TdJudge | None:
-    """The pretrained judge, if `rules` are a preset's, with or without jokers."""
-    plain = replace(rules, jokers=False, max_turns=Rules.max_turns)
-    is_preset = any(plain == Rules.preset(preset) for preset in PRESETS)
-    return TdJudge(pretrained_td("td", rules), progress) if is_preset else None
+    """Return the pretrained judge if `rules` are a preset's, with or without jokers."""
+    plain_rules = replace(rules, jokers=False, max_turns=Rules.max_turns)
+    if any(plain_rules == Rules.preset(preset) for preset in PRESETS):
+        return TdJudge(pretrained_td("td", rules), progress)
+    return None
+
+
+def _set_final_results(values: NDArray[np.float64], view: View) -> None:
+    """In each game that has been won, give every placement in `values` the final result."""
+    win = len(view.rules.pack)  # This is the value of a win, in cards.
+    between_turns = view.pending == PLACING
+    values[between_turns & (view.opponent_stock == 0), : view.rules.stacks] = -win
+    values[between_turns & (view.stock == 0), : view.rules.stacks] = win

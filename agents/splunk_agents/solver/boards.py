@@ -1,6 +1,31 @@
-"""Numbering the boards. A *board* is the kinds of all S stacks, in no order; a *rest* lacks one."""
+"""How positions are numbered, so that each has a place in the table.
+
+A position between turns consists of the stacks and the sizes of both stocks. The order of the
+stacks does not matter, so we treat them as a multiset of kinds:
+
+- A *board* is a multiset of all S stacks.
+- A *rest* is a multiset of S - 1 stacks. It is the rest of a board, apart from the stack that is
+  being placed on or picked up.
+
+The table has a row for each board, and a column for each size of one player's stock. The other
+stock needs no index, because it holds all the remaining cards of the pack.
+
+Multisets of each size are numbered from 0, and a *join table* leads from one size to the next:
+`joined[n][s, kind]` is the number of the multiset that results from adding a stack of that kind to
+multiset s of n stacks. To find a board's number, start from the empty multiset, which is number 0,
+and join its stacks in any order. With three stacks, of the kinds a, b and c:
+
+    rest  = joined[1][joined[0][0, a], b]
+    board = joined[2][rest, c]
+
+If a card changes the third stack to kind d, the new board is one look-up: `joined[2][rest, d]`.
+
+Boards are numbered in descending order of their *level*, a number that rises with every card
+placed. So a card always leads to a board with a lower number, which a sweep has already valued.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,56 +33,120 @@ from splunk_agents.solver.model import Model
 from splunk_env.view import Ints
 
 NO_ROOM = -1
+"""The entry of a join table where the stacks would need more cards than the pack has."""
 
 
 @dataclass(frozen=True)
 class Boards:
-    """Every board of a model, those of the highest level first.
+    """Every board of a model, in descending order of level.
 
     Attributes:
-        joined: For n from 0 to S - 1, `[sets of n stacks, K]`: the number of the set that one
-            more stack of each kind makes, or `NO_ROOM`. So stacks in any order lead to their
-            board, and the last of these arrays takes a rest to its boards.
-        kinds: Each board's stacks, sorted, `[boards, S]`.
-        rests: What is left of each board without each of those stacks, `[boards, S]`.
-        cards: How many cards each board holds, `[boards]`.
-        rest_cards: How many each rest holds, `[rests]`.
-        levels: A number that every card placed makes greater, `[boards]`.
+        joined: The join tables for n from 0 to S - 1, each `[multisets of n stacks, K]`. The last
+            one leads from a rest to its boards.
+        kinds: The kinds of each board's stacks, sorted, `[boards, S]`.
+        rests: The rest that each board leaves when each of those stacks is removed, `[boards, S]`.
+        num_cards: The number of cards on each board, `[boards]`.
+        num_cards_of_rests: The number of cards in each rest, `[rests]`.
+        levels: Each board's level, `[boards]`. Boards of one level hold the same number of cards.
     """
 
     joined: list[Ints]
     kinds: Ints
     rests: Ints
-    cards: Ints
-    rest_cards: Ints
+    num_cards: Ints
+    num_cards_of_rests: Ints
+    levels: Ints
+
+
+class _Multisets(NamedTuple):
+    """All M multisets of n stacks, with fields like those of `Boards`.
+
+    Attributes:
+        kinds: `[M, n]`, sorted along each row.
+        subsets: `[M, n]`, the number of the multiset that is left without each of those stacks.
+        num_cards: `[M]`.
+        levels: `[M]`.
+    """
+
+    kinds: Ints
+    subsets: Ints
+    num_cards: Ints
     levels: Ints
 
 
 def all_boards(model: Model) -> Boards:
-    """Build the sets of stacks up from the empty one, a stack at a time."""
-    totals, heights = model.kinds.T
-    # A card adds to a stack's height, or else takes its total nearer to those that may be taller.
-    # Few levels make a sweep fast, as neighbouring boards then read the same rows.
-    to_go = (np.searchsorted(model.tallest, heights, side="right") - totals).clip(min=0)
-    steps = (heights * model.rules.stacks * len(model.over) - to_go).astype(np.int32)
+    """Number the boards of `model`, by building up the multisets one stack at a time."""
+    multisets = _Multisets(  # There is one multiset of no stacks.
+        kinds=np.zeros((1, 0), np.int32),
+        subsets=np.zeros((1, 0), np.int32),
+        num_cards=np.zeros(1, np.int32),
+        levels=np.zeros(1, np.int32),
+    )
     joined: list[Ints] = []
-    kinds = rests = np.zeros((1, 0), np.int32)
-    cards = rest_cards = levels = np.zeros(1, np.int32)
-    for size in range(1, model.rules.stacks + 1):
-        fits = heights <= model.room(size) - cards[:, None]
-        in_order = np.arange(len(heights)) >= kinds.max(axis=1, initial=0)[:, None]
+    for _ in range(model.rules.stacks):
+        smaller = multisets
+        multisets = _with_one_more_stack(model, smaller, joined)
+        joined.append(_join_table(model, smaller, multisets))
+    return Boards(
+        joined=joined,
+        kinds=multisets.kinds,
+        rests=multisets.subsets,
+        num_cards=multisets.num_cards,
+        num_cards_of_rests=smaller.num_cards,
+        levels=multisets.levels,
+    )
 
-        # A set gets its number when it is reached in sorted order.
-        old, new = np.argwhere(fits & in_order).astype(np.int32).T
-        order = np.argsort(-(levels[old] + steps[new]), kind="stable")
-        old, new = old[order], new[order]
-        join = np.full(fits.shape, NO_ROOM, np.int32)
-        join[old, new] = np.arange(len(old))
 
-        rests = np.column_stack([joined[-1][rests[old], new[:, None]], old] if joined else [old])
-        kinds = np.column_stack([kinds[old], new])
-        join[rests, kinds] = np.arange(len(old))[:, None]
-        rest_cards, cards = cards, cards[old] + heights[new]
-        levels = levels[old] + steps[new]
-        joined.append(join)
-    return Boards(joined, kinds, rests, cards, rest_cards, levels)
+def _with_one_more_stack(model: Model, smaller: _Multisets, joined: list[Ints]) -> _Multisets:
+    """List the multisets that have one stack more than `smaller`, in descending order of level.
+
+    `joined` holds the join tables so far, of which the last leads to `smaller`.
+    """
+    size = smaller.kinds.shape[1] + 1
+    kind_levels = _kind_levels(model)
+
+    # Each multiset is made once, by adding its highest kind to a parent that has the others.
+    fits = model.kind_heights <= model.capacity(size) - smaller.num_cards[:, None]
+    is_highest = np.arange(model.num_kinds) >= smaller.kinds.max(axis=1, initial=0)[:, None]
+    parents, added_kinds = np.argwhere(fits & is_highest).astype(np.int32).T
+
+    levels = smaller.levels[parents] + kind_levels[added_kinds]
+    order = np.argsort(-levels, kind="stable")
+    parents = parents[order]
+    added_kinds = added_kinds[order]
+
+    # Removing the added stack leaves the parent. Removing another stack leaves one of the parent's
+    # subsets, joined with the added stack.
+    if size == 1:
+        subsets = np.column_stack([parents])
+    else:
+        without_another = joined[-1][smaller.subsets[parents], added_kinds[:, None]]
+        subsets = np.column_stack([without_another, parents])
+    return _Multisets(
+        kinds=np.column_stack([smaller.kinds[parents], added_kinds]),
+        subsets=subsets,
+        num_cards=smaller.num_cards[parents] + model.kind_heights[added_kinds],
+        levels=levels[order],
+    )
+
+
+def _join_table(model: Model, smaller: _Multisets, larger: _Multisets) -> Ints:
+    """Make the table `[smaller multisets, K]` that leads to `larger`, by inverting its subsets."""
+    table = np.full((len(smaller.kinds), model.num_kinds), NO_ROOM, np.int32)
+    table[larger.subsets, larger.kinds] = np.arange(len(larger.kinds))[:, None]
+    return table
+
+
+def _kind_levels(model: Model) -> Ints:
+    """What a stack of each kind adds to the level of its board, `[K]`.
+
+    A card usually makes a stack taller. If the model cuts the stack down again, the card has still
+    brought its total nearer to those that are allowed to be taller. The level rises in both cases.
+    Counting no other differences gives few levels, which makes a sweep fast, because neighbouring
+    boards then read the same rows of the table.
+    """
+    first_taller_total = np.searchsorted(model.tallest, model.kind_heights, side="right")
+    points_to_go = (first_taller_total - model.kind_totals).clip(min=0)
+    level_per_card = model.rules.stacks * model.num_totals  # This outweighs all points to go.
+    levels: Ints = (model.kind_heights * level_per_card - points_to_go).astype(np.int32)
+    return levels

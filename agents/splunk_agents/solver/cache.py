@@ -1,34 +1,36 @@
-"""Solutions, solved once and kept: on disk for every process, and the latest few in memory."""
+"""`solution`, which solves a rule set once and then keeps the result.
+
+Every table is kept on disk, where other processes find it. The latest few also stay in memory,
+because the bot and the judge ask for their table on every move.
+"""
 
 import hashlib
 import json
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
-from functools import lru_cache
+from dataclasses import asdict, dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
-
-from splunk_agents.networks.tensors import load_tensors, save_tensors
-from splunk_agents.solver.mixing import HISTORY
+from splunk_agents.caching import CacheFile, FileContents
+from splunk_agents.solver.anderson import HISTORY
 from splunk_agents.solver.model import Model, Precision, check_precision, model_of
 from splunk_agents.solver.solved import Solution
 from splunk_env.rules import RulesLike, as_rules
-from splunk_env.support.errors import InputError, check_integer
+from splunk_env.support.caches import cache_folder
+from splunk_env.support.errors import check_integer
 from splunk_env.support.progress import Progress
 from splunk_env.support.ram import check_fits
 
-FORMAT = 1
 VERSION = 1
 """Raise this whenever a change to the solver changes a table."""
 
-_ARRAYS = ("joined", "waiting", "won")
-_FIGURES = ("first_player_value", "residual", "sweeps")
+_ARRAY_FIELDS = ("joined", "waiting", "won")
+_NUMBER_FIELDS = ("first_player_value", "residual", "sweeps")
+
+_TABLES_IN_MEMORY = 3
+_MAX_THREADS = 1024
+_INDEX_BYTES = 4
 
 
 def solution(
@@ -38,102 +40,120 @@ def solution(
     threads: int | None = None,
     progress: bool = True,
 ) -> Solution:
-    """The solution of `rules` with independent draws, from the cache if it is there.
+    """Solve `rules` with independent draws and no turn cap, or fetch the solution from the cache.
 
-    Without a `precision`, small games are solved exactly and others at the default precision.
+    A preset takes a minute or two the first time. The cache is the folder that `SPLUNK_CACHE`
+    names, or else the user's own cache folder.
+
+    Args:
+        rules: A preset's name, a rules file, a dict of options or a `Rules`.
+        precision: `"exact"`, or a number N from 1 to 30. At precision N, a stack is cut down if
+            fewer than one in 2^N grows so tall for its total. By default small games are solved
+            exactly, and others at precision 8.
+        threads: How many threads solve the game. The default is one for each core. They change no
+            result.
+        progress: Whether to show progress on stderr while solving.
+
+    Returns:
+        The solved game, whose `win_chances` values any position.
+
+    Raises:
+        InputError: An argument is not valid, or the rules are too large for this machine's memory.
     """
     model = model_of(as_rules(rules), check_precision(precision))
-    threads = None if threads is None else check_integer("threads", threads, 1, 1024)
-    held = _held(model, os.environ.get("SPLUNK_CACHE"))
-    if not held:
-        held.append(_load_or_solve(model, threads, progress))
-    return held[0]
+    if threads is not None:
+        threads = check_integer("threads", threads, 1, _MAX_THREADS)
+    slot = _memory_slot(model, os.environ.get("SPLUNK_CACHE"))
+    if slot.solution is None:
+        slot.solution = _load_or_solve(model, threads, progress)
+    return slot.solution
+
+
+def table_inputs(model: Model) -> dict[str, Any]:
+    """Everything that decides the table of `model`, as JSON values."""
+    return {"version": VERSION, "rules": asdict(model.rules), "precision": model.precision}
 
 
 def table_path(model: Model) -> Path:
-    folder = os.environ.get("SPLUNK_CACHE") or user_cache_path("splunk-env", appauthor=False)
-    key = hashlib.sha256(json.dumps(identity(model)).encode()).hexdigest()[:20]
-    return Path(folder).expanduser() / f"solver-{VERSION}-{key}.safetensors"
+    """The file in which the table of `model` is kept."""
+    key = hashlib.sha256(json.dumps(table_inputs(model)).encode()).hexdigest()[:20]
+    return cache_folder() / f"solver-{VERSION}-{key}.safetensors"
 
 
 def is_stored(model: Model) -> bool:
+    """Whether the cache has a file for the table of `model`."""
     return os.path.isfile(table_path(model))  # noqa: PTH113 - `Path` raises without permission
 
 
 def check_solvable(model: Model) -> None:
     """Refuse a model that is not solved yet and is too large for this machine's memory."""
     if not is_stored(model):
-        _check_fits(model)
+        _check_memory(model)
 
 
-@lru_cache(maxsize=3)
-def _held(model: Model, folder: str | None) -> list[Solution]:
-    """A list that is empty until it is given the solution, so that only the latest few are kept."""
-    return []
+@dataclass
+class _MemorySlot:
+    solution: Solution | None = None
+
+
+@lru_cache(maxsize=_TABLES_IN_MEMORY)
+def _memory_slot(model: Model, folder: str | None) -> _MemorySlot:
+    """The place for a solution in memory.
+
+    Caching a slot, and not the call that solves, keeps `threads` and `progress` out of the key. It
+    also frees the oldest table before the next one is loaded.
+    """
+    return _MemorySlot()
 
 
 def _load_or_solve(model: Model, threads: int | None, progress: bool) -> Solution:
-    path = table_path(model)
-    if found := _load(path, model):
-        return found
-    _check_fits(model)
-    with Progress("solve", 100, "per cent", progress) as bar, locked(path, bar):
-        if found := _load(path, model):  # another process has just solved it
-            return found
-        from splunk_agents.solver.iteration import iterate
+    file = CacheFile(
+        path=table_path(model),
+        subject="the solver's table",
+        encode=_encode,
+        decode=partial(_decode, model),
+        inputs=table_inputs(model),
+    )
 
-        found = iterate(model, threads, bar.update)
-        about = identity(model) | {name: getattr(found, name) for name in _FIGURES}
-        try:
-            save_tensors(path, {name: getattr(found, name) for name in _ARRAYS}, about, FORMAT)
-        except (InputError, OSError):
-            warnings.warn(
-                f"the solver's table cannot be saved in {path.parent}, so it will be solved "
-                "again next time; set SPLUNK_CACHE to a folder with room for it",
-                stacklevel=3,
-            )
-    return found
+    def solve() -> Solution:
+        _check_memory(model)
+        from splunk_agents.solver.iteration import iterate  # Loads Numba.
+
+        return iterate(model, threads, bar.update)
+
+    with Progress("solve", 100, "per cent", progress) as bar:
+        return file.load_or_compute(solve, bar)
 
 
-def _load(path: Path, model: Model) -> Solution | None:
-    """The solution in a file, unless that is missing, damaged or of something else."""
-    try:
-        arrays, about = load_tensors(path, FORMAT, "it is solved again")
-    except (InputError, OSError):
-        return None
-    if not identity(model).items() <= about.items():
-        return None
-    stored: dict[str, Any] = arrays | {name: about[name] for name in _FIGURES}
-    return Solution(model, **stored)
-
-
-@contextmanager
-def locked(path: Path, bar: Progress) -> Iterator[None]:
-    """Wait until no other process is solving for `path`. The lock dies with its process."""
-    lock = FileLock(path.with_suffix(".lock"))
-    with suppress(OSError, NotImplementedError):  # without a lock, work may only be done twice
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            bar.say("solve: waiting for another process, which is solving the same rules")
-            lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _check_fits(model: Model) -> None:
-    rests, row = int(model.counts[-2].sum()), model.width * model.dtype.itemsize
-    table = (model.boards + rests) * row + 4 * len(model.kinds) * int(model.counts[:-1].sum())
-    working = table + 16 * model.boards * model.rules.stacks + (2 * HISTORY + 8) * rests * row
-    check_fits(
-        f"solving these rules ({model.states:,} states at precision {model.precision})",
-        max(working, 4 * table),  # saving a table takes copies of it
-        "lower the precision, or use fewer stacks, fewer cards or a lower limit",
+def _encode(solved: Solution) -> FileContents:
+    return FileContents(
+        tensors={name: getattr(solved, name) for name in _ARRAY_FIELDS},
+        metadata={name: getattr(solved, name) for name in _NUMBER_FIELDS},
     )
 
 
-def identity(model: Model) -> dict[str, Any]:
-    return {"version": VERSION, "rules": asdict(model.rules), "precision": model.precision}
+def _decode(model: Model, contents: FileContents) -> Solution:
+    fields: dict[str, Any] = {name: contents.tensors[name] for name in _ARRAY_FIELDS}
+    fields |= {name: contents.metadata[name] for name in _NUMBER_FIELDS}
+    return Solution(model, **fields)
+
+
+def _check_memory(model: Model) -> None:
+    """Estimate the peak memory of solving `model`, and refuse it if this machine has less."""
+    row_bytes = model.row_length * model.dtype.itemsize
+    waiting_bytes = model.num_boards * row_bytes
+    won_bytes = model.num_rests * row_bytes
+    joined_bytes = sum(model.num_sets[:-1]) * model.num_kinds * _INDEX_BYTES
+    solution_bytes = waiting_bytes + won_bytes + joined_bytes
+
+    # Numbering the boards takes about four indices for each of their stacks. The iteration keeps
+    # two copies of `won` for each remembered step, and about eight more to work in.
+    numbering_bytes = 4 * _INDEX_BYTES * model.num_boards * model.rules.stacks
+    iteration_bytes = (2 * HISTORY + 8) * won_bytes
+    while_solving = solution_bytes + numbering_bytes + iteration_bytes
+    while_saving = 4 * solution_bytes  # Writing the file makes copies of the arrays.
+    check_fits(
+        f"solving these rules ({model.states:,} states at precision {model.precision})",
+        max(while_solving, while_saving),
+        "lower the precision, or use fewer stacks, fewer cards or a lower limit",
+    )

@@ -1,190 +1,300 @@
-"""From real positions to the table, compiled. Values run from -1 to 1, as in `equations.py`.
+"""Valuing the actions of a real position by a one-turn lookahead into the table, with Numba.
 
-The action itself is played out on the real stacks and stocks, and only what follows is looked up.
-A stack taller than the model's is cut down there, and its spare cards go to the stocks just as
-they do in the model.
+The turn under way is played out on the real stacks and stocks, by the equations in `equations.py`.
+Only the positions that follow it are read from the table. A real stack may be taller than any in
+an approximate model. It is then cut down for the reading, and its spare cards go to the stocks as
+they do in the model. That can give a stock a fractional size, so a row is read by interpolation.
+
+Unless a docstring says otherwise, a value here is the placer's.
 """
 
 from typing import NamedTuple
 
-from splunk_agents.solver.model import Chances, Values
+from splunk_agents.solver.deck_correction import CardModel
+from splunk_agents.solver.model import Probabilities, Values
 from splunk_env.support.compiling import inlined, kernel
 from splunk_env.view import PLACING, Ints
 
+WIN = 1.0
+LOSS = -1.0
+
 # When a stock is this small, sharing out spare cards could change who wins. So the turn after a
 # pass is then played out on the real stacks too.
-_LAST_CARDS = 2
+_ENDGAME_STOCK = 2
 
 
 class Lookup(NamedTuple):
-    """A `Solution` and its `Model`, as compiled code takes them.
+    """A solution and its model, in the form that compiled code can read.
 
-    `starts` `[S]` is the row of `joined` at which the sets of n stacks start. The last three fields
-    come from a `Worth`: `hidden_points` is `[2, totals]`, for a stack that is not over and is over.
+    Attributes:
+        pack_size: The number of cards in the game.
+        placer_calls: Whether the placer is the one who calls or passes.
+        lays_new_base: Whether the winner of a call lays a new base.
+        cards: The assumptions about the cards, which include any deck correction.
+        capped_total: `Model.capped_total`.
+        owed_shares: `Model.owed_shares`, `[T]`.
+        tallest: `Model.tallest`, `[T]`.
+        kind_of: `Model.kind_of`, `[heights, T]`.
+        join_starts: The row of `joined` at which the join table for n stacks starts, `[S]`.
+        joined: `Solution.joined`.
+        waiting: `Solution.waiting`.
+        won: `Solution.won`.
     """
 
-    pack: int
+    pack_size: int
     placer_calls: bool
-    new_base: bool
-    cards: Chances
-    bases: Chances
-    over: Chances
-    owed: Chances
+    lays_new_base: bool
+    cards: CardModel
+    capped_total: int
+    owed_shares: Probabilities
     tallest: Ints
     kind_of: Ints
-    starts: Ints
+    join_starts: Ints
     joined: Ints
     waiting: Values
     won: Values
-    per_point: float
-    mean: float
-    hidden_points: Chances
 
 
-class Rest(NamedTuple):
-    """All stacks but one, as the model holds them.
+class Positions(NamedTuple):
+    """The fields of a `View` that the solver reads, as contiguous int32 arrays."""
+
+    totals: Ints
+    heights: Ints
+    stock: Ints
+    opponent_stock: Ints
+    pending: Ints
+
+
+class _Stacks(NamedTuple):
+    """The visible totals and the heights of one game's real stacks, each `[S]`."""
+
+    totals: Ints
+    heights: Ints
+
+
+class _Stocks(NamedTuple):
+    """The real sizes of both stocks."""
+
+    placer: int
+    opponent: int
+
+
+class _CutStack(NamedTuple):
+    """A real stack as the model holds it.
 
     Attributes:
-        number: Its row in `won`.
-        stocks: How many cards it leaves to the stocks and the other stack.
-        owed: The spare cards that whoever does not place next can expect to pick up.
+        kind: Its kind.
+        height: Its height once it has been cut down.
+        owed_cards: How many of its spare cards are owed to the waiting player.
+    """
+
+    kind: int
+    height: int
+    owed_cards: float
+
+
+class _Rest(NamedTuple):
+    """All real stacks but one, as the model holds them.
+
+    Attributes:
+        number: The number of the rest, which is its row in `won`.
+        cards_elsewhere: How many cards it leaves for the stocks and the remaining stack.
+        owed_cards: The most spare cards that one of its stacks owes. Only one stack can be picked
+            up in the next turn.
     """
 
     number: int
-    stocks: int
-    owed: float
+    cards_elsewhere: int
+    owed_cards: float
 
 
 @kernel
-def look_up(
-    table: Lookup, totals: Ints, heights: Ints, stock: Ints, other: Ints, pending: Ints, out: Values
-) -> None:
-    """Write the value of each legal action to `out`, `[B, S + 2]`."""
-    stacks = totals.shape[1]
-    for game in range(len(out)):
-        mine, theirs = stock[game], other[game]
-        if pending[game] != PLACING:
-            stack = pending[game]
-            total, height = totals[game, stack], heights[game, stack]
-            rest = _rest(table, totals[game], heights[game], stack)
-            placer, opponent, side = (mine, theirs, 1) if table.placer_calls else (theirs, mine, -1)
-            won, lost = _after_call(table, rest, height, placer, opponent)
-            out[game, stacks] = side * _called(table, total, height, won, lost)
-            passed = _passed(table, rest, total, height, placer, opponent)
-            is_cut = placer + opponent < rest.stocks - _cut(table, total, height)[1]
-            if is_cut and min(placer, opponent) <= _LAST_CARDS:
-                passed = 1.0
-                for stack in range(stacks):
-                    reply = _placing(table, totals[game], heights[game], stack, opponent, placer)
-                    passed = min(passed, -reply)
-            out[game, stacks + 1] = side * passed
+def value_actions(lookup: Lookup, positions: Positions, values: Values) -> None:
+    """Write each legal action's value for whoever acts to `values`, `[B, S + 2]`."""
+    num_stacks = positions.totals.shape[1]
+    call_action = num_stacks
+    pass_action = num_stacks + 1
+    for game in range(len(values)):
+        stacks = _Stacks(positions.totals[game], positions.heights[game])
+        own_stock = positions.stock[game]
+        other_stock = positions.opponent_stock[game]
+        pending = positions.pending[game]
+
+        if pending == PLACING:
+            for stack in range(num_stacks):
+                stocks = _Stocks(own_stock, other_stock)
+                values[game, stack] = _placement_value(lookup, stacks, stack, stocks)
+            continue
+
+        if lookup.placer_calls:
+            stocks = _Stocks(placer=own_stock, opponent=other_stock)
+            sign = 1
         else:
-            for stack in range(stacks):
-                out[game, stack] = _placing(table, totals[game], heights[game], stack, mine, theirs)
+            stocks = _Stocks(placer=other_stock, opponent=own_stock)
+            sign = -1
+        called, passed = _call_and_pass_values(lookup, stacks, pending, stocks)
+        values[game, call_action] = sign * called
+        values[game, pass_action] = sign * passed
 
 
 @inlined
-def _placing(
-    table: Lookup, totals: Ints, heights: Ints, stack: int, mine: int, theirs: int
-) -> float:
-    """The value of placing on a real `stack`."""
-    if mine == 0 or theirs == 0 or (mine == 1 and table.placer_calls):
-        return 1.0 if theirs else -1.0
-    rest = _rest(table, totals, heights, stack)
-    return _placed(table, rest, totals[stack], heights[stack] + 1, mine - 1, theirs)
+def _placement_value(lookup: Lookup, stacks: _Stacks, stack: int, stocks: _Stocks) -> float:
+    """The value of placing on `stack`: the expectation over cards of the caller's best answer."""
+    if stocks.opponent == 0:
+        return LOSS
+    if stocks.placer == 0 or (stocks.placer == 1 and lookup.placer_calls):
+        return WIN
+
+    rest = _rest_without(lookup, stacks, stack)
+    height = stacks.heights[stack] + 1
+    stocks_after = _Stocks(stocks.placer - 1, stocks.opponent)
+    won, lost = _won_and_lost_values(lookup, rest, height, stocks_after)
+    is_base = height == 1
+    probabilities = lookup.cards.base_probabilities if is_base else lookup.cards.card_probabilities
+
+    expected = 0.0
+    for points in range(len(probabilities)):
+        if probabilities[points] == 0:
+            continue
+        total = stacks.totals[stack] + points
+        called = _call_value(lookup, total, height, won, lost)
+        passed = _pass_value(lookup, rest, total, height, stocks_after)
+        chosen = max(called, passed) if lookup.placer_calls else min(called, passed)
+        expected += probabilities[points] * chosen
+    return expected
 
 
 @inlined
-def _placed(table: Lookup, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
-    """The placer's value, on average over the card that brings a stack to `height`."""
-    won, lost = _after_call(table, rest, height, mine, theirs)
-    shows = table.cards if height > 1 else table.bases
-    mean = 0.0
-    for points in range(len(shows)):
-        if shows[points]:
-            called = _called(table, total + points, height, won, lost)
-            passed = _passed(table, rest, total + points, height, mine, theirs)
-            mean += shows[points] * (
-                max(called, passed) if table.placer_calls else min(called, passed)
-            )
-    return mean
-
-
-@inlined
-def _called(table: Lookup, total: int, height: int, won: float, lost: float) -> float:
-    row = min(total, len(table.over) - 1)
-    over: float = table.over[row]
-    good = over if table.placer_calls else 1 - over
-    if table.per_point:
-        excess, wins_if_over = total - height * table.mean, int(table.placer_calls)
-        handed_over = excess + table.hidden_points[wins_if_over, row]
-        picked_up = excess + table.hidden_points[1 - wins_if_over, row]
-        won = _shifted(won, -table.per_point * handed_over)
-        lost = _shifted(lost, table.per_point * picked_up)
-    return good * won + (1 - good) * lost
-
-
-@inlined
-def _shifted(value: float, chance: float) -> float:
-    """`value` with `chance` more of a win, unless the game is decided."""
-    return min(max(value + 2 * chance, -1.0), 1.0) if abs(value) < 1 else value
-
-
-@inlined
-def _passed(table: Lookup, rest: Rest, total: int, height: int, mine: int, theirs: int) -> float:
-    if mine == 0:
-        return 1.0
-    kind, kept, owed = _cut(table, total, height)
-    board = table.joined[table.starts[-1] + rest.number, kind]
-    return _read(table.waiting, board, mine + max(owed, rest.owed), theirs, rest.stocks - kept)
-
-
-@inlined
-def _after_call(
-    table: Lookup, rest: Rest, height: int, mine: int, theirs: int
+def _call_and_pass_values(
+    lookup: Lookup, stacks: _Stacks, pending: int, stocks: _Stocks
 ) -> tuple[float, float]:
-    """The placer's value if the opponent picks the stack up, and if the placer does."""
-    won = _won(table, rest, mine, theirs + height)
-    if table.new_base:
-        return won, -_won(table, rest, theirs, mine + height)
-    return won, _won(table, rest, mine + height, theirs)
+    """The values of a call and of a pass, once a card has been placed on the stack `pending`."""
+    total = stacks.totals[pending]
+    height = stacks.heights[pending]
+    rest = _rest_without(lookup, stacks, pending)
+    won, lost = _won_and_lost_values(lookup, rest, height, stocks)
+    called = _call_value(lookup, total, height, won, lost)
+
+    in_model_stocks = rest.cards_elsewhere - _cut_down(lookup, total, height).height
+    has_spare_cards = stocks.placer + stocks.opponent < in_model_stocks
+    if has_spare_cards and min(stocks.placer, stocks.opponent) <= _ENDGAME_STOCK:
+        return called, _pass_value_by_lookahead(lookup, stacks, stocks)
+    return called, _pass_value(lookup, rest, total, height, stocks)
 
 
 @inlined
-def _won(table: Lookup, rest: Rest, mine: int, theirs: int) -> float:
-    if mine <= table.new_base:
-        return 1.0
-    return _read(table.won, rest.number, mine + rest.owed, theirs, rest.stocks)
+def _pass_value(lookup: Lookup, rest: _Rest, total: int, height: int, stocks: _Stocks) -> float:
+    """The value of passing a stack of this total and height, after which the placer waits."""
+    if stocks.placer == 0:
+        return WIN
+    stack = _cut_down(lookup, total, height)
+    board = lookup.joined[lookup.join_starts[-1] + rest.number, stack.kind]
+    placer_stock = stocks.placer + max(stack.owed_cards, rest.owed_cards)
+    in_model_stocks = rest.cards_elsewhere - stack.height
+    return _interpolate(lookup.waiting, board, placer_stock, stocks.opponent, in_model_stocks)
 
 
 @inlined
-def _rest(table: Lookup, totals: Ints, heights: Ints, without: int) -> Rest:
-    number, stocks, most_owed = 0, table.pack, 0.0
-    for size in range(len(totals) - 1):
-        stack = size + (size >= without)
-        kind, kept, owed = _cut(table, totals[stack], heights[stack])
-        number = table.joined[table.starts[size] + number, kind]
-        stocks, most_owed = stocks - kept, max(most_owed, owed)
-    return Rest(number, stocks, most_owed)
+def _pass_value_by_lookahead(lookup: Lookup, stacks: _Stacks, stocks: _Stocks) -> float:
+    """The value of a pass, found by playing out the opponent's best placement."""
+    next_stocks = _Stocks(placer=stocks.opponent, opponent=stocks.placer)
+    value = WIN
+    for stack in range(len(stacks.totals)):
+        value = min(value, -_placement_value(lookup, stacks, stack, next_stocks))
+    return value
 
 
 @inlined
-def _cut(table: Lookup, total: int, height: int) -> tuple[int, int, float]:
-    """A stack's kind, its height in the model, and the spare cards that it owes."""
-    total = min(total, len(table.over) - 1)
-    kept = min(height, table.tallest[total])
-    return table.kind_of[kept, total], kept, (height - kept) * table.owed[total]
+def _call_value(lookup: Lookup, total: int, height: int, won: float, lost: float) -> float:
+    """The value of a call on a stack, given the values if the placer wins it and loses it."""
+    cards = lookup.cards
+    capped_total = min(total, lookup.capped_total)
+    over_probability: float = cards.over_probabilities[capped_total]
+    placer_wins = over_probability if lookup.placer_calls else 1 - over_probability
+
+    if cards.per_point != 0:  # The deck correction credits the stack's points to its taker.
+        visible_excess = total - height * cards.mean_points
+        excess_if_over = visible_excess + cards.hidden_points_if_over[capped_total]
+        excess_if_within = visible_excess + cards.hidden_points_if_within[capped_total]
+        excess_if_won = excess_if_over if lookup.placer_calls else excess_if_within
+        excess_if_lost = excess_if_within if lookup.placer_calls else excess_if_over
+        won = _add_win_probability(won, -cards.per_point * excess_if_won)
+        lost = _add_win_probability(lost, cards.per_point * excess_if_lost)
+    return placer_wins * won + (1 - placer_wins) * lost
 
 
 @inlined
-def _read(values: Values, row: int, mine: float, theirs: int, stocks: int) -> float:
-    """A row's entry for `mine` cards against `theirs`, when the row shares out `stocks` cards."""
-    if mine + theirs == stocks and theirs:
-        return float(values[row, int(mine)])
-    # Spare cards are shared in proportion to the stocks, but a last card stays the last.
-    theirs = max(theirs, 1)
-    share = (mine - 1) / (mine + theirs - 2) if mine + theirs > 2 else 1.0
-    size = 1 + share * max(stocks - 2, 0)
-    below = int(size)
-    above = min(below + 1, stocks - 1)
-    return float(values[row, below] + (size - below) * (values[row, above] - values[row, below]))
+def _add_win_probability(value: float, probability: float) -> float:
+    """Raise `value` by this much win probability, unless the game is already decided."""
+    if abs(value) >= WIN:
+        return value
+    return min(max(value + 2 * probability, LOSS), WIN)
+
+
+@inlined
+def _won_and_lost_values(
+    lookup: Lookup, rest: _Rest, height: int, stocks: _Stocks
+) -> tuple[float, float]:
+    """The values if the opponent picks up a stack of this height, and if the placer does."""
+    won = _read_won(lookup, rest, stocks.placer, stocks.opponent + height)
+    if lookup.lays_new_base:
+        lost = -_read_won(lookup, rest, stocks.opponent, stocks.placer + height)
+    else:  # The placer waits next, whoever won.
+        lost = _read_won(lookup, rest, stocks.placer + height, stocks.opponent)
+    return won, lost
+
+
+@inlined
+def _read_won(lookup: Lookup, rest: _Rest, own_stock: int, other_stock: int) -> float:
+    """The value after a call for the player who will wait next, and who has `own_stock` cards."""
+    cards_to_lay = 1 if lookup.lays_new_base else 0
+    if own_stock <= cards_to_lay:
+        return WIN
+    with_owed_cards = own_stock + rest.owed_cards
+    return _interpolate(lookup.won, rest.number, with_owed_cards, other_stock, rest.cards_elsewhere)
+
+
+@inlined
+def _rest_without(lookup: Lookup, stacks: _Stacks, left_out: int) -> _Rest:
+    """Find the rest that all stacks but `left_out` make, by joining them one at a time."""
+    number = 0
+    cards_elsewhere = lookup.pack_size
+    owed_cards = 0.0
+    for num_joined in range(len(stacks.totals) - 1):
+        index = num_joined if num_joined < left_out else num_joined + 1
+        stack = _cut_down(lookup, stacks.totals[index], stacks.heights[index])
+        number = lookup.joined[lookup.join_starts[num_joined] + number, stack.kind]
+        cards_elsewhere -= stack.height
+        owed_cards = max(owed_cards, stack.owed_cards)
+    return _Rest(number, cards_elsewhere, owed_cards)
+
+
+@inlined
+def _cut_down(lookup: Lookup, total: int, height: int) -> _CutStack:
+    """Return a real stack as the model holds it."""
+    capped_total = min(total, lookup.capped_total)
+    kept_height = min(height, lookup.tallest[capped_total])
+    owed_cards = (height - kept_height) * lookup.owed_shares[capped_total]
+    return _CutStack(lookup.kind_of[kept_height, capped_total], kept_height, owed_cards)
+
+
+@inlined
+def _interpolate(
+    table: Values, row: int, own_stock: float, other_stock: int, in_model_stocks: int
+) -> float:
+    """Read the value of holding `own_stock` cards against `other_stock` from a row of `table`.
+
+    The row is for stocks that hold `in_model_stocks` cards between them. If the given stocks hold
+    fewer, the difference is spare cards, which are divided in proportion to the stocks. Each
+    player's last card is left out of that proportion, so that it stays the last.
+    """
+    if own_stock + other_stock == in_model_stocks and other_stock > 0:
+        return float(table[row, int(own_stock)])
+
+    both_stocks = own_stock + max(other_stock, 1)
+    own_share = (own_stock - 1) / (both_stocks - 2) if both_stocks > 2 else 1.0
+    model_stock = 1 + own_share * max(in_model_stocks - 2, 0)
+    below = int(model_stock)
+    above = min(below + 1, in_model_stocks - 1)
+    fraction = model_stock - below
+    return float(table[row, below] + fraction * (table[row, above] - table[row, below]))

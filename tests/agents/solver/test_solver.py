@@ -17,9 +17,9 @@ from brute_force import BruteForce
 from solver_support import MEDIUM, SMALL, TOO_LARGE, rules_file
 from splunk_agents import load_bot
 from splunk_agents.solver import iteration, solution, sweep, win_chances
-from splunk_agents.solver.cache import _held, table_path
+from splunk_agents.solver.cache import _memory_slot, table_path
 from splunk_agents.solver.model import model_of
-from splunk_env import BatchEngine, GameView, InputError, Rules, View
+from splunk_env import BatchEngine, Game, GameView, InputError, Rules, View
 from splunk_experiments import match, solve
 from support import DATA, any_rules, random_actions
 
@@ -46,7 +46,7 @@ def test_the_known_values(case):
     [
         Rules(deck="22T2", jokers=True, stacks=2, limit=3),
         Rules(deck="AA3A33", stacks=4, limit=3),
-        Rules(deck="33333333", stacks=2, limit=7),  # no chance at all
+        Rules(deck="33333333", stacks=2, limit=7),  # no randomness at all
         Rules(deck="A55555", stacks=2, limit=6),  # with empty stacks, both may stall for ever
         Rules(deck="2K2Q", stacks=2, limit=1),  # every call is right
         Rules(deck="A2A2", stacks=2, limit=100),  # none is
@@ -107,7 +107,7 @@ def test_the_cards_of_a_cut_stack_still_count():
 
 
 def test_threads_change_no_value(monkeypatch):
-    monkeypatch.setattr(sweep, "_FEWEST_TO_A_THREAD", 8)
+    monkeypatch.setattr(sweep, "_MIN_BOARDS_PER_THREAD", 8)
     one, three = (iteration.iterate(model_of(MEDIUM, 6), n, lambda done: None) for n in (1, 3))
     assert np.array_equal(one.waiting, three.waiting)
 
@@ -133,7 +133,7 @@ def test_the_bot_is_small_to_send_even_after_it_has_played():
 
 def test_a_table_is_solved_once_for_rules_that_play_alike(monkeypatch):
     value = solve(SMALL).first_player_value
-    _held.cache_clear()
+    _memory_slot.cache_clear()
     monkeypatch.delattr(iteration, "iterate")
     assert solve(replace(SMALL, deck=SMALL.deck[::-1], max_turns=9)).first_player_value == value
 
@@ -153,7 +153,7 @@ def test_a_damaged_table_is_rebuilt(damage, tmp_path, monkeypatch):
     good = solution(SMALL)
     path = table_path(good.model)
     path.write_bytes(damaged := damage(path.read_bytes()))
-    _held.cache_clear()
+    _memory_slot.cache_clear()
     assert np.array_equal(solution(SMALL).waiting, good.waiting)
     assert path.read_bytes() != damaged
 
@@ -200,9 +200,43 @@ def test_solve_says_what_it_solved_and_how_that_converges(splunk, tmp_path):
     assert last["first_player_value"] == pytest.approx(exact["first_player_value"], abs=1e-3)
 
 
-def test_a_view_that_no_game_has_is_refused():
-    with pytest.raises(InputError, match="no game"):
-        win_chances(View.of([GameView((3, 3), (3, 3), (40, 1), 5, 5, rules=SMALL)]))
+OPENING = View.of([Game(SMALL).view()])
+
+
+@pytest.mark.parametrize(
+    ("view", "message"),
+    [
+        (replace(OPENING, heights=np.array([[40, 1]])), "no game"),
+        (replace(OPENING, stock=np.array([2])), "add up to 12 cards"),
+        (replace(OPENING, totals=np.array([[11, 1]])), "no game"),
+        (replace(OPENING, pending=np.array([2])), "no game"),
+        (replace(OPENING, stock=np.array([5.5])), "stock must be an integer array"),
+        (replace(OPENING, stock=np.array([5, 5])), "stock must be an integer array"),
+        (replace(OPENING, rules=Rules()), "4 stacks"),
+        (list(OPENING), "is not a view"),
+        (None, "is not a view"),
+    ],
+)
+def test_a_bad_view_is_refused_before_anything_is_solved(view, message, monkeypatch):
+    solved = solution(SMALL)
+    monkeypatch.delattr("splunk_agents.solver.bot.solution")
+    for function in (win_chances, solved.win_chances):
+        with pytest.raises(InputError, match=message):
+            function(view)
+
+
+def test_a_game_view_is_a_batch_of_one():
+    expected = win_chances(OPENING)
+    np.testing.assert_array_equal(win_chances(OPENING[0]), expected)
+    np.testing.assert_array_equal(solution(SMALL).win_chances(OPENING[0]), expected)
+
+
+def test_a_solution_refuses_other_rules_and_tables_of_the_wrong_size():
+    solved = solution(SMALL)
+    with pytest.raises(InputError, match="this solution is not of"):
+        solved.win_chances(replace(OPENING, rules=replace(SMALL, limit=8)))
+    with pytest.raises(InputError, match="waiting must have the shape"):
+        replace(solved, waiting=solved.waiting[:-1])
 
 
 @pytest.mark.parametrize(("preset", "stocks"), [("hidden", (1, 1)), ("open", (1, 2))])
