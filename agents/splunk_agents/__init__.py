@@ -1,4 +1,20 @@
-"""Who plays and who judges: bots by name, users' own policies, and win chances. No torch."""
+"""Who plays and who judges: bots by name, users' own policies, and win probabilities.
+
+Start at `names.py`, where `load_bot` turns a name such as `td:depth=2` into a bot. Nothing in this
+package imports torch.
+
+| part | what it holds |
+| --- | --- |
+| `judges/` | the `Judge` protocol, with the solver and `td` as judges |
+| `pretrained/`, `trained.py` | the agents that come with the package; a training run as a bot |
+| `fallible.py` | the options `forget` and `noise` |
+| `solver/` | the game with independent draws, solved by value iteration |
+| `search/` | the bots `search` and `td`, which look ahead on the real deck |
+| `counter.py` | a rule that a person can play by |
+| `user/` | users' functions, models and files as bots |
+| `caching.py`, `rollouts.py` | results that are computed once; self-play for fitting them |
+| `networks/` | saved weights, and the features that they take |
+"""
 
 from splunk_agents.judges import win_chances
 from splunk_agents.names import load_bot

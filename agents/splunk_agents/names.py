@@ -1,4 +1,4 @@
-"""From a name or a path to a bot."""
+"""`load_bot`, which turns a name or a path into a bot, and the list of the built-in bots."""
 
 import os
 import warnings
@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from splunk_agents.counter import counter_bot
-from splunk_agents.fallible import Fallible, split_handicaps
-from splunk_agents.networks.checkpoints import checkpoint_steps, run_name
+from splunk_agents.fallible import split_handicaps, with_handicaps
+from splunk_agents.networks.checkpoints import checkpoint_steps, is_folder, run_name
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot, pretrained_td
 from splunk_agents.search.bot import search_bot
+from splunk_agents.solver.bot import solver_bot
 from splunk_agents.trained import trained_bot
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.saved_model import read_model
@@ -23,38 +24,56 @@ from splunk_env.support.text import PathLike
 BotLike = Bot | PathLike
 
 BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
-    "random": lambda name, _: baseline(name),
-    "honest": lambda name, _: baseline(name),
-    "threshold": lambda name, _: baseline(name),
+    "random": lambda name, rules: baseline(name),
+    "honest": lambda name, rules: baseline(name),
+    "threshold": lambda name, rules: baseline(name),
     "counter": counter_bot,
-    "solver": lambda name, rules: _solver_bot(name, rules),
-    "search": lambda name, _: search_bot(name),
+    "solver": solver_bot,
+    "search": lambda name, rules: search_bot(name),
     "td": pretrained_td,
     **dict.fromkeys(PRETRAINED, pretrained_bot),
 }
-"""What makes each kind of bot from its name and the rules. It reads its own options."""
+"""For each kind of bot, the function that makes it. That reads the bot's options from its name."""
 
 RESERVED = ("random", "honest", "threshold", "solver", "search", "ppo", "ppo-recall")
-"""The first release's built-ins. Any later one gives way to a user's folder of the same name."""
+"""The built-ins of the first release, whose names always mean the built-in.
+
+Any later built-in gives way to a user's run of the same name, so that adding one breaks nothing.
+"""
 
 
 def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
-    """The bot called `name`, ready to play under `rules`. A bot object is returned as it is.
+    """Return the bot called `name`, ready to play under `rules`.
 
-    A name is a built-in such as `honest` or `td:depth=2`, a training run's folder, one of its
-    checkpoints (`RUN@STEP`), a `.py` file, or a `.zip` that Stable-Baselines3 saved. Loading either
-    file runs its code, in a process of its own. Every built-in and run takes the options `forget`
-    and `noise`, from 0 to 1, and a TD run takes `depth` and `nodes`.
+    Every built-in and every run takes the options `forget` and `noise`, from 0 to 1, as in
+    `search:depth=3,noise=0.05`. A TD run also takes `depth` and `nodes`.
 
-    A run named `td` or `counter` wins over that built-in. The other built-ins win over a folder;
-    write `./honest` for that.
+    If a run has the name `td` or `counter`, that name means the run. The names of the other
+    built-ins always mean the built-in, so write `./honest` for a folder called `honest`.
+
+    Args:
+        name: One of these:
+
+            - a built-in, such as `honest` or `td:depth=2`;
+            - a training run's folder, or one of its checkpoints as `RUN@STEP`;
+            - a `.py` file, or a `.zip` file that Stable-Baselines3 saved. Loading either runs its
+              code, in a process of its own;
+            - a bot object, which is returned as it is.
+        rules: A preset's name, a rules file, a dict of options or a `Rules`.
+
+    Returns:
+        An object whose `act(view, rng)` gives an action for each game of a batch.
+
+    Raises:
+        InputError: No bot has that name, an option is not valid, a saved network is damaged, or the
+            bot cannot play under `rules`.
     """
     rules = as_rules(rules)
     if not isinstance(name, str | os.PathLike):
         return as_bot(name)
-    if isinstance(name, str) and is_built_in(name):
-        return built_in(name, rules)
     if isinstance(name, str) and bot_kind(name) in BUILT_INS:
+        if is_built_in(name):
+            return built_in(name, rules)
         warnings.warn(
             f'"{name}" is taken to be your run of that name; write "./{name}" to say so, '
             "or rename its folder to play the built-in bot",
@@ -62,9 +81,9 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
         )
 
     name = os.fspath(name)
-    if name.lower().endswith(".py") and not _is_folder(name):
+    if _names_a_file(name, ".py"):
         return FileBot(name, read_source(Path(name)))
-    if name.lower().endswith(".zip") and not _is_folder(name):
+    if _names_a_file(name, ".zip"):
         return FileBot(name, read_model(Path(name), rules))
     if run := run_name(name):
         return trained_bot(name, run, rules)
@@ -75,31 +94,35 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
 
 
 def built_in(name: str, rules: Rules) -> Bot:
-    """The built-in bot `name`, whatever the working folder holds."""
-    plain, handicaps = split_handicaps(name)
-    bot = BUILT_INS[bot_kind(name)](plain, rules)
-    return Fallible(bot, name, **handicaps) if handicaps else bot
+    """Return the built-in bot `name`, even if the working folder has a run of that name."""
+    plain_name, handicaps = split_handicaps(name)
+    make_bot = BUILT_INS[bot_kind(name)]
+    return with_handicaps(make_bot(plain_name, rules), name, handicaps)
 
 
 def is_built_in(name: str, base: Path = Path()) -> bool:
-    """Whether `name` is a built-in bot's, with or without options, and not a path from `base`."""
-    if (kind := bot_kind(name)) not in BUILT_INS:
+    """Whether `name`, with or without options, means a built-in and not a run in `base`."""
+    kind = bot_kind(name)
+    if kind not in BUILT_INS:
         return False
-    return kind in RESERVED or not checkpoint_steps(base / name.partition(":")[0])
+    if kind in RESERVED:
+        return True
+    folder = base / name.partition(":")[0]
+    return not checkpoint_steps(folder)
 
 
 def as_spelled(name: str, known: Collection[str]) -> str:
-    """`name`, or the one of `known` that is the same built-in in another letter case."""
+    """Return `name` as `known` spells it, if it lists the same built-in in another letter case.
+
+    Any other name is returned unchanged, because letter case can matter in a path.
+    """
     if name in known or bot_kind(name) not in BUILT_INS:
         return name
-    return next((other for other in known if other.lower() == name.lower()), name)
+    for spelling in known:
+        if spelling.lower() == name.lower():
+            return spelling
+    return name
 
 
-def _solver_bot(name: str, rules: Rules) -> Bot:
-    from splunk_agents.solver.bot import solver_bot
-
-    return solver_bot(name, rules)
-
-
-def _is_folder(name: str) -> bool:
-    return os.path.isdir(name)  # noqa: PTH112 - `Path` takes "" for ".", and raises on long names
+def _names_a_file(name: str, suffix: str) -> bool:
+    return name.lower().endswith(suffix) and not is_folder(name)

@@ -67,7 +67,7 @@ def test_about_the_stated_share_is_forgotten(preset):
     assert np.array_equal(52 - recall.unseen.sum(axis=1), (view.tops >= 0).sum(axis=1))
 
 
-def test_noise_is_the_chance_of_a_random_action():
+def test_noise_is_the_probability_of_a_random_action():
     view = View.of([Game().view()] * 20_000)
     (usual,) = set(load_bot("honest").act(view, None))
     actions = load_bot("honest:noise=0.2").act(view, np.random.default_rng(0))
@@ -80,7 +80,11 @@ def test_the_options_go_anywhere_in_a_name():
     bot = pickle.loads(pickle.dumps(load_bot(name)))
     assert (bot.name, bot.view, bot.forget, bot.noise) == (name, "recall", 0.3, 0.1)
     assert bot.bot.depth == 2
-    assert load_bot("threshold:noise=0.5,at=19,forget=1").view == "table"
+
+
+def test_forget_warns_if_the_bot_remembers_nothing():
+    with pytest.warns(UserWarning, match="forget has no effect"):
+        assert load_bot("threshold:noise=0.5,at=19,forget=1").view == "table"
 
 
 @pytest.mark.parametrize("fault", ["forget=0.7", "noise=0.3"])

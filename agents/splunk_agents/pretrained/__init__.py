@@ -1,6 +1,8 @@
-"""The agents that come with the package.
+"""The trained agents that come with the package: `ppo`, `ppo-recall` and `td`.
 
-`NAME-RULES.safetensors` is the last checkpoint of `experiments/configs/train-NAME-RULES.toml`.
+Each file `NAME-RULES.safetensors` in this folder is the last checkpoint of the training run that
+`experiments/configs/train-NAME-RULES.toml` describes. Under house rules a bot uses the network of
+the nearest preset, and warns that it does.
 """
 
 from functools import cache
@@ -17,19 +19,25 @@ from splunk_env.support.errors import InputError, check_names
 __all__ = ["PRETRAINED", "pretrained_bot", "pretrained_td"]
 
 PRETRAINED = ("ppo", "ppo-recall")
+"""The names of the pretrained policies."""
 
 
 def pretrained_bot(name: str, rules: Rules) -> Agent:
-    """The bot `ppo` or `ppo-recall`. House rules get the nearest preset's agent, and a warning."""
+    """Make the bot `ppo` or `ppo-recall`."""
     kind = bot_kind(name)
     check_names("pretrained bot", [kind], PRETRAINED)
-    bot_options(name, known=[])
-    return load_agent(_path(f"{kind}-{_preset(rules)}"), rules, name)
+    bot_options(name, known=[])  # A policy has no options, so this refuses any.
+    return load_agent(_weights_path(f"{kind}-{_nearest_preset(rules)}"), rules, name)
 
 
 def pretrained_td(name: str, rules: Rules) -> TdBot:
-    """The bot `td`, with its options. House rules get the nearest network, and a warning."""
-    network = _value_network(f"td-{_preset(rules)}{'-jokers' * (pack_counts(rules)[0] > 0)}")
+    """Make the bot `td`, with the search options in `name`."""
+    stem = f"td-{_nearest_preset(rules)}"
+    num_jokers = pack_counts(rules)[0]  # Only a joker has 0 points.
+    if num_jokers > 0:
+        stem += "-jokers"
+    network = _value_network(stem)
+
     bot = td_bot(name, network)
     if rules.stacks != network.rules.stacks:
         raise InputError(
@@ -41,15 +49,15 @@ def pretrained_td(name: str, rules: Rules) -> TdBot:
     return bot
 
 
-def _preset(rules: Rules) -> str:
-    # Who calls decides where to place, while the features already allow for face-down bases.
+def _nearest_preset(rules: Rules) -> str:
+    """Choose by who calls, which decides where to place. The features allow for face-down bases."""
     return "open" if rules.caller == "placer" else "hidden"
 
 
-def _path(stem: str) -> Path:
+def _weights_path(stem: str) -> Path:
     return Path(__file__).with_name(f"{stem}.safetensors")
 
 
 @cache
 def _value_network(stem: str) -> ValueNetwork:
-    return ValueNetwork.load(_path(stem))
+    return ValueNetwork.load(_weights_path(stem))
