@@ -7,7 +7,7 @@ games cost nothing, and it computes only what it is asked for. Code outside the 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -51,19 +51,9 @@ class Driver(BatchEngine):
     and `seats` are `[G]`, and so are the results unless the method says otherwise.
     """
 
-    def __init__(
-        self,
-        rules: Rules,
-        num_games: int,
-        seed: int,
-        *,
-        view: str = "table",
-        backend: str = "numba",
-        threads: int = 1,
-    ) -> None:
-        super().__init__(
-            rules, num_games, seed, view, backend, threads, auto_reset=False, copy=False
-        )
+    def __init__(self, rules: Rules, num_games: int, seed: int, **options: Any) -> None:
+        """`options` may be the `view`, `backend` and `threads` of `BatchEngine`."""
+        super().__init__(rules, num_games, seed, auto_reset=False, copy=False, **options)
 
     # Playing.
 
