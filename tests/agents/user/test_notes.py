@@ -1,6 +1,7 @@
 """Bots that keep notes: objects, and files."""
 
 import copy
+import sys
 import weakref
 
 import numpy as np
@@ -258,6 +259,12 @@ def test_the_rules_reach_a_base_that_takes_them(base_parameters, parameters, pas
     heir = type("Heir", (grandchild,), {})
     for bot_class in (child, grandchild, heir):
         assert constructor_of(bot_class)(SHORT).rules == expected
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_a_base_may_annotate_with_a_type_that_it_never_imports():
+    bot_class = subclass(base_class("rules: Unimported"), "**kwargs: Unimported", "**kwargs")
+    assert constructor_of(bot_class)(SHORT).rules == SHORT
 
 
 def test_an_error_in_a_base_is_not_hidden_by_leaving_the_rules_out():

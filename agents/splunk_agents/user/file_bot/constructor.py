@@ -6,10 +6,11 @@ A class takes the rules if its constructor has a parameter called `rules`. A con
 
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from functools import partial
 from inspect import Parameter, Signature
+from types import MethodType
 from typing import TypeVar
 
 from splunk_env.rules import Rules
@@ -30,7 +31,7 @@ class _Passing(Enum):
 def constructor_of(bot_class: type[T]) -> Callable[[Rules], T]:
     """A function that takes the rules, and makes a new instance of `bot_class`."""
     passing = _how_to_pass_rules(bot_class)
-    names_rules_itself = "rules" in inspect.signature(bot_class).parameters
+    names_rules_itself = "rules" in _signature(bot_class).parameters
 
     def construct(rules: Rules) -> T:
         make: Callable[..., T] = bot_class
@@ -63,13 +64,24 @@ def _how_to_pass_rules(bot_class: type) -> _Passing | None:
         kinds = [parameter.kind for parameter in parameters]
         keywords_get_through &= Parameter.VAR_KEYWORD in kinds
         positions_get_through &= kinds[:1] == [Parameter.VAR_POSITIONAL]
+        if not keywords_get_through and not positions_get_through:
+            break
     return None
 
 
 def _constructor_signatures(bot_class: type) -> Iterator[Signature]:
     """The signatures, without `self`, in the order in which `super().__init__` reaches them."""
-    yield inspect.signature(bot_class)  # This one also allows for `__new__` and for metaclasses.
+    yield _signature(bot_class)  # This one also allows for `__new__` and for metaclasses.
     for base in bot_class.__mro__:
         initializer = vars(base).get("__init__")
         if inspect.isfunction(initializer):
-            yield inspect.signature(partial(initializer, None))  # `None` stands in for `self`.
+            yield _signature(MethodType(initializer, base))  # Binding it removes `self`.
+
+
+def _signature(function: Callable[..., object]) -> Signature:
+    if sys.version_info >= (3, 14):
+        # An annotation may name a type that was never imported, so it must not be evaluated.
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.STRING)
+    return inspect.signature(function)
