@@ -104,7 +104,9 @@ def _print_result(result: MatchResult) -> None:
         say(f"{case.bot} forfeited {case.games:,}: {case.reason}")
     if result.forfeits:
         say("`splunk check` explains a forfeit")
-    if result.sprt:
+    if result.double_forfeits:
+        say("Neither bot could play, so both lost every game")
+    elif result.sprt:
         _print_verdict(result.sprt)
 
 

@@ -80,6 +80,9 @@ class Leg:
         hopeless: By seat, whether a file bot's process could not be started or kept running.
         files: By seat, the state of each file that a file bot used, for `Source.changed`.
         warnings: What the user must be told about the file bots.
+        both_forfeit: Whether both bots were barred, so that both lose every game. The arrays have
+            room for only one forfeit in a game, and show seat 0's. There are no `records`, since a
+            record's forfeit is a win for the other seat.
     """
 
     half_points: Bytes
@@ -93,9 +96,12 @@ class Leg:
     hopeless: tuple[bool, ...] = (False, False)
     files: tuple[dict[str, str], ...] = field(default_factory=lambda: ({}, {}))
     warnings: tuple[str, ...] = ()
+    both_forfeit: bool = False
 
     def half_points_of(self, seat: int) -> Bytes:
         """What `seat` took from each game, `[deals]`."""
+        if self.both_forfeit:
+            return np.zeros_like(self.half_points)
         return self.half_points if seat == 0 else 2 - self.half_points
 
     def forfeit(self, game: int) -> Forfeit | None:
@@ -106,9 +112,15 @@ class Leg:
         return Forfeit(case.seat, case.reason)
 
     def forfeit_groups(self, deals: int | None = None) -> list[ForfeitGroup]:
-        """The forfeits by seat and reason, among the first `deals` games or among all."""
+        """The forfeits by seat and reason, among the first `deals` games or among all.
+
+        If `both_forfeit`, each leg counts seat 0's forfeits in both legs of the block. The two legs
+        together then count every game against both bots, each with its own reason.
+        """
         forfeited = self.forfeited[:deals]
         counts = np.bincount(forfeited[forfeited != NO_FORFEIT], minlength=len(self.forfeit_cases))
+        if self.both_forfeit:
+            counts *= 2
         return [
             replace(case, games=games)
             for case, games in zip(self.forfeit_cases, counts.tolist(), strict=True)
@@ -182,8 +194,10 @@ class _Games:
         self._calls = np.zeros((2, 3), np.int64)
         self._luck = np.zeros(count)
 
+        # A bot that has given up before it is asked anything was barred by its trial.
+        self._both_forfeit = all(player.gave_up for player in self._seats)
         for seat, player in enumerate(self._seats):
-            if player.gave_up:  # It was barred by its trial.
+            if player.gave_up:
                 self._forfeits.give_up(seat, player.gave_up)
 
     def try_shortcut(self, games: Indices) -> Indices | None:
@@ -227,8 +241,9 @@ class _Games:
             hopeless=tuple(report.hopeless for report in reports),
             files=tuple(report.files for report in reports),
             warnings=reports[0].warnings + reports[1].warnings,
+            both_forfeit=self._both_forfeit,
         )
-        if self._transcript:
+        if self._transcript and not self._both_forfeit:
             leg.records.extend(self._transcript.records(self._job.names, leg.forfeit))
         return leg
 

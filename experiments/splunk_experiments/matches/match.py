@@ -1,5 +1,6 @@
 """A match between two bots, in which every deal is played twice with the seats swapped."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -111,7 +112,11 @@ def match(
             list(played)  # There are no records to collect, but this makes the generator play.
         else:
             write_records(records, played, force=force)
-    return tally.result(whole_match.names, rules, seed)
+
+    result = tally.result(whole_match.names, rules, seed)
+    if records is not None and result.double_forfeits:
+        warnings.warn(f"{records} holds no games, since neither bot could play", stacklevel=2)
+    return result
 
 
 def check_games(games: int, name: str = "games") -> int:
@@ -156,5 +161,5 @@ def _play(whole_match: Job, tally: Tally, pool: Workers, bar: Progress) -> Itera
         deals = tally.add(first, second)
         for both_games in zip(first.records[:deals], second.records[:deals], strict=True):
             yield from both_games
-        if tally.decided:
+        if tally.test_is_over:
             return

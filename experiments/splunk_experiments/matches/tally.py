@@ -32,6 +32,8 @@ class MatchResult:
         forfeits: The games that file bots forfeited, by reason. They count as losses.
         sprt: Where the sequential test stopped, if there was one.
         luck: What was taken out of `score` and `interval`, if the match was luck-adjusted.
+        double_forfeits: How many games both bots forfeited, because both failed their trials.
+            Such a game is a loss for each of them, so the opponent's score is 0 as well.
     """
 
     bots: tuple[str, str]
@@ -49,6 +51,7 @@ class MatchResult:
     forfeits: tuple[ForfeitGroup, ...] = ()
     sprt: SprtResult | None = None
     luck: Adjustment | None = None
+    double_forfeits: int = 0
 
 
 class Tally:
@@ -62,12 +65,15 @@ class Tally:
         self._losses_draws_wins = np.zeros(3, np.int64)
         self._first_player_half_points = 0
         self._turns = 0
+        self._double_forfeits = 0
         self._forfeits: list[ForfeitGroup] = []
 
     @property
-    def decided(self) -> bool:
-        """Whether a sequential test has accepted one of its hypotheses."""
-        return self._sprt is not None and self._sprt.accepted is not None
+    def test_is_over(self) -> bool:
+        """Whether a sequential test has decided, or never can because neither bot can play."""
+        if self._sprt is None:
+            return False
+        return self._sprt.accepted is not None or self._double_forfeits > 0
 
     def add(self, first: Leg, second: Leg) -> int:
         """Count the two legs of a block. A has seat 0 in the `first`, and seat 1 in the `second`.
@@ -77,7 +83,11 @@ class Tally:
         by_game = np.stack([first.half_points_of(0), second.half_points_of(1)])
         by_deal = by_game.sum(axis=0)
         deals = len(by_deal)
-        if self.test:
+        if first.both_forfeit:
+            self._double_forfeits += by_game.size
+        if self.test and first.both_forfeit:  # These games are no evidence for either hypothesis.
+            self._sprt = SprtResult(self.test, accepted=None, llr=0.0, bounds=self.test.bounds)
+        elif self.test:
             self._sprt, deals = run_sprt(self.test, self._pentanomial, by_deal)
         if self._luck and first.luck is not None and second.luck is not None:
             self._luck.add(scores=by_deal / 4, luck=(first.luck - second.luck) / 2)
@@ -114,4 +124,5 @@ class Tally:
             forfeits=tuple(self._forfeits),
             sprt=self._sprt,
             luck=adjustment,
+            double_forfeits=self._double_forfeits,
         )

@@ -3,6 +3,8 @@
 A bot that cannot be imported, or that keeps hanging, would use up its time limits in every job. If
 that happens in its trial, the bot is *barred*: it forfeits every game without being started again.
 A bot that merely raises an error in some games is not barred.
+
+When two barred bots meet, both forfeit every game, and neither gets a point.
 """
 
 from dataclasses import replace

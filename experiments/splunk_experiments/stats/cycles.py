@@ -41,6 +41,8 @@ def _significant_wins(pairs: Indices, counts: Counts) -> NDArray[np.bool_]:
     beats = np.zeros((bots, bots), np.bool_)
     z = float(ndtri(1 - 0.025 / len(pairs)))
     for (first, second), outcomes in zip(pairs, counts, strict=True):
+        if not outcomes.any():  # No game was played.
+            continue
         low, high = paired_score(outcomes, z).interval
         beats[first, second] = low > 0.5
         beats[second, first] = high < 0.5

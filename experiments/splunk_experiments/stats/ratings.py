@@ -47,7 +47,11 @@ class Ratings(NamedTuple):
 
 
 def rate(
-    pairs: Indices, points: NDArray[np.int8], anchor: int | None, weights: Numbers | None = None
+    pairs: Indices,
+    points: NDArray[np.int8],
+    anchor: int | None,
+    weights: Numbers | None = None,
+    played: NDArray[np.bool_] | None = None,
 ) -> Ratings:
     """Rate the bots from the results of their pairings.
 
@@ -56,14 +60,18 @@ def rate(
         points: `[P, deals]`, the half points (0 to 4) that the first bot took from each deal.
         anchor: The index of the bot that is rated 0. Without one, the mean rating is 0.
         weights: `[P]`, how much each pairing counts. By default they all count once.
+        played: `[P]`, whether each pairing's games took place. By default they all did. Any other
+            pairing must have no `points`, and has only its virtual draws.
     """
+    if played is None:
+        played = np.ones(len(pairs), np.bool_)
     bots = int(pairs.max()) + 1
     plain = _Model(
         pairs=pairs,
         design=_design_matrix(pairs),
         weights=np.ones(len(pairs)) if weights is None else weights,
         points=points.sum(axis=1, dtype=np.int64) / 2,
-        games=np.full(len(pairs), 2 * points.shape[1]),
+        games=np.where(played, 2 * points.shape[1], 0),
         virtual_draws=np.ones(len(pairs)),
         strengths=np.zeros(bots),
     ).fitted()

@@ -4,6 +4,7 @@ The folder keeps the moves only of games with a file bot or an object. Any other
 again, which gives the same moves, and is checked against its stored result.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.matches.loop import Job, Leg, play_job
 from splunk_experiments.tournaments.entrants import Entrant, result_name
 from splunk_experiments.tournaments.lineup import load_entrant
-from splunk_experiments.tournaments.schedule import Fixture, Pairing, Plan, fixtures
+from splunk_experiments.tournaments.schedule import Fixture, Pairing, Plan, both_barred, fixtures
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
 
@@ -45,7 +46,8 @@ def export_games(
         progress: Show progress on stderr.
 
     Returns:
-        How many games were written.
+        How many games were written. Games between two bots that both failed their trials are left
+        out, with a warning, because a record cannot show that both seats forfeited.
 
     Raises:
         InputError: If there are no such games, or one of them must be played again and its bot
@@ -59,7 +61,13 @@ def export_games(
         deal = check_integer("deal", deal, 0, deals[-1])
         deals = range(deal, deal + 1)
     check_replaceable(records, force=force)
-    total = 2 * len(deals) * len(pairings)
+    games_per_pairing = 2 * len(deals)
+    if unplayed := sum(map(both_barred, pairings)) * games_per_pairing:
+        warnings.warn(
+            f"{unplayed:,} games are left out, since neither bot could play", stacklevel=2
+        )
+    pairings = [pairing for pairing in pairings if not both_barred(pairing)]
+    total = games_per_pairing * len(pairings)
 
     def counted(games: Iterator[Record], bar: Progress) -> Iterator[Record]:
         for done, record in enumerate(games, start=1):

@@ -35,7 +35,7 @@ class TournamentResult:
             unless no game measured the bot's gap to the anchor. Then only `low` holds (`"lower"`),
             only `high` holds (`"upper"`), or neither does (`"unknown"`).
         cross_table: The score of each row's bot against each column's. It is NaN where they did
-            not meet.
+            not meet. Two bots that both failed their trials each score 0 against the other.
         pairings: The same scores with their intervals, as `bot`, `opponent`, `score`, `low` and
             `high`.
         cycles: Groups in which each bot beats the next significantly, and the last beats the first.

@@ -77,6 +77,10 @@ class Fixture:
         return self.seats[0].name, self.seats[1].name
 
     @property
+    def both_forfeit(self) -> bool:
+        return both_barred(self.seats)
+
+    @property
     def key(self) -> str:
         """The name of its file: a hash of all that its results depend on within one tournament.
 
@@ -85,6 +89,11 @@ class Fixture:
         bots = [(bot.name, bot.fingerprint, bool(bot.barred)) for bot in self.seats]
         text = json.dumps([bots, self.deals.start, self.deals.stop])
         return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def both_barred(pairing: Pairing) -> bool:
+    """Whether both bots failed their trials, so that they play no game and neither gets a point."""
+    return all(entrant.barred for entrant in pairing)
 
 
 def fixtures(pairings: Sequence[Pairing], games: int) -> Iterator[Fixture]:

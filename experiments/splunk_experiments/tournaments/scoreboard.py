@@ -19,7 +19,7 @@ from splunk_experiments.stats.cycles import significant_cycles
 from splunk_experiments.stats.ratings import Numbers, not_below, rate
 from splunk_experiments.stats.scores import Counts, paired_score, pentanomial
 from splunk_experiments.tournaments.results import Bound, TournamentResult
-from splunk_experiments.tournaments.schedule import Fixture, Plan
+from splunk_experiments.tournaments.schedule import Fixture, Plan, both_barred
 
 _BYTES_PER_CELL = 2000  # For each cell of the cross-table: its fixtures, its rows and its HTML.
 _SCRATCH_BYTES_PER_DEAL = 8
@@ -49,6 +49,7 @@ class Scoreboard:
         ]
         self._pairs = np.array(pairs)  # [P, 2], with the lower index first
         self._row_of = {pair: row for row, pair in enumerate(pairs)}
+        self._played = np.array([not both_barred(pairing) for pairing in plan.pairings()])  # [P]
 
         bots = len(plan.field)
         deals = plan.settings.games // 2
@@ -81,8 +82,9 @@ class Scoreboard:
         """The tables, once every fixture has been added."""
         settings = self._plan.settings
         counts = np.array([pentanomial(half_points) for half_points in self._half_points])
-        is_not_below = not_below(self._pairs, counts)
         pairings = self._pairings_table(counts)
+        counts[~self._played] = 0  # Games that both bots forfeited say nothing of who is stronger.
+        is_not_below = not_below(self._pairs, counts)
         standings = self._standings_table(pairings, is_not_below)
 
         best_first = standings["bot"].tolist()
@@ -113,8 +115,12 @@ class Scoreboard:
     def _pairings_table(self, counts: Counts) -> pd.DataFrame:
         """Two rows for each pairing, one from the side of each bot."""
         rows = []
-        for (first, second), outcomes in zip(self._pairs, counts, strict=True):
-            sides = [(first, second, outcomes), (second, first, outcomes[::-1])]
+        for (first, second), outcomes, played in zip(
+            self._pairs, counts, self._played, strict=True
+        ):
+            # One bot's wins are the other's losses, unless both forfeited and so lost every game.
+            outcomes_of_second = outcomes[::-1] if played else outcomes
+            sides = [(first, second, outcomes), (second, first, outcomes_of_second)]
             for bot, opponent, own_outcomes in sides:
                 score = paired_score(own_outcomes)
                 rows.append((self._names[bot], self._names[opponent], score.value, *score.interval))
@@ -125,7 +131,9 @@ class Scoreboard:
     ) -> pd.DataFrame:
         names = self._names
         with threadpool_limits(1, "blas"):  # The matrices are too small to gain from threads.
-            elo, (low, high) = rate(self._pairs, self._half_points, self._anchor, self._weights())
+            elo, (low, high) = rate(
+                self._pairs, self._half_points, self._anchor, self._weights(), self._played
+            )
         scores = pairings.groupby("bot")["score"]
         # Dividing by zero gives NaN without a warning in pandas, though not in NumPy.
         opportunities, calls, right_calls = (pd.Series(column) for column in self._calls.T)
@@ -162,9 +170,13 @@ class Scoreboard:
     def _caveat(self, is_not_below: NDArray[np.bool_]) -> str:
         if is_not_below.all():
             return ""
+        if not self._played.any():
+            return "No game was played, since every bot failed its trial. The ratings mean nothing."
         caveat = "Some bots took no point from those above them, so the true gap may be far larger."
         if self._anchor is None:
             caveat += " That moves the mean, and so every rating: make a middling bot the anchor."
+        if not self._played.all():
+            caveat += " When two bots that failed their trials meet, neither gets a point."
         return caveat
 
     def _weights(self) -> Numbers:

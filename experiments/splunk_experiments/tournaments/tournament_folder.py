@@ -126,6 +126,7 @@ class TournamentFolder:
             forfeited=tensors["forfeited"],
             forfeit_cases=cases,
             files=tuple(metadata.get("files", ({}, {}))),  # The first release did not store these.
+            both_forfeit=fixture.both_forfeit,
         )
 
     def actions(self, fixture: Fixture) -> list[str] | None:

@@ -138,9 +138,9 @@ def competition(tmp_path_factory):
 def test_broken_bots_forfeit_and_leave_the_others_alone(competition):
     forfeits = competition.standings.set_index("bot")["forfeits"].to_dict()
     sound = dict.fromkeys(["bots/ann/bot.py", "bots/bob/bot.py", "honest"], 0)
-    barred = dict.fromkeys(["bots/broken.py", "bots/empty.py", "=1+1.py"], 100)
+    barred = dict.fromkeys(["bots/broken.py", "bots/empty.py", "=1+1.py"], 120)
     assert forfeits == sound | barred | {"<script>.py": 60}
-    assert competition.cross_table.loc["bots/broken.py", "bots/empty.py"] == 0.5
+    assert competition.cross_table.loc["bots/broken.py", "bots/empty.py"] == 0
     alone = match(competition.folder.parent / "bots/ann/bot.py", "honest", SHORT, 20)
     assert competition.cross_table.loc["bots/bob/bot.py", "honest"] == alone.score
     (log,) = competition.folder.glob("logs/*")

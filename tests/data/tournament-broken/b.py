@@ -1,0 +1,3 @@
+import nowhere
+
+place = nowhere.place
