@@ -8,9 +8,13 @@ games, and not every pair of bots has to meet.
 A bot that wins every game would have an infinite strength. So each pairing gets some *virtual
 draws*, which are drawn games that nobody played. There are two fits:
 
-- The *plain* fit has one virtual draw in every pairing. It gives the ratings.
+- The *plain* fit has one virtual draw in every pairing.
 - In a large field those draws add up, and pull every rating towards the middle. *Firth's*
   bias-reduced fit has only about one virtual draw for each bot. The intervals are laid around it.
+
+The two fits usually agree, and the ratings are then the plain fit's, which is easy to reproduce
+with other tools. If its bias would put any rating near an end of its interval, or outside it, all
+the ratings are Firth's. In a round robin, both fits put the bots in the order of their scores.
 
 The textbook interval assumes independent games, but all pairings play the same deals. So the
 intervals use the sandwich estimator, with the deal as the sample (see `_margins`).
@@ -35,6 +39,9 @@ Numbers = NDArray[np.float64]
 
 _ELO_PER_STRENGTH = 400 / math.log(10)
 _FIRTH_ROUNDS = 3
+_MAX_BIAS = (
+    0.8  # How far a plain rating may be from its interval's centre, as a share of the margin.
+)
 _MAX_NEWTON_STEPS = 500
 _CHUNK_SIZE = 2**20  # How many results are worked on at a time, which limits the memory used.
 
@@ -82,10 +89,12 @@ def rate(
     # This matrix subtracts the anchor's strength, or the mean strength, from every bot's.
     origin = 1 / bots if anchor is None else np.arange(bots) == anchor
     from_origin = np.eye(bots) - origin
-    rating = from_origin @ plain.strengths
     centre = from_origin @ firth.strengths
     margin = _margins(firth, points, from_origin @ firth.response())
-    interval = np.stack([np.minimum(centre - margin, rating), np.maximum(centre + margin, rating)])
+    rating = from_origin @ plain.strengths
+    if np.any(np.abs(rating - centre) > _MAX_BIAS * margin):
+        rating = centre
+    interval = np.stack([centre - margin, centre + margin])
     return Ratings(_ELO_PER_STRENGTH * rating, _ELO_PER_STRENGTH * interval)
 
 

@@ -32,8 +32,9 @@ class TournamentResult:
             `score`, `games`, `forfeits`, `view`, `call_rate` (the share of its opportunities to
             call that it took), `call_accuracy` (the share of its calls that were right),
             `mean_turns`, `rank`, `notes` (whether it keeps any) and `bound`. `bound` is empty
-            unless no game measured the bot's gap to the anchor. Then only `low` holds (`"lower"`),
-            only `high` holds (`"upper"`), or neither does (`"unknown"`).
+            unless no game measured the bot's gap to the anchor or, without an anchor, the bot won
+            or lost every game. Then only `low` holds (`"lower"`), only `high` holds (`"upper"`), or
+            neither does (`"unknown"`).
         cross_table: The score of each row's bot against each column's. It is NaN where they did
             not meet. Two bots that both failed their trials each score 0 against the other.
         pairings: The same scores with their intervals, as `bot`, `opponent`, `score`, `low` and

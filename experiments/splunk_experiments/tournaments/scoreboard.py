@@ -160,9 +160,13 @@ class Scoreboard:
     def _bound(self, bot: int, is_not_below: NDArray[np.bool_]) -> Bound:
         """Which ends of a bot's interval rest on real games, rather than on virtual draws."""
         if self._anchor is None:
-            return Bound.NONE
-        low_holds = is_not_below[bot, self._anchor]
-        high_holds = is_not_below[self._anchor, bot]
+            # One unmeasured gap makes every gap to the mean unmeasured, as the caveat says. So only
+            # a bot that lost or won every game is marked. Every bot is "not below" itself.
+            low_holds = is_not_below[bot].sum() > 1
+            high_holds = is_not_below[:, bot].sum() > 1
+        else:
+            low_holds = is_not_below[bot, self._anchor]
+            high_holds = is_not_below[self._anchor, bot]
         if low_holds:
             return Bound.NONE if high_holds else Bound.LOWER
         return Bound.UPPER if high_holds else Bound.UNKNOWN

@@ -8,7 +8,7 @@ Row = Mapping[Hashable, Any]
 
 
 def rating_of(row: Row) -> tuple[str, str]:
-    """The rating and its interval. A rating that is only a bound has no interval."""
+    """The rating and its interval. A bound has no interval, and neither has the anchor."""
     match row["bound"]:  # These are the values of `results.Bound`, which would import pandas.
         case "lower":
             return f"> {round(row['low'])}", ""
@@ -16,7 +16,12 @@ def rating_of(row: Row) -> tuple[str, str]:
             return f"< {round(row['high'])}", ""
         case "unknown":
             return "?", ""
-    return str(round(row["elo"])), f"{round(row['low'])} to {round(row['high'])}"
+    if row["low"] == row["high"]:
+        return "0", "anchor"
+    # After millions of games, whole numbers could show the rating at an end of its interval.
+    decimals = 0 if min(row["elo"] - row["low"], row["high"] - row["elo"]) > 1 else 2
+    elo, low, high = (f"{row[column]:z.{decimals}f}" for column in ("elo", "low", "high"))
+    return elo, f"{low} to {high}"
 
 
 def memory_of(row: Row) -> str:

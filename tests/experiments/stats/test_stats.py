@@ -5,7 +5,7 @@ import choix
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import multinomial
+from scipy.stats import multinomial, rankdata
 
 from splunk_experiments import Sprt, match
 from splunk_experiments.stats.cycles import significant_cycles
@@ -55,6 +55,23 @@ def test_winning_or_losing_everything_gives_a_finite_interval_with_a_width(bots,
     assert np.all(np.diff(elo) < 0)
     assert np.isfinite([low, high]).all()
     assert np.all(high - low > 20)
+
+
+@pytest.mark.parametrize("anchor", [None, 0, 4])
+@pytest.mark.parametrize(("bots", "spread"), [(8, 3000), (30, 1200), (60, 600)])
+def test_a_lopsided_fields_ratings_lie_well_inside_their_intervals(bots, spread, anchor):
+    pairs, truth = everyone(bots), np.linspace(0, spread, bots)
+    scores = score_of(truth[pairs[:, 0]] - truth[pairs[:, 1]])
+    points = simulated(scores, 10, np.random.default_rng(0))
+    elo, (low, high) = rate(pairs, points, anchor)
+    rated = np.arange(bots) != anchor
+    along = (elo - low)[rated] / (high - low)[rated]
+    assert np.all((along >= 0.1) & (along <= 0.9))
+
+    # The order is that of the scores, and equal scores tie.
+    taken = points.sum(axis=1)
+    totals = np.bincount(pairs[:, 0], taken, bots) + np.bincount(pairs[:, 1], 40 - taken, bots)
+    assert rankdata(elo.round(6)).tolist() == rankdata(totals).tolist()
 
 
 def test_rating_intervals_cover_the_truth_95_times_in_100():

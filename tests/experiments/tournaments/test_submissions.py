@@ -13,6 +13,7 @@ from splunk_env import InputError, Rules
 from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import export_games, rate_checkpoints, read_tournament, tournament
 from splunk_experiments.matches.submissions import find_submissions
+from splunk_experiments.tournaments.wording import rating_of
 from support import CALL, DATA, PLACE, TINY, assert_same_tables, write_bot
 
 SMALL = Rules(**TINY | {"max_turns": 5000})
@@ -124,6 +125,25 @@ def test_a_gap_that_no_game_measured_is_a_bound():
     standings = tournament(["honest", "random", "counter"], "open", 4, anchor="honest").standings
     bounds = standings.set_index("bot")["bound"].to_dict()
     assert bounds == {"counter": "lower", "honest": "", "random": "upper"}
+
+
+def test_without_an_anchor_a_bot_that_won_or_lost_every_game_has_a_bound():
+    bots = ["honest", "threshold:at=22", "random", "counter"]
+    standings = tournament(bots, "open", 4).standings
+    assert standings["score"].tolist() == [1, 0.5, 0.5, 0]
+    assert standings["bound"].tolist() == ["lower", "", "", "upper"]
+
+
+@pytest.mark.parametrize(
+    ("low", "elo", "high", "shown"),
+    [
+        (-30.2, -0.3, 29.6, ("0", "-30 to 30")),
+        (9.7, 10.1, 10.6, ("10.10", "9.70 to 10.60")),
+        (0.0, 0.0, 0.0, ("0", "anchor")),
+    ],
+)
+def test_rounding_never_shows_a_rating_at_an_end_of_its_interval(low, elo, high, shown):
+    assert rating_of({"bound": "", "low": low, "elo": elo, "high": high}) == shown
 
 
 def test_bots_that_tie_share_a_rank():
