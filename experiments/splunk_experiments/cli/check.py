@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from os import _exit  # This is the real one, even while the watchdog has replaced `os._exit`.
 from typing import Any, TextIO, cast
 
+from splunk_env.support.errors import escaped
 from splunk_experiments.cli.flags import DEFAULT_GAME, BotLimits, GameFlags, Json
 from splunk_experiments.cli.output import print_json, say, with_interval
 from splunk_experiments.matches.check import Check, check_bot
@@ -23,10 +24,11 @@ def command(
     """Try a bot out, and explain how it fails. The exit status is 1 if it does.
 
     The bot first plays a few games in this process, where print and breakpoint() work. Then it
-    plays against honest under a tournament's limits.
+    plays against honest under a tournament's limits. Given a folder, this checks every bot that a
+    tournament would enter from it, each in a process of its own.
 
     Args:
-        bot: A .py file, or any other bot's name.
+        bot: A .py file, any other bot's name, or a folder of bots.
         games: How many games to play under a tournament's limits.
     """
     stdout = sys.stdout
@@ -76,8 +78,24 @@ def _exit_status(check: Check) -> int:
 def _print_check(check: Check, json: bool) -> None:
     if json:
         print_json(check)
+    elif check.entrants:
+        _print_folder(check)
     else:
         _print_bot(check)
+
+
+def _print_folder(folder: Check) -> None:
+    for name, reason in folder.left_out.items():
+        say(f"{escaped(name)} is not entered: {reason}")
+    for check in folder.entrants:
+        if check.fault:
+            say(f"{escaped(check.bot)} failed: {check.fault.reason}")
+        elif check.match:
+            say(f"{escaped(check.bot)} passed, and scored {check.match.score:.3f} against honest.")
+    passed = sum(check.passed for check in folder.entrants)
+    say(f"Bots that passed: {passed:,} of {len(folder.entrants):,}.")
+    if not folder.passed:
+        say("Check a bot by itself to see the position and the traceback.")
 
 
 def _print_bot(check: Check) -> None:

@@ -34,7 +34,7 @@ def command(
     """Rate a run's checkpoints against their neighbours and the baselines, with honest at 0.
 
     Args:
-        run: A folder that splunk train wrote.
+        run: A folder that splunk train wrote, with or without --seeds, or a folder of such runs.
         against: More bots for every checkpoint to play.
         games: How many games each pairing plays, two for each deal.
         rules: A preset or a TOML file of options. The default is the run's own rules.
@@ -67,8 +67,10 @@ def command(
 def _print_curve(curve: "pd.DataFrame") -> None:
     score_columns = [column for column in curve.columns if column.startswith("score/")]
     opponents = [">" + column.removeprefix("score/") for column in score_columns]
+    run_column = ["run"] if "run" in curve else []
     rows = []
     for row in curve.to_dict("records"):
         scores = [f"{row[column]:.3f}" for column in score_columns]
-        rows.append([f"{row['steps']:,}", *rating_of(row), *scores])
-    print_table([">steps", ">Elo", ">95% interval", *opponents], rows)
+        run = [row[column] for column in run_column]
+        rows.append([*run, f"{row['steps']:,}", *rating_of(row), *scores])
+    print_table([*run_column, ">steps", ">Elo", ">95% interval", *opponents], rows)

@@ -18,6 +18,7 @@ from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_experiments.matches.jobs import play_all, run_jobs
 from splunk_experiments.matches.loop import Job, blocks
+from splunk_experiments.matches.submissions import refuse_folder_of_bots
 from splunk_experiments.matches.tally import MatchResult, Tally
 from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.workers import Workers
@@ -84,6 +85,8 @@ def match(
     limits = limits_of(move_time, memory, start_time)
     if records is not None:
         check_replaceable(records, force=force)
+    for name in (a, b):
+        refuse_folder_of_bots(name, "name one of them, or enter them all in `splunk tournament`")
     bot_a = load_bot(a, rules)
     bot_b = load_bot(b, rules)
     if luck_adjusted:

@@ -71,6 +71,12 @@ def submissions_named(name: str, base: Path = Path()) -> Submissions | None:
     raise InputError(f"{folder} holds no .py files, models or checkpoints; check the path")
 
 
+def refuse_folder_of_bots(name: object, advice: str) -> None:
+    """Refuse `name` if it is a folder of submissions where a single bot or run is wanted."""
+    if isinstance(name, str | os.PathLike) and (found := submissions_named(os.fspath(name))):
+        raise InputError(f"{name} is a folder of bots, such as {found.bots[0]}; {advice}")
+
+
 def find_submissions(folder: Path) -> Submissions:
     """Sort everything in `folder` by the rules at the top of this file."""
     children = _listing(folder)

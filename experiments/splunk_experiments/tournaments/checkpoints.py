@@ -2,9 +2,13 @@
 
 This is a gauntlet in which the baselines meet every checkpoint. A strong agent beats them all, so
 they soon stop measuring progress. Each checkpoint therefore meets its neighbours as well.
+
+Several runs, such as the seeds of one experiment, are rated in a single tournament. Their
+checkpoints do not meet across runs, but the baselines put them all on one scale.
 """
 
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +20,7 @@ from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError
 from splunk_env.support.outputs import OR_FORCE, check_writable
 from splunk_env.support.text import PathLike
+from splunk_experiments.matches.submissions import find_submissions
 from splunk_experiments.report.plots import save_plot
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
@@ -25,7 +30,7 @@ from splunk_experiments.tournaments.planning import make_plan
 from splunk_experiments.tournaments.playing import play_plan
 from splunk_experiments.tournaments.rating_curve import curve_table, plot_curve
 from splunk_experiments.tournaments.report import report_files
-from splunk_experiments.tournaments.schedule import Plan
+from splunk_experiments.tournaments.schedule import Plan, run_of
 from splunk_experiments.tournaments.scoreboard import check_results_fit
 from splunk_experiments.tournaments.settings import Settings, change_of_deals
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
@@ -53,7 +58,7 @@ def rate_checkpoints(
     TD run plays at `depth=1`. A second call plays only the games that are new.
 
     Args:
-        run: The folder of a training run.
+        run: The folder of a training run, or a folder of several, such as `train_seeds` writes.
         rules: A `Rules`, the name of a preset, or the path of a TOML file. The default is the
             run's own rules.
         games: How many games each pairing plays. It must be even.
@@ -72,17 +77,17 @@ def rate_checkpoints(
         95% interval. `score/NAME` is its score against each baseline and each bot in `against`, and
         `score` is the mean of those. `bound` is empty unless no game measured the gap to `honest`.
         Then it is `"lower"`, `"upper"` or `"unknown"`, `elo` is that bound, and the interval is
-        open beyond it.
+        open beyond it. For a folder of runs, a first column `run` has the name of each row's run.
 
     Raises:
         InputError: If `run` has no checkpoints, a setting is not valid, or `out` cannot be used.
     """
     run = Path(run)
-    find_checkpoint(run)  # This refuses a folder that has none.
-    rules = RunFolder(run).read_settings().rules if rules is None else as_rules(rules)
+    runs = _runs_at(run)
+    rules = _shared_rules(runs) if rules is None else as_rules(rules)
     if jokers:
         rules = rules.changed({"jokers": True})
-    checkpoints = _checkpoints_of(run)
+    checkpoints = _checkpoints_of(runs)
     settings = replace(
         Settings(rules=rules).changed({"games": games, "seed": seed}),
         bots=entries_of(list(checkpoints), Path()),
@@ -91,7 +96,7 @@ def rate_checkpoints(
     )
 
     folder = TournamentFolder(Path(out or run / "ratings"))
-    earlier = _earlier_ratings(folder, run, settings, force)
+    earlier = _earlier_ratings(folder, run, runs, settings, force)
     table_file = folder.path / "elo.csv"
     plot_file = folder.path / "elo.png"
     if not force:
@@ -105,17 +110,51 @@ def rate_checkpoints(
             folder.clear()
         result = play_plan(plan, bots, pool, folder, progress, force)
         curve = curve_table(result, steps_by_name)
+        if runs != [run]:
+            curve.insert(0, "run", [Path(run_of(name)).name for name in steps_by_name])
         write_csv(table_file, curve, force=force)
         opponents = result.standings[~result.standings["bot"].isin(plan.checkpoints)]
         save_plot(plot_file, plot_curve(curve, opponents, f"{run.name} on {rules}"), force=force)
     return curve
 
 
-def _checkpoints_of(run: Path) -> dict[str, int]:
+def _runs_at(folder: Path) -> list[Path]:
+    """`folder` if it is a training run, or else the runs directly inside it."""
+    if checkpoint_steps(folder):
+        return [folder]
+    children = [path for path in folder.glob("*") if not path.name.startswith((".", "_"))]
+    runs = [path for path in children if checkpoint_steps(path)]
+    if not runs:
+        if folder.is_dir() and find_submissions(folder).bots:
+            raise InputError(f"{folder} is a folder of bots; rate them with `splunk tournament`")
+        find_checkpoint(folder)  # This refuses the folder, and says what to give.
+    for path in children:
+        if path not in runs and (path / "settings.toml").exists():
+            warnings.warn(f"{path} is left out, since it has no checkpoints", stacklevel=3)
+    return sorted(runs, key=lambda path: (len(path.name), path.name))  # seed-2, then seed-10
+
+
+def _shared_rules(runs: list[Path]) -> Rules:
+    """The rules on which all of `runs` were trained."""
+    rules = [RunFolder(run).read_settings().rules for run in runs]
+    for run, own_rules in zip(runs, rules, strict=True):
+        if own_rules != rules[0]:
+            raise InputError(
+                f"{runs[0]} and {run} were trained on different rules; "
+                "rate each by itself, or choose the rules with --rules"
+            )
+    return rules[0]
+
+
+def _checkpoints_of(runs: list[Path]) -> dict[str, int]:
     """Each checkpoint's name as a bot, with its number of training steps, in order."""
-    # At a depth of one turn, the rating is the network's own, and the games are quick.
-    options = ":depth=1" if RunFolder(run).read_settings().method == "td" else ""
-    return {f"{run.as_posix()}@{steps}{options}": steps for steps in checkpoint_steps(run)}
+    checkpoints = {}
+    for run in runs:
+        # At a depth of one turn, the rating is the network's own, and the games are quick.
+        options = ":depth=1" if RunFolder(run).read_settings().method == "td" else ""
+        for steps in checkpoint_steps(run):
+            checkpoints[f"{run.as_posix()}@{steps}{options}"] = steps
+    return checkpoints
 
 
 def _opponents(rules: Rules, against: Bots) -> tuple[Entry, ...]:
@@ -130,21 +169,23 @@ def _opponents(rules: Rules, against: Bots) -> tuple[Entry, ...]:
 
 
 def _earlier_ratings(
-    folder: TournamentFolder, run: Path, settings: Settings, force: bool
+    folder: TournamentFolder, run: Path, runs: list[Path], settings: Settings, force: bool
 ) -> Plan | None:
     """The plan in `folder` if these ratings can add to it, or `None` if they start afresh."""
     if is_unused(folder.path) or not folder.path.is_dir():
         check_unused(folder.path)  # This refuses a file, even with `force`.
         return None
     try:
-        return _plan_to_continue(folder, run, settings)
+        return _plan_to_continue(folder, run, runs, settings)
     except InputError:
         if force:
             return None
         raise
 
 
-def _plan_to_continue(folder: TournamentFolder, run: Path, settings: Settings) -> Plan:
+def _plan_to_continue(
+    folder: TournamentFolder, run: Path, runs: list[Path], settings: Settings
+) -> Plan:
     """The plan in `folder`. It is refused unless it rates the same run on the same deals."""
 
     def refusal(contents: str) -> InputError:
@@ -156,7 +197,8 @@ def _plan_to_continue(folder: TournamentFolder, run: Path, settings: Settings) -
     if not _rates_a_run(plan):
         raise refusal("another tournament")
     is_inside_run = folder.path.resolve().parent == run.resolve()  # The run may have been renamed.
-    if not is_inside_run and run.resolve() not in _runs_in(plan):
+    shares_a_run = any(path.resolve() in _runs_in(plan) for path in runs)
+    if not (is_inside_run or shares_a_run):
         raise refusal("the ratings of another run")
     if change := change_of_deals(plan.settings, settings):
         raise refusal(f"ratings with {change}")
@@ -175,7 +217,7 @@ def _rates_a_run(plan: Plan) -> bool:
 def _runs_in(plan: Plan) -> set[Path]:
     """The folders of the runs whose checkpoints `plan` rates."""
     return {
-        (entry.base / entry.name.rpartition("@")[0]).resolve()
+        (entry.base / run_of(entry.name)).resolve()
         for entry in plan.settings.bots
         if entry.base is not None
     }

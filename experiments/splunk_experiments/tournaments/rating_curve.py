@@ -1,5 +1,6 @@
 """The table and the plot of a training run's Elo rating over its steps."""
 
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,12 +32,15 @@ def plot_curve(curve: pd.DataFrame, opponents: pd.DataFrame, title: str) -> "Axe
     """Plot a `curve_table`, with a dashed line for each row of standings in `opponents`."""
     axes = new_plot(title, "training steps", "Elo, with 95% interval")
     show_steps(axes)
-    _draw_run(axes, curve, "checkpoints", "C0")
-    for colour, (name, rating) in enumerate(_measured_ratings(opponents).iterrows(), start=1):
+    runs = list(curve.groupby("run", sort=False)) if "run" in curve else [("checkpoints", curve)]
+    colours = (f"C{number}" for number in count())
+    for run, rows in runs:
+        _draw_run(axes, rows, escaped(run), next(colours))
+    for name, rating in _measured_ratings(opponents).iterrows():
         label = escaped(name)
         if rating["bound"] != Bound.NONE:
             label += f", {_BOUND_WORDS[rating['bound']]}"
-        axes.axhline(rating["elo"], color=f"C{colour}", linewidth=1, linestyle="--", label=label)
+        axes.axhline(rating["elo"], color=next(colours), linewidth=1, linestyle="--", label=label)
     legend = axes.figure.legend(loc="outside lower center", ncols=3, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -60,7 +64,7 @@ def _draw_run(axes: "Axes", curve: pd.DataFrame, label: str, colour: str) -> Non
     for bound, marker in _BOUND_MARKERS.items():
         rows = curve[curve["bound"] == bound]
         if len(rows):
-            words = _BOUND_WORDS[bound]
+            words = f"{label}, {_BOUND_WORDS[bound]}"
             axes.plot(
                 rows["steps"], rows["elo"], marker, color=colour, fillstyle="none", label=words
             )

@@ -30,7 +30,8 @@ class Plan:
         settings: What the user asked for.
         field: The entrants, sorted by name.
         left_out: Why each file or folder that was found is not in the field.
-        checkpoints: If a training run is being rated, the names of its checkpoints, in order.
+        checkpoints: If training runs are being rated, the names of their checkpoints, with each
+            run's in order.
         vouched: If the folder was begun in format 1, what `filed_as` has noted about its bots.
     """
 
@@ -59,10 +60,22 @@ class Plan:
     def neighbours(self) -> set[tuple[str, str]]:
         """The names of the checkpoints that meet, with each pair in the order of the field."""
         pairs = set()
-        for index, name in enumerate(self.checkpoints):
-            for later in self.checkpoints[index + 1 : index + 1 + NEIGHBOURS]:
-                pairs.add((min(name, later), max(name, later)))
+        for checkpoints in self.checkpoints_by_run().values():
+            for index, name in enumerate(checkpoints):
+                for later in checkpoints[index + 1 : index + 1 + NEIGHBOURS]:
+                    pairs.add((min(name, later), max(name, later)))
         return pairs
+
+    def checkpoints_by_run(self) -> dict[str, list[str]]:
+        by_run: dict[str, list[str]] = {}
+        for name in self.checkpoints:
+            by_run.setdefault(run_of(name), []).append(name)
+        return by_run
+
+
+def run_of(checkpoint: str) -> str:
+    """The `RUN` of a checkpoint's name, which is `RUN@STEP` with any options after it."""
+    return checkpoint.rpartition("@")[0]
 
 
 @dataclass(frozen=True)

@@ -187,13 +187,16 @@ class Scoreboard:
         """How much each pairing counts in the ratings, `[P]`. It is 1 unless a run is being rated.
 
         A run can go on improving while its score against a fixed bot stands still. So all of such a
-        bot's pairings with the checkpoints together count as one pairing between two checkpoints.
+        bot's pairings with a run together count as one pairing between two checkpoints.
         """
-        neighbours = self._plan.neighbours()
-        are_neighbours = [
-            (self._names[first], self._names[second]) in neighbours for first, second in self._pairs
-        ]
-        return np.where(are_neighbours, 1, 1 / max(len(self._plan.checkpoints), 1))
+        runs = self._plan.checkpoints_by_run().values()
+        run_length = {name: len(checkpoints) for checkpoints in runs for name in checkpoints}
+        weights = np.ones(len(self._pairs))
+        for row, pair in enumerate(self._pairs):
+            checkpoints = [self._names[bot] for bot in pair if self._names[bot] in run_length]
+            if len(checkpoints) == 1:
+                weights[row] = 1 / run_length[checkpoints[0]]
+        return weights
 
 
 def _tidied(ratings: Numbers) -> Numbers:
