@@ -13,14 +13,15 @@ from splunk_agents.user.file_bot.limits import Limits, limits_of
 from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.support.errors import InputError
+from splunk_env.support.errors import InputError, shown
 from splunk_env.support.progress import Progress
 from splunk_experiments.matches.forfeits import ForfeitGroup
 from splunk_experiments.matches.in_process import play_in_process, practice_jobs
 from splunk_experiments.matches.loop import play_job
-from splunk_experiments.matches.match import MatchResult, check_games, match
+from splunk_experiments.matches.match import MatchResult, check_games, match, warn_of_unused_limits
 from splunk_experiments.matches.submissions import Submissions, submissions_named
 from splunk_experiments.matches.watchdog import Watchdog
+from splunk_experiments.runs.arguments import check_switches
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,9 @@ def check_bot(
     seed = check_seed(seed)
     games = check_games(games)
     limits = limits_of(move_time, memory, start_time)
+    check_switches(progress=progress)
+    if when_stuck is not None and not callable(when_stuck):
+        raise InputError(f"when_stuck must be a function, not {shown(when_stuck)}")
     if isinstance(bot, str | os.PathLike) and (found := submissions_named(os.fspath(bot))):
         return _check_folder(Path(bot), found, rules, games, seed, limits, progress)
     loaded = load_bot(bot, rules)
@@ -115,6 +119,8 @@ def _check_folder(
 ) -> Check:
     for path, reason in found.missed.items():
         warnings.warn(f'"{path.as_posix()}" is left out: {reason}', stacklevel=3)
+    if all(path.is_dir() for path in found.bots):  # They are all training runs.
+        warn_of_unused_limits(limits)
     entrants = []
     with Progress("check", len(found.bots), "bots", progress) as bar:
         for path in found.bots:
@@ -139,6 +145,8 @@ def _check_entrant(path: Path, rules: Rules, games: int, seed: int, limits: Limi
         bot = load_bot(path, rules)
     except InputError as error:
         return Check(name, passed=False, fault=Fault(str(error)), match=None)
+    if not isinstance(bot, FileBot):
+        limits = Limits()  # Or its match would warn of limits that are meant for the other bots.
     # The match comes first, since its trial finds a hopeless bot soonest.
     check = replace(_check_under_limits(bot, rules, games, seed, limits, progress=False), bot=name)
     if check.passed and isinstance(bot, FileBot):

@@ -21,10 +21,11 @@ from splunk_experiments.matches.loop import Job, blocks
 from splunk_experiments.matches.submissions import refuse_folder_of_bots
 from splunk_experiments.matches.tally import MatchResult, Tally
 from splunk_experiments.matches.trials import barring_fault, trial_job
+from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.stats.sprt import Sprt
 
-__all__ = ["MatchResult", "check_games", "match"]
+__all__ = ["MatchResult", "check_games", "match", "warn_of_unused_limits"]
 
 _FIRST_SPRT_BLOCK = 128  # Blocks grow from this size, so that a quick decision wastes few games.
 
@@ -83,12 +84,17 @@ def match(
     games = check_games(games)
     test = _sequential_test(sprt)
     limits = limits_of(move_time, memory, start_time)
+    check_switches(force=force, luck_adjusted=luck_adjusted, progress=progress)
     if records is not None:
-        check_replaceable(records, force=force)
+        check_replaceable(check_path("records", records), force=force)
+    elif force:
+        warnings.warn("force has no effect, since no records are written", stacklevel=2)
     for name in (a, b):
         refuse_folder_of_bots(name, "name one of them, or enter them all in `splunk tournament`")
     bot_a = load_bot(a, rules)
     bot_b = load_bot(b, rules)
+    if not isinstance(bot_a, FileBot) and not isinstance(bot_b, FileBot):
+        warn_of_unused_limits(limits)
     if luck_adjusted:
         if test:
             raise InputError("a sequential test cannot be luck-adjusted; leave out one of the two")
@@ -128,6 +134,18 @@ def check_games(games: int, name: str = "games") -> int:
     if games % 2:
         raise InputError(f"{name} must be even, as each deal is played twice; try {games + 1}")
     return games
+
+
+def warn_of_unused_limits(limits: Limits, before: Limits | None = None) -> None:
+    """Say that no file bot plays, if the user has changed any of `limits` from what it was."""
+    unchanged = vars(before or Limits())
+    changed = [name for name, value in vars(limits).items() if value != unchanged[name]]
+    if changed:
+        warnings.warn(
+            f"setting {' and '.join(changed)} has no effect: limits apply only to .py files and "
+            "saved models, and none is playing",
+            stacklevel=3,
+        )
 
 
 def _sequential_test(sprt: Sprt | bool) -> Sprt | None:

@@ -44,6 +44,8 @@ class Workers:
     def __init__(self, workers: int = 1, scheduler: str | None = None) -> None:
         self._count = check_integer("workers", workers, 1, 1024)
         self._scheduler = scheduler
+        if isinstance(scheduler, str) and not scheduler.strip():
+            raise InputError("the scheduler's address is empty; give one, or leave it out")
         if scheduler is not None and workers != 1:
             raise InputError(
                 "a cluster brings its own workers; give workers or scheduler, not both"

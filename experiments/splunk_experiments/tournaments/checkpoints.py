@@ -23,6 +23,7 @@ from splunk_env.support.text import PathLike
 from splunk_experiments.matches.submissions import find_submissions
 from splunk_experiments.report.plots import save_plot
 from splunk_experiments.report.spreadsheets import write_csv
+from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Bots, Entry, entries_of, result_name
@@ -82,7 +83,8 @@ def rate_checkpoints(
     Raises:
         InputError: If `run` has no checkpoints, a setting is not valid, or `out` cannot be used.
     """
-    run = Path(run)
+    check_switches(force=force, jokers=jokers, progress=progress)
+    run = check_path("run", run)
     runs = _runs_at(run)
     rules = _shared_rules(runs) if rules is None else as_rules(rules)
     if jokers:
@@ -91,11 +93,11 @@ def rate_checkpoints(
     settings = replace(
         Settings(rules=rules).changed({"games": games, "seed": seed}),
         bots=entries_of(list(checkpoints), Path()),
-        gauntlet=_opponents(rules, against),
+        gauntlet=_opponents(rules, against, checkpoints),
         anchor="honest",
     )
 
-    folder = TournamentFolder(Path(out or run / "ratings"))
+    folder = TournamentFolder(check_path("out", out or run / "ratings"))
     earlier = _earlier_ratings(folder, run, runs, settings, force)
     table_file = folder.path / "elo.csv"
     plot_file = folder.path / "elo.png"
@@ -157,14 +159,19 @@ def _checkpoints_of(runs: list[Path]) -> dict[str, int]:
     return checkpoints
 
 
-def _opponents(rules: Rules, against: Bots) -> tuple[Entry, ...]:
+def _opponents(rules: Rules, against: Bots, checkpoints: dict[str, int]) -> tuple[Entry, ...]:
     """The baselines, and those of `against` that are not baselines already."""
     usual = baselines(rules)
-    extra = [
-        entry
-        for entry in entries_of(against, Path())
-        if entry.is_object or as_spelled(entry.name, usual) not in usual
-    ]
+    extra = []
+    for entry in entries_of(against, Path()):
+        if entry.name in checkpoints:
+            warnings.warn(
+                f'"{entry.name}" is being rated, so it is left out of the opponents; '
+                "to play it as one too, spell its path in another way, such as with ./ in front",
+                stacklevel=3,
+            )
+        elif entry.is_object or as_spelled(entry.name, usual) not in usual:
+            extra.append(entry)
     return (*entries_of(usual, Path()), *extra)
 
 

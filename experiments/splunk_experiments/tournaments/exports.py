@@ -4,9 +4,9 @@ The folder keeps the moves only of games with a file bot or an object. Any other
 again, which gives the same moves, and is checked against its stored result.
 """
 
+import os
 import warnings
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from splunk_agents.names import as_spelled
 from splunk_env.bots.protocol import Bot
 from splunk_env.game import Game
 from splunk_env.records import Record, action_letters, check_replaceable, write_records
-from splunk_env.support.errors import InputError, check_integer, check_names
+from splunk_env.support.errors import InputError, check_integer, check_names, shown
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_experiments.matches.loop import Job, Leg, play_job
+from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.tournaments.entrants import Entrant, result_name
 from splunk_experiments.tournaments.lineup import load_entrant
 from splunk_experiments.tournaments.schedule import Fixture, Pairing, Plan, both_barred, fixtures
@@ -53,14 +54,15 @@ def export_games(
         InputError: If there are no such games, or one of them must be played again and its bot
             has changed.
     """
-    stored = TournamentFolder(Path(folder))
+    check_switches(force=force, progress=progress)
+    stored = TournamentFolder(check_path("folder", folder))
     plan = stored.read_plan()
-    pairings = _pairings_of(plan, [bots] if isinstance(bots, str) else bots)
+    pairings = _pairings_of(plan, _names_in(bots))
     deals = range(plan.settings.games // 2)
     if deal is not None:
         deal = check_integer("deal", deal, 0, deals[-1])
         deals = range(deal, deal + 1)
-    check_replaceable(records, force=force)
+    check_replaceable(check_path("records", records), force=force)
     games_per_pairing = 2 * len(deals)
     if unplayed := sum(map(both_barred, pairings)) * games_per_pairing:
         warnings.warn(
@@ -78,6 +80,19 @@ def export_games(
         games = _StoredGames(stored, plan).records(pairings, deals)
         write_records(records, counted(games, bar), force=force)
     return total
+
+
+def _names_in(bots: object) -> list[str]:
+    """The one or two names that a user gave. A bot's file may be given as a `Path`."""
+    listed = bots if isinstance(bots, Iterable) and not isinstance(bots, str) else [bots]
+    names = []
+    for bot in listed:
+        if not isinstance(bot, str | os.PathLike):
+            raise InputError(f"bots must be names from the standings, not {shown(bot)}")
+        names.append(os.fspath(bot))
+    if len(set(names)) < len(names):
+        warnings.warn("a bot never plays itself, so naming it twice has no effect", stacklevel=3)
+    return names
 
 
 def _pairings_of(plan: Plan, bots: Sequence[str]) -> list[Pairing]:

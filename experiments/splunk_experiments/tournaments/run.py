@@ -2,13 +2,15 @@
 
 import os
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
+from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.rules import RulesLike
 from splunk_env.support.errors import InputError
 from splunk_env.support.outputs import check_writable
 from splunk_env.support.text import PathLike
+from splunk_experiments.matches.match import warn_of_unused_limits
+from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Bots
@@ -66,7 +68,10 @@ def tournament(
         InputError: If a setting is not valid, a named bot cannot be loaded, or `out` cannot be
             used. A broken bot file raises nothing, and forfeits its games.
     """
-    folder = None if out is None else TournamentFolder(Path(out))
+    check_switches(resume=resume, progress=progress)
+    if config is not None:
+        check_path("config", config)
+    folder = None if out is None else TournamentFolder(check_path("out", out))
     earlier = _earlier_plan(folder, resume)
     if folder:
         check_writable(report_files(folder.path))
@@ -78,6 +83,8 @@ def tournament(
     settings = _settings(earlier, config, given)
 
     plan, loaded_bots = make_plan(settings, earlier, earlier.checkpoints if earlier else [])
+    if not any(isinstance(bot, FileBot) for bot in loaded_bots.values()):
+        warn_of_unused_limits(settings.limits, earlier.settings.limits if earlier else None)
     check_results_fit(plan)
     with (
         Workers(workers, scheduler) as pool,
@@ -98,7 +105,7 @@ def read_tournament(folder: PathLike) -> TournamentResult:
     Raises:
         InputError: If the folder holds no tournament, or an unfinished or damaged one.
     """
-    stored = TournamentFolder(Path(folder))
+    stored = TournamentFolder(check_path("folder", folder))
     plan = stored.read_plan()
     check_results_fit(plan)
     board = Scoreboard(plan)
