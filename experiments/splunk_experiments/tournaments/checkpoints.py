@@ -130,6 +130,8 @@ def _runs_at(folder: Path) -> list[Path]:
         if folder.is_dir() and find_submissions(folder).bots:
             raise InputError(f"{folder} is a folder of bots; rate them with `splunk tournament`")
         find_checkpoint(folder)  # This refuses the folder, and says what to give.
+    if len(runs) == 1 and not runs[0].name.startswith("seed-"):  # The path is probably a slip.
+        raise InputError(f"{folder} holds no checkpoints of its own; did you mean {runs[0]}?")
     for path in children:
         if path not in runs and (path / "settings.toml").exists():
             warnings.warn(f"{path} is left out, since it has no checkpoints", stacklevel=3)
