@@ -59,6 +59,10 @@ def command(
         print_json({"folder": out, "checkpoints": json_rows(finite)})
         return
     _print_curve(curve)
+    if "depth" in curve:
+        say(
+            f"TD checkpoints played at depth {curve['depth'].max()}. By default they search deeper."
+        )
     if (curve["bound"] != "").any():
         say("A rating with >, < or ? is only a bound, because one side of a gap took no point.")
     say(f"The plot is {out / 'elo.png'}")

@@ -35,6 +35,7 @@ from splunk_experiments.tournaments.schedule import Plan, run_of
 from splunk_experiments.tournaments.scoreboard import check_results_fit
 from splunk_experiments.tournaments.settings import Settings, change_of_deals
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
+from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run_folder import RunFolder
 from splunk_experiments.training.scoring import baselines
 
@@ -79,6 +80,7 @@ def rate_checkpoints(
         `score` is the mean of those. `bound` is empty unless no game measured the gap to `honest`.
         Then it is `"lower"`, `"upper"` or `"unknown"`, `elo` is that bound, and the interval is
         open beyond it. For a folder of runs, a first column `run` has the name of each row's run.
+        For TD runs, a last column `depth` says how many turns the checkpoint searched.
 
     Raises:
         InputError: If `run` has no checkpoints, a setting is not valid, or `out` cannot be used.
@@ -112,8 +114,12 @@ def rate_checkpoints(
             folder.clear()
         result = play_plan(plan, bots, pool, folder, progress, force)
         curve = curve_table(result, steps_by_name)
+        run_of_row = [Path(run_of(name)) for name in checkpoints]
         if runs != [run]:
-            curve.insert(0, "run", [Path(run_of(name)).name for name in steps_by_name])
+            curve.insert(0, "run", [result_name(path.name) for path in run_of_row])
+        depths = {path: _depth_of(path) for path in runs}
+        if any(depths.values()):
+            curve["depth"] = pd.array([depths[path] for path in run_of_row], dtype="Int64")
         write_csv(table_file, curve, force=force)
         opponents = result.standings[~result.standings["bot"].isin(plan.checkpoints)]
         save_plot(plot_file, plot_curve(curve, opponents, f"{run.name} on {rules}"), force=force)
@@ -150,12 +156,20 @@ def _shared_rules(runs: list[Path]) -> Rules:
     return rules[0]
 
 
+def _depth_of(run: Path) -> int | None:
+    """How many turns a run's checkpoints search when they are rated, if they search at all.
+
+    At a depth of one turn, the rating is the network's own, and the games are quick.
+    """
+    return method_of(RunFolder(run).read_settings()).scoring_depth
+
+
 def _checkpoints_of(runs: list[Path]) -> dict[str, int]:
     """Each checkpoint's name as a bot, with its number of training steps, in order."""
     checkpoints = {}
     for run in runs:
-        # At a depth of one turn, the rating is the network's own, and the games are quick.
-        options = ":depth=1" if RunFolder(run).read_settings().method == "td" else ""
+        depth = _depth_of(run)
+        options = "" if depth is None else f":depth={depth}"
         for steps in checkpoint_steps(run):
             checkpoints[f"{run.as_posix()}@{steps}{options}"] = steps
     return checkpoints

@@ -35,7 +35,10 @@ def plot_curve(curve: pd.DataFrame, opponents: pd.DataFrame, title: str) -> "Axe
     runs = list(curve.groupby("run", sort=False)) if "run" in curve else [("checkpoints", curve)]
     colours = (f"C{number}" for number in count())
     for run, rows in runs:
-        _draw_run(axes, rows, escaped(run), next(colours))
+        label = escaped(run)
+        if "depth" in rows and rows["depth"].notna().all():
+            label += f" at depth {rows['depth'].iloc[0]}"
+        _draw_run(axes, rows, label, next(colours))
     for name, rating in _measured_ratings(opponents).iterrows():
         label = escaped(name)
         if rating["bound"] != Bound.NONE:

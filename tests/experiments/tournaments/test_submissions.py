@@ -112,13 +112,17 @@ def test_the_stored_sample_of_format_2_resumes_and_exports(tmp_path, jobs):
     assert export_games(out, tmp_path / "games.jsonl") == 12
 
 
-def test_td_checkpoints_meet_their_neighbours_at_depth_1(tmp_path, jobs):
+def test_td_checkpoints_meet_their_neighbours_at_depth_1(splunk, tmp_path, jobs):
     run = shutil.copytree(DATA / "run-2", tmp_path / "run")
     curve = rate_checkpoints(run, games=10, against=["search"])
     names = [f"{run.as_posix()}@{steps}:depth=1" for steps in curve["steps"]]
     met = {tuple(sorted(map(names.index, pair))) for pair in jobs if set(pair) <= set(names)}
     assert met == {(0, 1), (0, 2), (1, 2), (1, 3), (2, 3)}
     assert curve["score/search"].between(0, 1).all()
+    assert pd.read_csv(run / "ratings/elo.csv")["depth"].tolist() == [1] * 4
+    again = ["rate", run, "--games", 10, "--against", "search"]
+    assert "at depth 1" in splunk(*again).out
+    assert splunk(*again, "--json").json["checkpoints"][0]["depth"] == 1
 
 
 def test_a_gap_that_no_game_measured_is_a_bound():
