@@ -1,4 +1,7 @@
-"""What the processes that this project starts have in common."""
+"""Settings that every process started by this project shares."""
 
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-"""Environment variables that keep processes side by side off each other's cores."""
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+"""Environment variables that limit numerical libraries to one thread.
+
+Without them, processes that run side by side would compete for each other's cores.
+"""

@@ -1,4 +1,4 @@
-"""Reading text as editors save it."""
+"""Opening a text file, whichever way an editor or a shell saved it."""
 
 import gzip
 import json
@@ -13,25 +13,35 @@ from typing import TextIO
 from splunk_env.support.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
 BAD_BYTE = "\ufffd"
+"""The character that `open_text` gives for a byte that it cannot decode."""
+
 NOT_UNICODE = "this text is not UTF-8 or UTF-16; save the file as UTF-8"
+"""The message for text that holds a `BAD_BYTE`."""
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
-    """Open UTF-8 or UTF-16 text, gzipped or not. A byte that is neither is read as `BAD_BYTE`."""
+    """Open UTF-8 or UTF-16 text for reading, whether or not it is gzipped.
+
+    A byte that cannot be decoded is read as `BAD_BYTE`. That lets the caller name the line that
+    holds it, or overlook it in a comment.
+    """
     try:
-        file = Path(path).open("rb")  # noqa: SIM115 - closed below
+        file = Path(path).open("rb")  # noqa: SIM115 - the `with` below closes it
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"{path}: cannot be read ({cause}); check the path") from None
     with file:
-        raw = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        is_gzipped = file.peek(2).startswith(_GZIP_SIGNATURE)
+        content = gzip.GzipFile(fileobj=file) if is_gzipped else file
         try:
-            # As JSON does, every format that is read here starts with an ASCII character.
-            with TextIOWrapper(
-                raw, json.detect_encoding(raw.peek(4)[:4]), errors="replace"
-            ) as text:
+            # JSON's detection works for any text that starts with an ASCII character.
+            encoding = json.detect_encoding(content.peek(4)[:4])
+            with TextIOWrapper(content, encoding, errors="replace") as text:
                 yield text
         except (gzip.BadGzipFile, zlib.error, EOFError):
             raise InputError(f"{path}: this gzip file is damaged; copy or write it again") from None
