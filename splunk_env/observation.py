@@ -1,24 +1,24 @@
-"""A view as a float32 vector, scaled so that a network can take it as it is.
+"""Observations: a view as a float32 vector, scaled so that a network can take it as it is.
 
-With S stacks and a pack of N cards, the table's entries are, in order:
+With S stacks and a pack of N cards, the observation of a table view has these entries, in order:
 
-    S   visible totals / limit
-    S   top cards' points / 10, which is -0.1 where no card shows
-    S   heights / 10
-    S   1 for the stack that awaits a call, else 0
-    1   own stock / N
-    1   opponent's stock / N
+    S   each stack's visible total / limit
+    S   the points of each stack's top card / 10, which is -0.1 where no card shows
+    S   each stack's height / 10
+    S   1 for the stack that awaits a call, and 0 for the others
+    1   the size of the player's stock / N
+    1   the size of the opponent's stock / N
 
-The recall view's are the same, followed by these. A card is its points / 10, and -0.1 stands
-for one that is not known, or not there.
+The observation of a recall view starts with the same entries, and goes on with those below. A card
+is its points / 10, and -0.1 stands for a card that is not known or not there.
 
-    N   own stock, top card first
-    N   opponent's stock, top card first
-    N   the cards of stack 0, base first, then at once those of stack 1, and so on
+    N   the player's stock, top card first
+    N   the opponent's stock, top card first
+    N   the cards of stack 0, base first, followed without a gap by those of stack 1, and so on
     S   each stack's base
-    11  how many cards worth 0, 1, ... 10 points are not known / N
+    11  how many unknown cards are worth 0, 1, ... 10 points / N
 
-These layouts are frozen for the `-v0` environments.
+Users' trained networks depend on these layouts, so they never change for the `-v0` environments.
 """
 
 from functools import cache
@@ -27,92 +27,150 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS
-from splunk_env.recall import UNSEEN, VALUES, Recall
+from splunk_env.recall import UNSEEN, VALUES, Cards, Recall
 from splunk_env.rules import Rules
 from splunk_env.view import NO_CARD, GameView, Ints, View, check_view
 
 Floats = NDArray[np.float32]
 
-TOTALS, TOPS, HEIGHTS, PENDING, STOCKS = range(5)
-"""The blocks of an observation: block k starts at entry k * S."""
+# The table's entries come in blocks. With S stacks, block number k starts at entry k * S.
+TOTALS = 0
+TOPS = 1
+HEIGHTS = 2
+PENDING = 3
+STOCKS = 4
 
-TOP_SCALE = HEIGHT_SCALE = 10
+TOP_SCALE = 10
+"""What the points of a card are divided by."""
 
-
-def observation_size(rules: Rules, view: str = "table") -> int:
-    """How many entries an observation has."""
-    size = STOCKS * rules.stacks + 2
-    return size if check_view(view) == "table" else size + _recalled_cards(rules) + VALUES
+HEIGHT_SCALE = 10
+"""What the height of a stack is divided by."""
 
 
 def observe(view: View | GameView) -> Floats:
-    """The observation of a view: `[B, F]` for a batch, and `[F]` for one game."""
-    if view.recall is None:
-        return _observe_table(view)
+    """Convert a view to the vector that the environments give a learner.
+
+    With S stacks and a pack of N cards, a table view has F = 4S + 2 entries: each stack's total,
+    top card and height, which stack awaits a call, and both stock sizes. A recall view has
+    3N + S + 11 more, for the known cards and the counts of the unknown ones.
+
+    Args:
+        view: One game's view, or a batch.
+
+    Returns:
+        A new float32 array: `[F]` for a `GameView`, and `[B, F]` for a `View` of B games.
+    """
     if isinstance(view, GameView):
-        single: Floats = observe(View.of([view]))[0]
-        return single
+        return _observe_game(view)
+    if view.recall is None:
+        return _observe_tables(view)
     return _observe_recall(view, view.recall)
 
 
+def observation_size(rules: Rules, view: str = "table") -> int:
+    """Return how many entries an observation of the `"table"` or the `"recall"` view has."""
+    table_size = STOCKS * rules.stacks + 2
+    if check_view(view) == "table":
+        return table_size
+    return table_size + _card_entries(rules) + VALUES
+
+
 def observation_bounds(rules: Rules, view: str = "table") -> tuple[Floats, Floats]:
-    """The least and the greatest that each entry can be, each `[F]`."""
-    cards = len(rules.pack)
-    low = _by_block(rules, 0, NO_CARD, 0, 0, 0) / _scales(rules)
-    high = _by_block(rules, cards * MOST_POINTS, MOST_POINTS, cards, 1, cards) / _scales(rules)
-    if check_view(view) == "recall":
-        least = np.array([UNSEEN, 0], np.float32).repeat([_recalled_cards(rules), VALUES])
-        low = np.concatenate([low, least / np.float32(TOP_SCALE)])
-        high = np.concatenate([high, np.ones_like(least)])
-    return low, high
+    """Return the lowest and the highest value that each entry can have, each `[F]`."""
+    pack_size = len(rules.pack)
+    low = _by_block(rules, total=0, top=NO_CARD, height=0, pending=0, stock=0)
+    high = _by_block(
+        rules,
+        total=pack_size * MOST_POINTS,
+        top=MOST_POINTS,
+        height=pack_size,
+        pending=1,
+        stock=pack_size,
+    )
+    low /= _scales(rules)
+    high /= _scales(rules)
+    if check_view(view) == "table":
+        return low, high
+
+    lowest_cards = np.full(_card_entries(rules), UNSEEN / TOP_SCALE, np.float32)
+    recall_low = np.concatenate([lowest_cards, np.zeros(VALUES, np.float32)])
+    return np.concatenate([low, recall_low]), np.concatenate([high, np.ones_like(recall_low)])
 
 
 def table_entries(observations: Floats, rules: Rules) -> Ints:
-    """The table's entries of `observations` as the integers that they were, `[B, 4S + 2]`."""
+    """Undo the scaling of the table's entries in `observations`, giving `[B, 4S + 2]` integers."""
     scales = _scales(rules)
     entries: Ints = np.rint(observations[:, : len(scales)] * scales).astype(np.int32)
     return entries
 
 
-def _observe_table(view: View | GameView) -> Floats:
-    stacks = range(view.rules.stacks)
-    if isinstance(view, GameView):
-        pending = [view.pending == stack for stack in stacks]
-        entries = [*view.totals, *view.tops, *view.heights, *pending]
-        raw = np.array([*entries, view.stock, view.opponent_stock], np.float32)
-    else:
-        blocks = [view.totals, view.tops, view.heights, view.pending[:, None] == stacks]
-        stocks = [view.stock[:, None], view.opponent_stock[:, None]]
-        raw = np.empty((len(view), observation_size(view.rules)), np.float32)
-        np.concatenate(blocks + stocks, axis=1, out=raw)
-    raw /= _scales(view.rules)
-    return raw
+def _observe_game(view: GameView) -> Floats:
+    if view.recall is not None:
+        observation: Floats = observe(View.of([view]))[0]
+        return observation
+    is_pending = [view.pending == stack for stack in range(view.rules.stacks)]
+    values = [*view.totals, *view.tops, *view.heights, *is_pending, view.stock, view.opponent_stock]
+    observation = np.array(values, np.float32)
+    observation /= _scales(view.rules)
+    return observation
+
+
+def _observe_tables(view: View) -> Floats:
+    is_pending = view.pending[:, None] == np.arange(view.rules.stacks)
+    stocks = [view.stock[:, None], view.opponent_stock[:, None]]
+    observations = np.empty((len(view), observation_size(view.rules)), np.float32)
+    blocks = [view.totals, view.tops, view.heights, is_pending, *stocks]
+    np.concatenate(blocks, axis=1, out=observations)
+    observations /= _scales(view.rules)
+    return observations
 
 
 def _observe_recall(view: View, recall: Recall) -> Floats:
-    rules, places = view.rules, np.arange(len(view.rules.pack), dtype=np.int32)
-    tallest = view.heights.max(initial=0)
-    laid = recall.stacks[:, :, :tallest][places[:tallest] < view.heights[:, :, None]]
-    on_table = np.full_like(recall.stock, UNSEEN)
-    on_table[places < view.heights.sum(axis=1, dtype=np.int32)[:, None]] = laid
-    cards = np.concatenate([recall.stock, recall.opponent_stock, on_table, recall.bases], axis=1)
+    rules = view.rules
+    piles = [recall.stock, recall.opponent_stock, _stacks_end_to_end(view, recall), recall.bases]
+    cards = np.concatenate(piles, axis=1)
 
-    table = observation_size(rules)
-    entries = np.empty((len(view), observation_size(rules, "recall")), np.float32)
-    entries[:, :table] = _observe_table(view)
-    np.divide(cards, TOP_SCALE, out=entries[:, table:-VALUES], dtype=np.float32)
-    np.divide(recall.unseen, len(places), out=entries[:, -VALUES:], dtype=np.float32)
-    return entries
+    table_size = observation_size(rules)
+    observations = np.empty((len(view), observation_size(rules, "recall")), np.float32)
+    observations[:, :table_size] = _observe_tables(view)
+    np.divide(cards, TOP_SCALE, out=observations[:, table_size:-VALUES], dtype=np.float32)
+    np.divide(recall.unseen, len(rules.pack), out=observations[:, -VALUES:], dtype=np.float32)
+    return observations
 
 
-def _recalled_cards(rules: Rules) -> int:
+def _stacks_end_to_end(view: View, recall: Recall) -> Cards:
+    """Return the cards of each game's stacks in one row, `[B, N]`, padded with `UNSEEN`."""
+    positions = np.arange(len(view.rules.pack), dtype=np.int32)
+    tallest = view.heights.max(initial=0)  # Skipping the padding above this saves time.
+    is_card = positions[:tallest] < view.heights[:, :, None]  # [B, S, tallest]
+    cards_on_table = view.heights.sum(axis=1, dtype=np.int32)  # [B]
+
+    rows = np.full_like(recall.stock, UNSEEN)
+    rows[positions < cards_on_table[:, None]] = recall.stacks[:, :, :tallest][is_card]
+    return rows
+
+
+def _card_entries(rules: Rules) -> int:
+    """Return how many of the recall's entries are cards: two stocks, the stacks and the bases."""
     return 3 * len(rules.pack) + rules.stacks
 
 
 @cache
 def _scales(rules: Rules) -> Floats:
-    return _by_block(rules, rules.limit, TOP_SCALE, HEIGHT_SCALE, 1, len(rules.pack))
+    """Return what each of the table's entries is divided by, `[4S + 2]`."""
+    return _by_block(
+        rules,
+        total=rules.limit,
+        top=TOP_SCALE,
+        height=HEIGHT_SCALE,
+        pending=1,
+        stock=len(rules.pack),
+    )
 
 
-def _by_block(rules: Rules, *values: int) -> Floats:
-    return np.array(values, np.float32).repeat([rules.stacks] * STOCKS + [2])
+def _by_block(
+    rules: Rules, *, total: int, top: int, height: int, pending: int, stock: int
+) -> Floats:
+    """Return `[4S + 2]` entries, with each block filled by the value given for it."""
+    per_stack = np.repeat([total, top, height, pending], rules.stacks)
+    return np.append(per_stack, [stock, stock]).astype(np.float32)

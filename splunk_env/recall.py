@@ -1,8 +1,13 @@
-"""What follows from having watched a whole game: `GameRecall` for one, `Recall` for a batch.
+"""Recall: the cards that a player knows from having watched the whole game.
 
-Cards are given by their points. A card is known once it has been seen: face up on a stack, or as
-the base of a stack that was called. With independent draws no card is known, and `unseen` is
-always the whole pack. So under any rules, each card that is not known is a draw from `unseen`.
+A card is known once it has been seen, either face up on a stack or as the base of a stack that
+was called. A stack goes under its loser's stock unshuffled, so its cards stay known, in order, as
+they come round again. Both players see the same cards, and so know the same.
+
+Cards are given by their points. Every card that is not known is a draw from `unseen`, under any
+rules: with independent draws no card is known, and `unseen` is always the whole pack.
+
+`GameRecall` holds one game's recall as tuples, and `Recall` holds a batch of games as arrays.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,24 +23,33 @@ from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, check_integer
 
 Cards = NDArray[np.int8]
+"""The points of cards, or `UNSEEN`."""
+
 Selection = slice | Sequence[int] | NDArray[Any]
+"""Some of the games in a batch: a slice, their indices, or a boolean mask."""
 
 UNSEEN = -1
-"""In place of a card's points when they are not known."""
+"""Stands for the points of a card that is not known."""
 
 VALUES = MOST_POINTS + 1
-"""A card is worth one of this many values, from 0 up."""
+"""How many values a card can have: 0 to 10 points."""
+
+_VALID_CARDS = frozenset(range(UNSEEN, VALUES))
+_MAX_COUNT = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, slots=True)
 class GameRecall:
-    """The cards of one game as points, or -1 where they are not known.
+    """The known cards of one game, from one player's side.
+
+    Every pile lists all its cards. A card is given by its points, or by -1 if it has not been
+    seen. Get one from `Game.view(view="recall").recall`, or write one with `GameRecall.of`.
 
     Attributes:
         stock: This player's stock, top card first.
-        opponent_stock: The other player's.
-        stacks: Each stack, base first.
-        unseen: How many cards worth 0, 1, ... 10 points are not known.
+        opponent_stock: The other player's stock, top card first.
+        stacks: The cards of each stack, base first.
+        unseen: How many of the cards that are not known are worth 0, 1, ... 10 points.
     """
 
     stock: tuple[int, ...]
@@ -45,7 +59,7 @@ class GameRecall:
 
     @property
     def bases(self) -> tuple[int, ...]:
-        """Each stack's base, or -1 if it is not known or the stack is empty."""
+        """The points of each stack's base, or -1 if it is not known or the stack is empty."""
         return tuple(stack[0] if stack else UNSEEN for stack in self.stacks)
 
     @classmethod
@@ -56,25 +70,46 @@ class GameRecall:
         opponent_stock: Sequence[int],
         stacks: Sequence[Sequence[int]],
     ) -> Self:
-        """These cards, with the rest of the pack as `unseen`."""
+        """Make a recall from its piles, and count the rest of the pack as `unseen`.
+
+        Args:
+            rules: The rules, which say what is in the pack.
+            stock: The points of this player's cards, top first, with -1 for each unknown card.
+            opponent_stock: The same for the other player.
+            stacks: The same for each stack, base first.
+
+        Returns:
+            The recall.
+
+        Raises:
+            InputError: If a card is not from -1 to 10, or the pack has too few of some value.
+        """
         unseen = list(pack_counts(rules))
         for pile in (stock, opponent_stock, *stacks):
             for card in pile:
                 if card != UNSEEN:
                     unseen[check_integer("a card's points", card, UNSEEN, MOST_POINTS)] -= 1
-        if (least := min(unseen)) < 0:
+        fewest = min(unseen)
+        if fewest < 0:
             raise InputError(
-                f"the pack has too few cards worth {unseen.index(least)}; list {-least} fewer"
+                f"the pack has too few cards worth {unseen.index(fewest)}; list {-fewest} fewer"
             )
         return cls(tuple(stock), tuple(opponent_stock), tuple(map(tuple, stacks)), tuple(unseen))
 
 
 @dataclass(frozen=True, eq=False)
 class Recall:
-    """The fields of `GameRecall` for B games with S stacks and a pack of N cards.
+    """The known cards of B games, each with S stacks and a pack of N cards.
 
-    `stock` and `opponent_stock` are `[B, N]` and `stacks` is `[B, S, N]`, all int8 and filled
-    with -1 past a pile's last card. `unseen` is `[B, 11]` int32.
+    This is `GameRecall` as arrays. A card is given by its points, or by -1 if it has not been
+    seen. Each pile is padded with -1 after its last card, and the `View` that holds this recall
+    says how many cards it has. Indexing with a slice, indices or a mask selects games.
+
+    Attributes:
+        stock: `[B, N]` int8. The stock of the player whose view this is, top card first.
+        opponent_stock: `[B, N]` int8. The other player's stock, top card first.
+        stacks: `[B, S, N]` int8. The cards of each stack, base first.
+        unseen: `[B, 11]` int32. How many of the unknown cards are worth 0, 1, ... 10 points.
     """
 
     stock: Cards
@@ -84,67 +119,67 @@ class Recall:
 
     @property
     def bases(self) -> Cards:
-        """Each stack's base `[B, S]`, or -1 if it is not known or the stack is empty."""
+        """The points of each stack's base, `[B, S]`, or -1 if it is not known or there is none."""
         return self.stacks[:, :, 0]
 
     def __getitem__(self, games: Selection) -> "Recall":
-        return Recall(*(array[games] for array in vars(self).values()))
+        return Recall(
+            self.stock[games], self.opponent_stock[games], self.stacks[games], self.unseen[games]
+        )
 
 
 @cache
 def pack_counts(rules: Rules) -> tuple[int, ...]:
-    """How many cards of the pack are worth 0, 1, ... 10 points."""
-    return tuple(np.bincount([POINTS[card] for card in rules.pack], minlength=VALUES).tolist())
+    """Return how many cards of the pack are worth 0, 1, ... 10 points."""
+    card_points = [POINTS[rank] for rank in rules.pack]
+    return tuple(card_points.count(value) for value in range(VALUES))
 
 
 def pack_chances(rules: Rules) -> NDArray[np.float64]:
-    """The chance that a draw from the whole pack is worth 0, 1, ... 10 points."""
+    """Return the probability that a draw from the whole pack is worth 0, 1, ... 10 points."""
     return np.array(pack_counts(rules), np.float64) / len(rules.pack)
 
 
 def blank_recall(rules: Rules, games: int) -> Recall:
-    """The recall of games in which no card is known."""
-    size = len(rules.pack)
+    """Return the recall of a number of `games` in which no card is known."""
+    pack_size = len(rules.pack)
     return Recall(
-        np.full((games, size), UNSEEN, np.int8),
-        np.full((games, size), UNSEEN, np.int8),
-        np.full((games, rules.stacks, size), UNSEEN, np.int8),
-        np.array([pack_counts(rules)], np.int32).repeat(games, axis=0),
+        stock=np.full((games, pack_size), UNSEEN, np.int8),
+        opponent_stock=np.full((games, pack_size), UNSEEN, np.int8),
+        stacks=np.full((games, rules.stacks, pack_size), UNSEEN, np.int8),
+        unseen=np.array([pack_counts(rules)], np.int32).repeat(games, axis=0),
     )
 
 
 def batched(recalls: Sequence[GameRecall], sizes: list[list[int]], rules: Rules) -> Recall:
-    """`recalls` as a batch. `sizes` has the table's sizes of each game's stacks and two stocks."""
+    """Convert the recalls of single games to a batch, refusing one that does not fit its table.
+
+    Args:
+        recalls: One recall for each game.
+        sizes: For each game, how many cards its table shows in each stack, in the player's stock
+            and in the opponent's.
+        rules: The rules of all the games.
+    """
     batch = blank_recall(rules, len(recalls))
-    for game, (recall, wanted) in enumerate(zip(recalls, sizes, strict=True)):
-        piles = (*recall.stacks, recall.stock, recall.opponent_stock)
-        if (listed := list(map(len, piles))) != wanted:
-            raise InputError(
-                f"the recall's stacks and stocks have {listed} cards, and the table's {wanted}; "
-                "list every card, with -1 for one that is not known"
-            )
-        if max(listed) > len(rules.pack):
-            raise InputError("the recall has more cards than the pack; give the view its rules")
-        if len(recall.unseen) != VALUES or not all(0 <= n < 2**31 for n in recall.unseen):
-            raise InputError("unseen must be 11 counts, for 0 to 10 points; use GameRecall.of")
-        rows = (*batch.stacks[game], batch.stock[game], batch.opponent_stock[game])
-        for row, pile in zip(rows, piles, strict=True):
-            if not set(pile) <= _CARDS:
-                raise InputError("a recalled card must be its points, 0 to 10, or -1 if not known")
-            row[: len(pile)] = pile
+    for game, (recall, table_sizes) in enumerate(zip(recalls, sizes, strict=True)):
+        _check_fits_table(recall, table_sizes, rules)
+        batch.stock[game, : len(recall.stock)] = recall.stock
+        batch.opponent_stock[game, : len(recall.opponent_stock)] = recall.opponent_stock
+        for stack, cards in enumerate(recall.stacks):
+            batch.stacks[game, stack, : len(cards)] = cards
         batch.unseen[game] = recall.unseen
     return batch
 
 
 def unbatched(recall: Recall, sizes: list[list[int]]) -> Iterator[GameRecall]:
-    """The inverse of `batched`."""
-    for game, (*heights, stock, opponent_stock) in enumerate(sizes):
-        stacks = zip(recall.stacks[game], heights, strict=True)
+    """Yield the recall of each game in a batch. `sizes` is as for `batched`."""
+    for game, (*heights, stock_size, opponent_stock_size) in enumerate(sizes):
+        padded_stacks = zip(recall.stacks[game], heights, strict=True)
         yield GameRecall(
-            tuple(recall.stock[game, :stock].tolist()),
-            tuple(recall.opponent_stock[game, :opponent_stock].tolist()),
-            tuple(tuple(stack[:height].tolist()) for stack, height in stacks),
-            tuple(recall.unseen[game].tolist()),
+            stock=tuple(recall.stock[game, :stock_size].tolist()),
+            opponent_stock=tuple(recall.opponent_stock[game, :opponent_stock_size].tolist()),
+            stacks=tuple(tuple(cards[:height].tolist()) for cards, height in padded_stacks),
+            unseen=tuple(recall.unseen[game].tolist()),
         )
 
 
@@ -158,4 +193,17 @@ def joined(recalls: Sequence[Recall]) -> Recall:
     )
 
 
-_CARDS = frozenset(range(UNSEEN, VALUES))
+def _check_fits_table(recall: GameRecall, table_sizes: list[int], rules: Rules) -> None:
+    piles = (*recall.stacks, recall.stock, recall.opponent_stock)
+    pile_sizes = [len(pile) for pile in piles]
+    if pile_sizes != table_sizes:
+        raise InputError(
+            f"the recall's stacks and stocks have {pile_sizes} cards, and the table's "
+            f"{table_sizes}; list every card, with -1 for one that is not known"
+        )
+    if max(pile_sizes) > len(rules.pack):
+        raise InputError("the recall has more cards than the pack; give the view its rules")
+    if len(recall.unseen) != VALUES or not all(0 <= count <= _MAX_COUNT for count in recall.unseen):
+        raise InputError("unseen must be 11 counts, for 0 to 10 points; use GameRecall.of")
+    if not all(_VALID_CARDS.issuperset(pile) for pile in piles):
+        raise InputError("a recalled card must be its points, 0 to 10, or -1 if not known")

@@ -1,9 +1,8 @@
-"""The options of the game, and its two presets."""
+"""`Rules`, which holds the options of the game, and the presets."""
 
-import dataclasses
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,27 +13,51 @@ from splunk_env.support.text import PathLike
 from splunk_env.support.toml import read_settings
 
 FORMAT = 1
+"""The format number of a rules file."""
+
 LARGEST_PACK = 128
+
 PRESETS: dict[str, dict[str, Any]] = {
     "open": {},
     "hidden": {"bases": "down", "caller": "opponent"},
 }
+"""The options in which each preset differs from the defaults."""
 
 
 @dataclass(frozen=True)
 class Rules:
-    """One way to play Splunk. The defaults are the `open` preset, and every combination is legal.
+    """One way to play Splunk.
+
+    The defaults are the `open` preset, and every combination of options is legal. Rules are
+    immutable and hashable. Wherever a function takes rules, it also takes a preset's name or the
+    path of a TOML file.
+
+    ```python
+    Rules(limit=15)
+    Rules.preset("hidden", jokers=True)
+    Rules.from_toml("house.toml")
+    ```
 
     Attributes:
-        bases: Whether the first card of each stack lies face up or face down.
-        caller: Who may call "over 21" after a placement: the placer, or the placer's opponent.
-        after_call: Whether the winner of a call lays a new base, or the stack stays empty.
-        jokers: Whether two jokers join `deck`.
+        bases: Whether the first card of each stack lies face `"up"`, or face `"down"` and unseen
+            by both players until the stack is called.
+        caller: Who may call "over 21" after a card is placed: the `"placer"`, or the placer's
+            `"opponent"`.
+        after_call: What happens to a stack that has been picked up. With `"new_base"`, the winner
+            of the call lays a new base and the loser places next. With `"empty"`, the stack stays
+            empty and the placer's opponent places next.
+        jokers: Whether two jokers, worth 0 points, are added to `deck`.
         stacks: How many stacks there are: 2, 4, 6 or 8.
-        limit: A call is right if the stack's total is above this.
-        deck: The cards as ranks, with `T` for a ten and `*` for a joker.
-        draws: Whether cards come from a shuffled deck, or are drawn with replacement.
-        max_turns: The game is a draw if nobody has won when this turn ends.
+        limit: A call is right if the stack's total is above this. It is from 1 to 100.
+        deck: The cards as a string of ranks, with `T` for a ten and `*` for a joker. With the
+            jokers, there must be an even number of them, more than `stacks` and at most 128.
+        draws: Whether cards come from a shuffled `"deck"`, or are `"independent"` draws from the
+            whole pack, with replacement. With independent draws there is nothing to remember.
+        max_turns: The game is a draw if nobody has won when this turn ends. It is from 1 to
+            1,000,000.
+
+    Raises:
+        InputError: If an option has a value that is not allowed.
     """
 
     bases: Literal["up", "down"] = "up"
@@ -59,77 +82,119 @@ class Rules:
 
     @property
     def pack(self) -> str:
-        """Every card in play: `deck`, and the jokers if they are in."""
-        return self.deck + JOKER * 2 * self.jokers
+        """Every card in play, as ranks: `deck`, followed by two jokers if `jokers` is set."""
+        return self.deck + 2 * JOKER if self.jokers else self.deck
 
     @property
     def call_action(self) -> int:
-        """The action that calls. Those below it place on a stack."""
+        """The action that calls. Each lower action places a card on the stack of that number."""
         return self.stacks
 
     @property
     def pass_action(self) -> int:
-        """The action that passes."""
+        """The action that passes, which is the highest."""
         return self.stacks + 1
 
     @property
     def num_actions(self) -> int:
-        """How many actions there are."""
+        """How many actions there are: one for each stack, a call and a pass."""
         return self.stacks + 2
 
     @classmethod
     def preset(cls, name: str, **options: Any) -> Self:
-        """The preset `"open"` or `"hidden"`, with any `options` changed."""
+        """Return a preset, optionally with some of its options changed.
+
+        Args:
+            name: `"open"`, where bases lie face up and the placer may call, or `"hidden"`, where
+                they lie face down and the opponent may call.
+            **options: Any attributes of `Rules`, to replace the preset's.
+
+        Returns:
+            The rules.
+
+        Raises:
+            InputError: If the preset or an option is unknown, or a value is not allowed.
+        """
         name = str(name).lower()
         check_names("preset", [name], PRESETS)
         return cls(**PRESETS[name]).changed(options)
 
     @classmethod
     def from_toml(cls, path: PathLike) -> Self:
-        """The rules in a TOML file, whose top-level keys are options over the defaults."""
+        """Read rules from a TOML file.
+
+        Args:
+            path: A file whose top-level keys are options, such as `limit = 15`.
+
+        Returns:
+            The rules, with the default for each option that the file leaves out.
+
+        Raises:
+            InputError: If the file cannot be read or has a mistake. The message names the line.
+        """
         return read_settings(path, cls().changed, FORMAT)
 
     def changed(self, options: Mapping[str, Any]) -> Self:
-        """These rules with `options` in place of their own."""
+        """Return a copy of these rules with some options changed.
+
+        Args:
+            options: The new values by name, such as `{"limit": 15}`.
+
+        Returns:
+            The new rules.
+
+        Raises:
+            InputError: If an option is unknown, or a value is not allowed.
+        """
         check_names("option", options, asdict(self))
         return replace(self, **options)
 
     def check_modelled(self, by: str, fields: Collection[str]) -> None:
-        """Refuse an option that is not at its default, unless it is among the modelled `fields`.
+        """Refuse these rules if they use an option that some copy of the rules does not model.
 
-        Each fast or approximate copy of the rules calls this with its own name as `by`. It spells
-        out its `fields`, so that it cannot silently ignore an option that is added later.
+        The engine, the searches and the solver each have their own fast copy of the rules. Each
+        lists the options that it models, so it cannot silently ignore one that is added later.
+
+        Args:
+            by: What the message calls that copy, such as `"the solver"`.
+            fields: The names of the options that it models.
+
+        Raises:
+            InputError: If any other option is not at its default.
         """
-        for option in dataclasses.fields(self):
-            if (
-                option.name not in fields
-                and (value := getattr(self, option.name)) != option.default
-            ):
+        for name, default in _defaults(self).items():
+            value = getattr(self, name)
+            if name not in fields and value != default:
                 raise InputError(
-                    f"{by} does not model {option.name}={shown(value)}; "
-                    "leave that option at its default"
+                    f"{by} does not model {name}={shown(value)}; leave that option at its default"
                 )
 
     def __str__(self) -> str:
-        """The nearest preset and what differs from it, as in `hidden with limit=15`."""
-        name = "hidden" if (self.bases, self.caller) == ("down", "opponent") else "open"
-        usual = asdict(Rules.preset(name))
-        changes = [f"{key}={value}" for key, value in asdict(self).items() if value != usual[key]]
+        """Name the nearest preset and what differs from it, as in `hidden with limit=15`."""
+        name = "hidden" if self.bases == "down" and self.caller == "opponent" else "open"
+        preset = _defaults(self) | PRESETS[name]
+        changes = [f"{key}={value}" for key, value in asdict(self).items() if value != preset[key]]
         return f"{name} with {', '.join(changes)}" if changes else name
 
 
 RulesLike = Rules | PathLike | Mapping[str, Any]
+"""Rules, a preset's name, the path of a TOML file, or a dict of options."""
 
 
 def as_rules(rules: RulesLike) -> Rules:
-    """The rules that a preset's name, a TOML file or a table of options stands for."""
+    """Return the `Rules` that a user's argument stands for. A preset's name wins over a file."""
     if isinstance(rules, Rules):
         return rules
     if isinstance(rules, Mapping):
         return Rules().changed(rules)
     if isinstance(rules, str) and rules.lower() in PRESETS:
         return Rules.preset(rules)
-    # `Path.is_file` raises on a name that is too long.
-    if isinstance(rules, Path) or (isinstance(rules, str) and os.path.isfile(rules)):  # noqa: PTH113
+    # Unlike `Path.is_file`, `os.path.isfile` does not raise if the name is too long.
+    names_a_file = isinstance(rules, str) and os.path.isfile(rules)  # noqa: PTH113
+    if names_a_file or isinstance(rules, Path):
         return Rules.from_toml(rules)
     raise InputError(f'no rules are called {shown(rules)}; use "open", "hidden" or a TOML file')
+
+
+def _defaults(rules: Rules) -> dict[str, Any]:
+    return {field.name: field.default for field in fields(rules)}

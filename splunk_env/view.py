@@ -1,8 +1,18 @@
-"""What a player may know: `GameView` for one game, and `View` for a batch of them."""
+"""Views: what a player may know about a game. A bot is given a view and nothing else.
+
+There are two kinds of view, and neither depends on a card that has not been seen:
+
+- The *table* view is what lies on the table now.
+- The *recall* view adds every card that is known from having watched the game. See `recall`.
+
+`GameView` holds one game's view as plain Python values, and `View` holds a batch of games as
+arrays. In the shapes of those arrays, B is the number of games and S is the number of stacks.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import repeat
 from typing import Any, Self, overload
 
 import numpy as np
@@ -15,28 +25,32 @@ from splunk_env.support.errors import InputError, check_choice, shown
 Ints = NDArray[np.int32]
 
 VIEWS = ("table", "recall")
+"""The names of the two kinds of view."""
 
 PLACING = -1
-"""`pending` when no stack awaits a call."""
+"""The value of `pending` when no stack awaits a call, so that a card is to be placed."""
 
 NO_CARD = -1
-"""A stack's entry in `tops` when it shows no card."""
+"""A stack's entry in `tops` when the stack is empty, or has only a face-down base."""
 
 
 @dataclass(frozen=True, slots=True)
 class GameView:
-    """One game's table, from the side of whoever acts.
+    """What one player may know about one game, usually from the side of whoever acts next.
+
+    Get one from `Game.view`, or by indexing or iterating over a `View`. You can also write one by
+    hand, to ask a bot or a judge about a position.
 
     Attributes:
-        totals: Each stack's visible points. A face-down base counts 0.
-        tops: The points of each stack's top card, or -1 if it shows none.
-        heights: How many cards each stack has, base included.
+        totals: The visible points of each stack. A face-down base counts 0.
+        tops: The points of each stack's top card, or -1 if the stack shows no card.
+        heights: How many cards each stack has, including its base.
         stock: How many cards this player has left.
-        opponent_stock: How many the other player has left.
+        opponent_stock: How many cards the other player has left.
         pending: The stack that awaits a call or a pass, or -1 when a card is to be placed.
         turns_left: How many more cards may be placed before the game is drawn.
         rules: The rules being played.
-        recall: The cards that are known, in the recall view; `None` in the table view.
+        recall: The cards that are known in the recall view, or `None` in the table view.
     """
 
     totals: tuple[int, ...]
@@ -46,23 +60,39 @@ class GameView:
     opponent_stock: int
     pending: int = PLACING
     turns_left: int = Rules.max_turns
-    rules: Rules = Rules()  # noqa: RUF009 - frozen, so safe to share
+    rules: Rules = Rules()  # noqa: RUF009 - rules are frozen, so they are safe to share
     recall: GameRecall | None = None
 
     @property
     def action_mask(self) -> tuple[bool, ...]:
-        """Which actions are legal: one entry for each stack, then call, then pass."""
-        placing = self.pending == PLACING
-        return (placing,) * len(self.totals) + (not placing,) * 2
+        """Which actions are legal: one entry for each stack, then the call, then the pass."""
+        may_place = self.pending == PLACING
+        may_call = not may_place
+        return (may_place,) * len(self.totals) + (may_call, may_call)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The tables of B games, with the fields of `GameView` as int32 arrays.
+    """What a player may know about each of B games with S stacks: `GameView` as int32 arrays.
 
-    `totals`, `tops` and `heights` are `[B, S]`; `stock`, `opponent_stock`, `pending` and
-    `turns_left` are `[B]`; `recall` is a `Recall` or `None`. Iterating gives each game's
-    `GameView`, and indexing with a slice, indices or a mask gives a `View` of those games.
+    Get one from `BatchEngine.view` or `View.of`. A view behaves like a sequence of games:
+
+    ```python
+    len(view)  # B
+    view[0]  # the GameView of one game; iterating gives each in turn
+    view[view.pending >= 0]  # a View of some games, chosen by a mask, a slice or indices
+    ```
+
+    Attributes:
+        totals: `[B, S]`. The visible points of each stack. A face-down base counts 0.
+        tops: `[B, S]`. The points of each stack's top card, or -1 if the stack shows no card.
+        heights: `[B, S]`. How many cards each stack has, including its base.
+        stock: `[B]`. How many cards this player has left.
+        opponent_stock: `[B]`. How many cards the other player has left.
+        pending: `[B]`. The stack that awaits a call or a pass, or -1 when a card is to be placed.
+        turns_left: `[B]`. How many more cards may be placed before the game is drawn.
+        rules: The rules, which all the games share.
+        recall: The cards that are known in the recall view, or `None` in the table view.
     """
 
     totals: Ints
@@ -77,7 +107,7 @@ class View:
 
     @property
     def action_mask(self) -> NDArray[np.bool_]:
-        """Which actions are legal, `[B, S + 2]`: one column for each stack, call, pass."""
+        """Which actions are legal, `[B, S + 2]`: a column for each stack, the call and the pass."""
         return action_masks(self.rules.stacks).take(self.pending, axis=0)
 
     @classmethod
@@ -118,22 +148,39 @@ class View:
 
     @classmethod
     def from_columns(cls, columns: Ints, rules: Rules, recall: Recall | None = None) -> Self:
-        """A view onto `[3S + 4, B]`: every field in order, with one game to a column.
+        """Make a view whose fields are slices of one array, without copying it.
 
-        NumPy reduces over the stacks several times faster when each stack's values are adjacent.
+        The array has a column for each game, because NumPy reduces over the stacks several times
+        faster when one stack's values in all the games are adjacent in memory.
+
+        Args:
+            columns: `[3S + 4, B]` int32. Its rows are `totals`, `tops` and `heights` for each
+                stack, followed by `stock`, `opponent_stock`, `pending` and `turns_left`.
+            rules: The rules of the games.
+            recall: Their known cards, for a recall view.
+
+        Returns:
+            A view that shares its memory with `columns`.
         """
-        s = rules.stacks
-        totals, tops, heights = columns[:s].T, columns[s : 2 * s].T, columns[2 * s : 3 * s].T
-        stock, opponent_stock, pending, turns_left = (
-            columns[-4],
-            columns[-3],
-            columns[-2],
-            columns[-1],
+        stacks = rules.stacks
+        return cls(
+            totals=columns[:stacks].T,
+            tops=columns[stacks : 2 * stacks].T,
+            heights=columns[2 * stacks : 3 * stacks].T,
+            stock=columns[-4],
+            opponent_stock=columns[-3],
+            pending=columns[-2],
+            turns_left=columns[-1],
+            rules=rules,
+            recall=recall,
         )
-        return cls(totals, tops, heights, stock, opponent_stock, pending, turns_left, rules, recall)
 
     def to_columns(self) -> Ints:
-        """The inverse of `from_columns`, as a new array."""
+        """Copy the table into the single array that `from_columns` takes.
+
+        Returns:
+            A new `[3S + 4, B]` int32 array. It does not include the recall.
+        """
         counts = [self.stock, self.opponent_stock, self.pending, self.turns_left]
         rows: list[Any] = [self.totals.T, self.tops.T, self.heights.T, counts]
         columns = np.empty((3 * self.rules.stacks + 4, len(self)), np.int32)
@@ -143,12 +190,21 @@ class View:
         return len(self.pending)
 
     def __iter__(self) -> Iterator[GameView]:
-        stacks = (zip(*f.T.tolist(), strict=True) for f in (self.totals, self.tops, self.heights))
-        counts = (self.stock, self.opponent_stock, self.pending, self.turns_left)
-        columns = [*stacks, *(f.tolist() for f in counts), [self.rules] * len(self)]
+        recalls: Iterator[GameRecall | None] = repeat(None)
         if self.recall is not None:
-            columns.append(unbatched(self.recall, self._pile_sizes()))
-        return map(GameView, *columns)
+            recalls = unbatched(self.recall, pile_sizes(self).tolist())
+        return map(
+            GameView,
+            _rows_as_tuples(self.totals),
+            _rows_as_tuples(self.tops),
+            _rows_as_tuples(self.heights),
+            self.stock.tolist(),
+            self.opponent_stock.tolist(),
+            self.pending.tolist(),
+            self.turns_left.tolist(),
+            repeat(self.rules),
+            recalls,
+        )
 
     @overload
     def __getitem__(self, games: int) -> GameView: ...
@@ -156,7 +212,8 @@ class View:
     def __getitem__(self, games: Selection) -> "View": ...
     def __getitem__(self, games: Any) -> "GameView | View":
         if isinstance(games, int | np.integer):
-            return next(iter(self[[int(games)]]))
+            (game,) = self[[int(games)]]
+            return game
         return View(
             self.totals[games],
             self.tops[games],
@@ -169,34 +226,36 @@ class View:
             None if self.recall is None else self.recall[games],
         )
 
-    def _pile_sizes(self) -> list[list[int]]:
-        return list(pile_sizes(self).tolist())
-
 
 def pile_sizes(view: View) -> Ints:
-    """How many cards the stacks, the own stock and the opponent's have, `[B, S + 2]`."""
+    """Return the size of each stack, the player's stock and the opponent's, `[B, S + 2]`."""
     return np.vstack([view.heights.T, view.stock, view.opponent_stock]).T
 
 
 @cache
 def action_masks(stacks: int) -> NDArray[np.bool_]:
-    """The legal actions for each value of `pending`, `[S + 1, S + 2]`. Row -1 is for placing."""
-    places = np.arange(stacks + 2) < stacks
-    return np.array([~places] * stacks + [places])
+    """Return a table of the legal actions, `[S + 1, S + 2]`, to be indexed by `pending`.
+
+    `PLACING` is -1, so it selects the last row.
+    """
+    is_placement = np.arange(stacks + 2) < stacks
+    return np.array([~is_placement] * stacks + [is_placement])
 
 
 def check_view(name: str) -> str:
-    """`name`, which must be a view that the engine offers."""
-    return name if type(name) is str and name in VIEWS else check_choice("view", name, VIEWS)
+    """Return `name` if it is `"table"` or `"recall"`, and refuse anything else."""
+    if type(name) is str and name in VIEWS:  # This runs at every step, and is quicker.
+        return name
+    return check_choice("view", name, VIEWS)
 
 
 def as_table(view: View) -> View:
-    """`view` without its recall."""
+    """Return `view` without its recall."""
     return view if view.recall is None else replace(view, recall=None)
 
 
 def recall_of(view: View, name: str) -> Recall:
-    """The recall in `view`, which the bot called `name` cannot do without."""
+    """Return the recall in `view`, or refuse a table view on behalf of the bot called `name`."""
     if view.recall is None:
         raise InputError(f'bot "{name}" was given the table alone; ask for view="recall"')
     return view.recall
@@ -280,3 +339,7 @@ def _check_arrays(view: View) -> None:
                 f"the view's fields are not signed integer arrays for {stacks} stacks and "
                 f"{cards} cards; give the view the rules that it was made for"
             )
+
+
+def _rows_as_tuples(array: Ints) -> Iterator[tuple[int, ...]]:
+    return zip(*array.T.tolist(), strict=True)

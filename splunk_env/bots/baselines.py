@@ -1,4 +1,7 @@
-"""The three baselines. They are yardsticks, so their play never changes."""
+"""The baseline bots: `random`, `threshold:at=N`, and `honest`, which is one particular threshold.
+
+Published scores are measured against these bots, so their play must never change.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,12 +11,16 @@ import numpy as np
 from splunk_env.bots.protocol import Actions, digest
 from splunk_env.cards import MOST_POINTS, POINTS
 from splunk_env.rules import Rules
-from splunk_env.view import PLACING, GameView, View
+from splunk_env.support.arrays import Flags
+from splunk_env.view import PLACING, GameView, Ints, View
+
+_STACK_BITS = 3  # There are at most eight stacks.
+_STACK_MASK = 2**_STACK_BITS - 1
 
 
 @dataclass(frozen=True)
 class Random:
-    """Uniform over the legal actions."""
+    """Chooses uniformly among the legal actions."""
 
     name: str = "random"
 
@@ -22,14 +29,25 @@ class Random:
         return digest("random")
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
-        # The number of stacks is even, so the lowest bit of a random stack is a fair coin.
         stack = rng.integers(view.rules.stacks, size=len(view), dtype=np.int32)
-        return np.where(view.pending == PLACING, stack, view.rules.call_action + (stack & 1))
+        # The number of stacks is even, so the same draw also gives a fair coin.
+        call_or_pass = view.rules.call_action + (stack & 1)
+        return np.where(view.pending == PLACING, stack, call_or_pass)
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """Calls from a visible total of `at`; if that is `None`, from `honest_threshold`."""
+    """Calls once a stack's visible total is high enough, or the opponent has no cards left.
+
+    If the placer may call, and one card could take the highest stack over the limit, the bot places
+    there. Otherwise it places on the lowest stack. Ties go to the first stack.
+
+    `act_once` states this plainly for one game, and `act` does the same with arrays.
+
+    Attributes:
+        at: The lowest visible total that the bot calls. `None` stands for `honest_threshold`.
+        name: What results and records call the bot.
+    """
 
     at: int | None
     name: str
@@ -38,52 +56,74 @@ class Threshold:
     def fingerprint(self) -> str:
         return digest("threshold", self.at)
 
-    def act(self, view: View, rng: np.random.Generator) -> Actions:
-        placing = view.pending == PLACING
-        # In a match every game is at the same stage of its turn, so half the work can be saved.
-        if placing.all():
-            return self._place(view)
-        calls = self._call(view)
-        return calls + placing * (self._place(view) - calls) if placing.any() else calls
-
-    def act_once(self, view: GameView) -> int:
-        """The action in one game, for which arrays would take ten times as long."""
-        rules, totals = view.rules, view.totals
-        if view.pending != PLACING:
-            calls = totals[view.pending] >= self.calls_from(rules) or view.opponent_stock == 0
-            return rules.call_action if calls else rules.pass_action
-        attacks = rules.caller == "placer" and max(totals) + MOST_POINTS > rules.limit
-        return totals.index(max(totals) if attacks else min(totals))
-
     def calls_from(self, rules: Rules) -> int:
-        """The least visible total that it calls."""
+        """Return the lowest visible total that the bot calls under `rules`."""
         return honest_threshold(rules) if self.at is None else self.at
 
-    def _place(self, view: View) -> Actions:
-        # A total carries its stack in three low bits, so that a plain minimum finds both the
-        # best total and, among equals, the lowest stack.
-        rules, totals = view.rules, view.totals.T << 3
-        stacks = np.arange(rules.stacks, dtype=np.int32)[:, None]
-        best: Actions = (stacks + totals).min(axis=0)
-        if rules.caller == "placer":
-            highest = (stacks - totals).min(axis=0)
-            can_pass_limit = MOST_POINTS - (highest >> 3) > rules.limit
-            best += can_pass_limit * (highest - best)
-        return best & 7
+    def act_once(self, view: GameView) -> int:
+        """Choose the action in one game. Arrays would take ten times as long for that."""
+        rules = view.rules
+        if view.pending != PLACING:
+            calls = view.totals[view.pending] >= self.calls_from(rules) or view.opponent_stock == 0
+            return rules.call_action if calls else rules.pass_action
+        highest = max(view.totals)
+        if rules.caller == "placer" and highest + MOST_POINTS > rules.limit:
+            return view.totals.index(highest)
+        return view.totals.index(min(view.totals))
 
-    def _call(self, view: View) -> Actions:
-        rules, at = view.rules, self.calls_from(view.rules)
-        is_pending = view.pending == np.arange(rules.stacks, dtype=np.int32)[:, None]
-        calls = (is_pending & (at <= view.totals.T)).any(axis=0) | (view.opponent_stock == 0)
+    def act(self, view: View, rng: np.random.Generator) -> Actions:
+        is_placing = view.pending == PLACING
+        # In a match every game is at the same stage of its turn, which saves half of the work.
+        if is_placing.all():
+            return self._place(view)
+        if not is_placing.any():
+            return self._call_or_pass(view)
+        return _select(is_placing, self._place(view), self._call_or_pass(view))
+
+    def _place(self, view: View) -> Actions:
+        rules = view.rules
+        totals = view.totals.T  # [S, B]
+        _, lowest_stack = _min_and_argmin(totals)
+        if rules.caller != "placer":
+            return lowest_stack
+        negated_highest, highest_stack = _min_and_argmin(-totals)
+        can_go_over = MOST_POINTS - negated_highest > rules.limit
+        return _select(can_go_over, highest_stack, lowest_stack)
+
+    def _call_or_pass(self, view: View) -> Actions:
+        rules = view.rules
+        is_pending = view.pending == np.arange(rules.stacks, dtype=np.int32)[:, None]  # [S, B]
+        is_high_enough = self.calls_from(rules) <= view.totals.T  # [S, B]
+        calls = (is_pending & is_high_enough).any(axis=0) | (view.opponent_stock == 0)
+        # The call is the action just below the pass.
         actions: Actions = np.subtract(rules.pass_action, calls, dtype=np.int32)
         return actions
 
 
 @cache
 def honest_threshold(rules: Rules) -> int:
-    """The least visible total at which a stack is more likely over the limit than not."""
+    """Return the lowest visible total at which a stack is more likely over the limit than not.
+
+    A face-down base is taken to be one draw from the whole pack.
+    """
     if rules.bases == "up":
         return rules.limit + 1
-    # More than half of the pack is worth at least its lower median, and no more than that.
-    median = sorted(POINTS[card] for card in rules.pack)[len(rules.pack) // 2 - 1]
-    return max(rules.limit + 1 - median, 0)
+    # The lower median is the highest value that more than half of the pack reaches.
+    lower_median = sorted(POINTS[rank] for rank in rules.pack)[len(rules.pack) // 2 - 1]
+    return max(rules.limit + 1 - lower_median, 0)
+
+
+def _min_and_argmin(values: Ints) -> tuple[Ints, Ints]:
+    """Return the minimum of each column of `values`, `[S, B]`, and the first row that has it.
+
+    Each value carries its row in its low bits, so that one `min` finds both. That is much faster
+    than `argmin` along a short axis.
+    """
+    rows = np.arange(len(values), dtype=np.int32)[:, None]
+    packed = ((values << _STACK_BITS) + rows).min(axis=0)
+    return packed >> _STACK_BITS, packed & _STACK_MASK
+
+
+def _select(condition: Flags, if_true: Actions, if_false: Actions) -> Actions:
+    """Do what `np.where` does, by arithmetic, which is faster if the condition is unpredictable."""
+    return if_false + condition * (if_true - if_false)

@@ -1,4 +1,7 @@
-"""From a name such as `threshold:at=19` to its parts, and to a baseline."""
+"""Parsing a bot's name, such as `threshold:at=19`, and making the baseline that it names.
+
+A name is a *kind*, optionally followed by a colon and `key=value` options between commas.
+"""
 
 from collections.abc import Collection
 
@@ -8,9 +11,11 @@ from splunk_env.support.errors import InputError, check_names, located, shown, w
 
 BASELINES = ("random", "honest", "threshold")
 
+_THRESHOLD_BOUND = 10**8  # A threshold is compared with int32 totals, so it must fit one.
+
 
 def baseline(name: str) -> Bot:
-    """The baseline `random`, `honest` or `threshold:at=N`."""
+    """Return the baseline `random`, `honest` or `threshold:at=N`."""
     kind = bot_kind(name)
     check_names("baseline bot", [kind], BASELINES)
     options = bot_options(name, known=["at"] if kind == "threshold" else [])
@@ -19,37 +24,44 @@ def baseline(name: str) -> Bot:
     if kind == "honest":
         return Threshold(None, name)
     at = whole_number(options.get("at"))
-    if not isinstance(at, int) or at >= 10**8:  # it must fit an int32
+    if not isinstance(at, int) or at >= _THRESHOLD_BOUND:
         raise InputError(f'bot "{name}" needs a whole number to call from, as in "threshold:at=19"')
     return Threshold(at, name)
 
 
 def bot_kind(name: str) -> str:
-    """The part of a built-in bot's name that comes before its options."""
-    return name.partition(":")[0].strip().lower()
+    """Return the part of a built-in bot's name that comes before its options, in lower case."""
+    kind, _, _ = name.partition(":")
+    return kind.strip().lower()
 
 
 def bot_options(name: str, known: Collection[str]) -> dict[str, str]:
-    """The options in a name of the form `kind:key=value,key=value`. Values keep their case."""
+    """Return the options in a bot's name, refusing any that is not `known`.
+
+    Keys are returned in lower case, and values as they were written.
+    """
+    _, _, listed = name.partition(":")
     options: dict[str, str] = {}
     with located(f'bot "{name}"'):
-        for option in filter(str.strip, name.partition(":")[2].split(",")):
-            key, equals, value = (part.strip() for part in option.partition("="))
-            key = key.lower()
-            if not equals or key in options:
+        for option in listed.split(","):
+            if not option.strip():
+                continue
+            key, equals_sign, value = option.partition("=")
+            key = key.strip().lower()
+            if not equals_sign or key in options:
                 raise InputError('write each option once, as key=value, as in "threshold:at=19"')
             check_names("option", [key], known)
-            options[key] = value
+            options[key] = value.strip()
     return options
 
 
 def as_bot(bot: Bot | str) -> Bot:
-    """`bot` itself, or the baseline of that name."""
+    """Return the baseline that `bot` names, or `bot` itself once it is checked to be a bot."""
     if isinstance(bot, str):
         return baseline(bot)
     if isinstance(bot, type) or not callable(getattr(bot, "act", None)):
         raise InputError(
             f"{shown(bot)} is not a bot; give a name, or an object with act(view, rng)"
         )
-    view_of_bot(bot)
+    view_of_bot(bot)  # This refuses a `view` attribute that names no view.
     return bot

@@ -1,6 +1,7 @@
-"""The table as text."""
+"""Drawing the table as text: as a list of numbers, or as cards made of box-drawing characters."""
 
 import math
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from splunk_env.cards import UNKNOWN
@@ -8,19 +9,38 @@ from splunk_env.recall import UNSEEN
 from splunk_env.render.scene import Scene, fanned
 from splunk_env.view import NO_CARD, PLACING, GameView
 
-_COLUMN, _MOST_CARDS = 9, 6  # eight stacks fit in 80 columns, and a screen of play in 24 rows
+_COLUMN_WIDTH = 9  # Eight stacks then fit in 80 columns.
+_MAX_CARDS_DRAWN = 6  # A screen of `splunk play` then fits in 24 rows.
+_MAX_BAR_LENGTH = 54
 _TO_ASCII = str.maketrans("┌┐└┘─│░", "++++-|#")
 
 
 def render_text(view: GameView) -> str:
-    """A few lines that show all of `view`, addressed to its player."""
+    """Describe a view's table in a few lines, addressed to its player.
+
+    ```text
+    Your stock: 23   Opponent's stock: 24
+    > stack 0: total 15   top  5   height  2
+      stack 1: total  2   top  2   height  1
+    ...
+    Stack 0 awaits "over 21" or a pass.
+    ```
+
+    Args:
+        view: One game's view. The known cards of a recall view are not shown.
+
+    Returns:
+        The lines, with no line ending after the last.
+    """
     lines = [f"Your stock: {view.stock}   Opponent's stock: {view.opponent_stock}"]
     stacks = zip(view.totals, view.tops, view.heights, strict=True)
     for stack, (total, top, height) in enumerate(stacks):
-        unseen = " + ?" if view.rules.bases == "down" and height else ""
+        marker = ">" if stack == view.pending else " "
+        unseen_base = " + ?" if view.rules.bases == "down" and height else ""
+        top_label = "-" if top == NO_CARD else top
         lines.append(
-            f"{'>' if stack == view.pending else ' '} stack {stack}: total {total:>2}{unseen}"
-            f"   top {'-' if top == NO_CARD else top:>2}   height {height:>2}"
+            f"{marker} stack {stack}: total {total:>2}{unseen_base}"
+            f"   top {top_label:>2}   height {height:>2}"
         )
     if view.pending != PLACING:
         lines.append(f'Stack {view.pending} awaits "over {view.rules.limit}" or a pass.')
@@ -28,44 +48,64 @@ def render_text(view: GameView) -> str:
 
 
 def render_known(view: GameView, depth: int | None = None) -> str:
-    """The points of the face-down cards that `view` knows, to this `depth` in each stock."""
-    if (recall := view.recall) is None:
+    """List the face-down cards that a view knows, as in `yours ? 3 1, bases ? 10 ? ?`.
+
+    Only the top `depth` cards of each stock are considered. A table view gives an empty string.
+    """
+    recall = view.recall
+    if recall is None:
         return ""
-    piles = {"yours": recall.stock[:depth], "theirs": recall.opponent_stock[:depth]}
-    if view.rules.bases == "down":
-        piles["bases"] = recall.bases
     parts = []
-    for name, cards in piles.items():
-        listed = " ".join(UNKNOWN if card == UNSEEN else str(card) for card in cards)
-        if known := listed.rstrip(f" {UNKNOWN}"):
-            parts.append(f"{name} {listed if name == 'bases' else known}")
+    for name, stock in (("yours", recall.stock), ("theirs", recall.opponent_stock)):
+        up_to_last_known = _listed(stock[:depth]).rstrip(f" {UNKNOWN}")
+        if up_to_last_known:
+            parts.append(f"{name} {up_to_last_known}")
+    if view.rules.bases == "down" and any(base != UNSEEN for base in recall.bases):
+        parts.append(f"bases {_listed(recall.bases)}")
     return ", ".join(parts)
 
 
 def render_cards(scene: Scene) -> list[str]:
-    """The lines of a drawing of `scene`: each stack is a column of cards, with its base on top."""
-    columns = []
-    for stack, (cards, total) in enumerate(zip(scene.stacks, scene.totals, strict=True)):
-        *covered, top = fanned(cards, _MOST_CARDS) or [""]
-        fan = ["┌░░░░░┐" if label == UNKNOWN else f"┌{f' {label} ':─^5}┐" for label in covered]
-        face = "░░░░░" if top == UNKNOWN else f"{top:^5}"
-        fan += ["┌─────┐", f"│{face}│", "└─────┘"] if top else ["", "empty", ""]
-        marked = f"> {total} <" if stack == scene.view.pending else total
-        columns.append([f"stack {stack}", marked, *fan])
-    rows = zip_longest(*columns, fillvalue="")
-    table = ["  " + "".join(f"{cell:^{_COLUMN}}" for cell in row).rstrip() for row in rows]
-    width, cards_per_mark = max(map(len, scene.names)), math.ceil(len(scene.view.rules.pack) / 54)
-    near, far = (
-        f"{name:<{width}} {size:>3} {'░' * math.ceil(size / cards_per_mark)}".rstrip()
-        for name, size in zip(scene.names, scene.stocks, strict=True)
-    )
-    return [far, *table, near]
+    """Draw `scene` as lines of text: the far stock, a column for each stack, and the near stock."""
+    columns = [_stack_column(scene, stack) for stack in range(len(scene.stacks))]
+    table = [
+        "  " + "".join(f"{cell:^{_COLUMN_WIDTH}}" for cell in row).rstrip()
+        for row in zip_longest(*columns, fillvalue="")
+    ]
+    return [_stock_line(scene, side=1), *table, _stock_line(scene, side=0)]
 
 
 def printable(text: str, encoding: str | None) -> str:
-    """`text`, with its cards drawn in ASCII if `encoding` lacks any of its characters."""
+    """Return `text`, redrawn in ASCII if `encoding` cannot represent all of it."""
     try:
         text.encode(encoding or "utf-8")
     except UnicodeEncodeError:
         return text.translate(_TO_ASCII).encode("ascii", "replace").decode()
     return text
+
+
+def _listed(cards: Sequence[int]) -> str:
+    return " ".join(UNKNOWN if card == UNSEEN else str(card) for card in cards)
+
+
+def _stack_column(scene: Scene, stack: int) -> list[str]:
+    """Draw a stack's number and total, the edge of each covered card, and its whole top card."""
+    total = scene.totals[stack]
+    heading = [f"stack {stack}", f"> {total} <" if stack == scene.view.pending else total]
+    labels = fanned(scene.stacks[stack], _MAX_CARDS_DRAWN)
+    if not labels:
+        return [*heading, "", "empty", ""]
+
+    *covered, top = labels
+    edges = ["┌░░░░░┐" if label == UNKNOWN else f"┌{f' {label} ':─^5}┐" for label in covered]
+    face = "░░░░░" if top == UNKNOWN else f"{top:^5}"
+    return [*heading, *edges, "┌─────┐", f"│{face}│", "└─────┘"]
+
+
+def _stock_line(scene: Scene, side: int) -> str:
+    """Draw a player's name, the size of their stock, and a bar whose length shows that size."""
+    name_width = max(len(name) for name in scene.names)
+    cards_per_mark = math.ceil(len(scene.view.rules.pack) / _MAX_BAR_LENGTH)
+    size = scene.stocks[side]
+    bar = "░" * math.ceil(size / cards_per_mark)
+    return f"{scene.names[side]:<{name_width}} {size:>3} {bar}".rstrip()
