@@ -1,8 +1,21 @@
-"""Thin adapters between the game and other libraries. They hold no rules."""
+"""Adapters between the game and reinforcement learning libraries. They hold no rules themselves.
+
+| module | what it has |
+| --- | --- |
+| `gymnasium` | one game against a bot, on `Game`. Start here. |
+| `vector`, `sb3` | many games against a bot, for Gymnasium and for Stable-Baselines3 |
+| `pettingzoo`, `open_spiel` | one game in which the user plays both seats |
+| `options` | the keywords that the environments share |
+| `duels`, `opponents` | the games behind `vector` and `sb3`, on the batched engine |
+| `moves` | the observation of `view="moves"` |
+
+Stored pickles of environments name these classes and their attributes, so do not rename either.
+"""
 
 import gymnasium
 
 IDS = {"Splunk-v0": "open", "SplunkHidden-v0": "hidden"}
+"""The preset that each Gymnasium id plays."""
 
 
 def register() -> None:
@@ -13,7 +26,7 @@ def register() -> None:
             entry_point="splunk_env.envs.gymnasium:SplunkEnv",
             vector_entry_point="splunk_env.envs.vector:SplunkVectorEnv",
             kwargs={"rules": preset},
-            # The environment checks its own calls, and a wrapper would hide its attributes.
+            # The environment checks its own calls, and these wrappers would hide its attributes.
             order_enforce=False,
             disable_env_checker=True,
         )

@@ -1,7 +1,12 @@
-"""Many games of a learner against a bot: what the Gymnasium and SB3 vector environments share."""
+"""Many games of a learner against a bot: the core of the Gymnasium and SB3 vector environments.
+
+The engine treats both seats alike. `Duels` gives the learner one seat in each game and plays the
+opponent's moves itself, so that between calls every game is either waiting for the learner or
+finished. When a finished game restarts is left to the environment.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +15,7 @@ from splunk_env.deals import check_deal
 from splunk_env.engine.driver import Driver
 from splunk_env.envs.moves import MOVES, RecentMoves, why_not_watching
 from splunk_env.envs.opponents import Opponents
-from splunk_env.envs.options import EnvOptions, NotInPlay, split_chance
+from splunk_env.envs.options import EnvOptions, NotInPlay, split_randomness
 from splunk_env.observation import Floats
 from splunk_env.render.modes import rendered
 from splunk_env.render.scene import Scene
@@ -19,36 +24,58 @@ from splunk_env.support.errors import InputError, located
 from splunk_env.view import View
 
 Deals = Mapping[int, str]
-"""The cards that some of the games are to be dealt, by slot."""
+"""The cards that some of the games are to be dealt, by the game's index in the batch."""
+
+
+class Outcome(NamedTuple):
+    """What one step of the learner led to. Every array is `[B]`.
+
+    Attributes:
+        rewards: +1 where the learner has just won, -1 where it has just lost, and otherwise 0.
+        terminated: Which games have just been won or lost.
+        truncated: Which games have just been drawn, or reached `max_episode_steps`.
+        illegal: Which of the learner's actions were illegal.
+    """
+
+    rewards: Floats
+    terminated: Flags
+    truncated: Flags
+    illegal: Flags
 
 
 class Duels:
-    """B games, each either finished or waiting for the learner.
+    """B games, each of which is either waiting for the learner or finished.
 
     Attributes:
+        options: The environment's keywords, some of which may change between steps.
+        started: Whether the games can be stepped. If not, they need a `reset`.
         seats: The learner's seat in each game, `[B]`.
-        finished: Which games wait to be restarted, `[B]`.
+        finished: Which games are waiting to be restarted, `[B]`.
     """
 
-    _rng: np.random.Generator
+    _rng: np.random.Generator  # The environment's own generator, which draws the seats.
+    _opponent_rng: np.random.Generator
 
     def __init__(self, options: EnvOptions) -> None:
-        self.options, self.started = options, False
-        self._engine, games = self._new_engine(seed=0), options.num_envs
-        self.seats = np.zeros(games, np.int8)
-        self.finished = np.ones(games, np.bool_)
-        self._steps = np.zeros(games, np.int64)
-        self._opponents = Opponents(options.rules, games)
-        self._moves = RecentMoves(options.rules, games) if options.view == MOVES else None
+        num_games = options.num_envs
+        self.options = options
+        self.started = False
+        self._engine = self._new_engine(seed=0)
+        self.seats = np.zeros(num_games, np.int8)
+        self.finished = np.ones(num_games, np.bool_)
+        self._steps = np.zeros(num_games, np.int64)
+        self._opponents = Opponents(options.rules, num_games)
+        self._moves = RecentMoves(options.rules, num_games) if options.view == MOVES else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_engine_options" in state:  # an older pickle
-            vars(state["options"]).update(state.pop("_engine_options"), num_envs=state["num_games"])
-            Duels.__init__(self, state["options"])
+        if "_engine_options" in state:  # A pickle of the first release lacks some attributes.
+            options = state["options"]
+            vars(options).update(state.pop("_engine_options"), num_envs=state["num_games"])
+            Duels.__init__(self, options)
         vars(self).update(state)
 
     def checked_deals(self, deals: Sequence[Any]) -> Deals:
-        """A user's deal, or `None`, for each game."""
+        """Check a user's list, which has a deal or `None` for each game."""
         checked = {}
         for game, deal in enumerate(deals):
             if deal is not None:
@@ -57,143 +84,205 @@ class Duels:
         return checked
 
     def reset(self, rng: np.random.Generator, games: Indices, deals: Deals) -> None:
-        """Restart these games. If `rng` is not the one in use, all chance comes from it now."""
+        """Restart `games`, or all games if they have not started.
+
+        If `rng` is not the generator in use, as after a new seed, all randomness comes from it
+        from here on.
+        """
         if self.started and rng is self._rng:
             self.restart(games, deals)
             return
-        (seed, self._opponent_rng), self._rng = split_chance(rng), rng
+
+        self._rng = rng
+        deal_seed, self._opponent_rng = split_randomness(rng)
         if self.started and len(games) < len(self.seats):
             # The games that go on still need the engine's seed, so `rng` deals the new ones.
-            rules = self.options.rules
-            pack, independent = list(rules.pack), rules.draws == "independent"
-            drawn = {g: "".join(rng.choice(pack, len(pack), independent)) for g in games.tolist()}
-            self.restart(games, {**drawn, **deals})
+            random_deals = {game: self._random_deal() for game in games.tolist()}
+            self.restart(games, {**random_deals, **deals})
             return
-        self._engine, self.started = self._new_engine(seed), True
+
+        self._engine = self._new_engine(deal_seed)
         self._engine.reset()
+        self.started = True
         self.restart(np.arange(len(self.seats)), deals)
 
     def restart(self, games: Indices, deals: Deals | None = None) -> None:
-        """Deal these games again, until each has reached the learner's first step."""
+        """Deal `games` again, draw the seats, and play up to the learner's first step."""
         self._opponents.bring_in(self.options.opponent)
-        self.finished[games], self._steps[games] = False, 0
+        self.finished[games] = False
+        self._steps[games] = 0
         while len(games):
-            self._opponents.end(games)
-            if self._moves:
-                self._moves.clear(games)
-            self._engine.restart(games)
-            if deals and (given := [game for game in games.tolist() if game in deals]):
-                where = np.isin(np.arange(len(self.seats)), given)
-                self._engine.reset(where, deals=[deals[game] for game in given])
+            self._deal(games, deals or {})
             self.seats[games] = self._rng.integers(2, size=len(games))
             self._let_opponent_play()
+            # With a tiny pack, a game can end before the learner has moved. It is dealt again.
             games = games[~self._engine.playing(games)]
 
-    def step(self, actions: ArrayLike) -> tuple[Floats, Flags, Flags, Flags]:
-        """Play the learner's `actions`, `[B]`, and the replies. Finished games are left alone.
-
-        Gives the rewards, and which games terminated, were truncated and had an illegal action.
-        """
+    def step(self, actions: ArrayLike) -> Outcome:
+        """Play the learner's `actions`, `[B]`, and the replies. Finished games are left alone."""
         if not self.started:
             raise NotInPlay
-        options, engine = self.options, self._engine
-        chosen, wrong = self._legal(actions)
-        if options.on_illegal == "lose" and wrong.any():
-            engine.concede(np.flatnonzero(wrong), self.seats[wrong])
-        self._opponents.bring_in(options.opponent)
+        engine = self._engine
+        legal_actions, illegal = self._make_legal(actions)
+        if self.options.on_illegal == "lose" and illegal.any():
+            engine.concede(np.flatnonzero(illegal), self.seats[illegal])
+
+        self._opponents.bring_in(self.options.opponent)
         if self._moves:
             self._moves.clear()
-        if self._moves or self._opponents.keep_notes:
+        if self._needs_events():
             games = np.flatnonzero((engine.players() == self.seats) & engine.playing())
-            self._advance(games, chosen[games])
+            self._advance(games, legal_actions[games])
         else:
-            engine.advance(None, chosen)
+            engine.advance(None, legal_actions)  # Stepping all games at once is faster.
         self._let_opponent_play()
-        return *self._endings(), wrong
+
+        rewards, terminated, truncated = self._finish_games()
+        return Outcome(rewards, terminated, truncated, illegal)
 
     def view(self, games: Indices | None = None) -> View:
-        """All games, or these, from the learner's side."""
+        """Return the view of `games`, or of all games, from the learner's side."""
         return self._engine.view(games, self.seats if games is None else self.seats[games])
 
     def observations(self, games: Indices | None = None) -> Floats:
-        """A new array of the learner's observations, `[B, F]`, of all games or of these."""
+        """Return a new array of the learner's observations, `[B, F]`, of `games` or of all."""
         rows = slice(None) if games is None else games
-        seen = self._engine.observations(self.seats[rows], games)
+        observations = self._engine.observations(self.seats[rows], games)
         if self._moves:
-            return self._moves.observations(seen, self._opponent_to_move()[rows], rows)
-        return seen
+            watching = self._opponent_to_move()[rows]
+            return self._moves.observations(observations, watching, rows)
+        return observations
 
     def action_masks(self) -> Flags:
-        """A new array of the learner's legal actions, `[B, S + 2]`."""
-        masks, rules = self._engine.action_masks(), self.options.rules
+        """Return a new array of the learner's legal actions, `[B, S + 2]`."""
+        masks = self._engine.action_masks()
         if self._moves:
-            masks[self._opponent_to_move()] = np.arange(rules.num_actions) == rules.pass_action
+            rules = self.options.rules
+            only_pass = np.arange(rules.num_actions) == rules.pass_action
+            masks[self._opponent_to_move()] = only_pass
         return masks
 
     def render(self) -> list[Any]:
-        """Each game's table, in the render mode."""
-        scenes = (Scene.of(view, self._engine.stacks(i)) for i, view in enumerate(self.view()))
-        return [rendered(self.options.render_mode, scene) for scene in scenes]
+        """Render each game's table in the current render mode."""
+        return [
+            rendered(self.options.render_mode, Scene.of(view, self._engine.stacks(game)))
+            for game, view in enumerate(self.view())
+        ]
 
     def close(self) -> None:
-        """Give up the games under way, and with them the opponent's notes."""
+        """Discard the opponent's notes. If it kept any, the games cannot go on without a reset."""
         self._opponents.end(np.arange(len(self.seats)))
-        self.started &= not self._opponents.keep_notes
+        if self._opponents.keep_notes:
+            self.started = False
 
     def _new_engine(self, seed: int) -> Driver:
         options = self.options
-        view = "table" if options.view == MOVES else options.view
-        how = {"view": view, "backend": options.backend, "threads": options.threads}
-        return Driver(options.rules, options.num_envs, seed, **how)
+        return Driver(
+            options.rules,
+            options.num_envs,
+            seed,
+            view="table" if options.view == MOVES else options.view,
+            backend=options.backend,
+            threads=options.threads,
+        )
 
-    def _legal(self, actions: ArrayLike) -> tuple[Bytes, Flags]:
-        """`actions` with substitutes for the illegal ones, and which those were."""
-        rules, engine, refuse = self.options.rules, self._engine, self.options.on_illegal == "raise"
+    def _random_deal(self) -> str:
+        rules = self.options.rules
+        cards = list(rules.pack)
+        return "".join(self._rng.choice(cards, len(cards), replace=rules.draws == "independent"))
+
+    def _deal(self, games: Indices, deals: Deals) -> None:
+        """Start new games in these slots, with the cards in `deals` for any that it lists."""
+        self._opponents.end(games)
+        if self._moves:
+            self._moves.clear(games)
+        self._engine.restart(games)
+        with_deal = [game for game in games.tolist() if game in deals] if deals else []
+        if with_deal:
+            mask = np.isin(np.arange(len(self.seats)), with_deal)
+            self._engine.reset(mask, deals=[deals[game] for game in with_deal])
+
+    def _make_legal(self, actions: ArrayLike) -> tuple[Bytes, Flags]:
+        """Return `actions` with a substitute for each illegal one, and which those were.
+
+        Raises:
+            InputError: If an action is out of range, or is illegal and `on_illegal` is `"raise"`.
+        """
+        rules = self.options.rules
+        refuse = self.options.on_illegal == "raise"
         chosen = bounded_array("actions", actions, rules.pass_action, len(self.seats), np.int8)
         if self._moves and (watching := self._opponent_to_move()).any():
-            wrong = watching & (chosen != rules.pass_action)
-            if refuse and wrong[game := wrong.argmax()]:
+            illegal = watching & (chosen != rules.pass_action)
+            if refuse and illegal.any():
+                game = illegal.argmax()
                 raise InputError(f"game {game}: {why_not_watching(chosen[game], rules)}")
-            wrong |= engine.illegal(np.where(watching, self._substitutes(), chosen), refuse=refuse)
+            # The engine would judge a watcher's pass as the opponent's move, so it is not shown it.
+            not_watching = np.where(watching, self._substitutes(), chosen)
+            illegal |= self._engine.illegal(not_watching, refuse=refuse)
         else:
-            wrong = engine.illegal(chosen, refuse=refuse)
-        return np.where(wrong, self._substitutes(), chosen) if wrong.any() else chosen, wrong
+            illegal = self._engine.illegal(chosen, refuse=refuse)
+        if illegal.any():
+            chosen = np.where(illegal, self._substitutes(), chosen)
+        return chosen, illegal
 
     def _substitutes(self) -> Bytes:
-        return ~self._engine.placing() * np.int8(self.options.rules.pass_action)
+        """Return a legal action for each game: a pass if a call is pending, or else stack 0."""
+        call_is_pending = ~self._engine.placing()
+        return call_is_pending * np.int8(self.options.rules.pass_action)
 
-    def _endings(self) -> tuple[Floats, Flags, Flags]:
-        engine, limit = self._engine, self.options.max_episode_steps
-        ended, (won, drawn) = ~(self.finished | engine.playing()), engine.won_and_drawn(self.seats)
-        won, truncated = won & ended, drawn & ended
-        terminated = ended ^ truncated
+    def _finish_games(self) -> tuple[Floats, Flags, Flags]:
+        """Count a step, and mark the games that it ended as `finished`.
+
+        Returns:
+            The rewards, which games terminated, and which were truncated.
+        """
+        engine = self._engine
+        ended = ~(self.finished | engine.playing())
+        won, drawn = engine.won_and_drawn(self.seats)
+        terminated = ended & ~drawn
+        truncated = ended & drawn
+        rewards = np.subtract(terminated & won, terminated & ~won, dtype=np.float32)
+
         self._steps += 1
-        if limit and (late := ~self.finished & (self._steps >= limit)).any():
-            engine.concede(np.flatnonzero(late), 0)  # only to stop them: nobody is rewarded
-            truncated, ended = truncated | late, ended | late
+        limit = self.options.max_episode_steps
+        if limit and (out_of_steps := ~self.finished & (self._steps >= limit)).any():
+            engine.concede(np.flatnonzero(out_of_steps), 0)  # This only stops them: no reward.
+            truncated |= out_of_steps
+            ended |= out_of_steps
+
         self.finished |= ended
         if self._opponents.keep_notes:
             self._opponents.end(np.flatnonzero(ended))
-        return np.subtract(won, terminated ^ won, dtype=np.float32), terminated, truncated
+        return rewards, terminated, truncated
 
     def _opponent_to_move(self) -> Flags:
+        """Return where the opponent is to move. Between steps, the learner only watches there."""
         to_move: Flags = (self._engine.players() != self.seats) & self._engine.playing()
         return to_move
 
     def _let_opponent_play(self) -> None:
+        """Play the opponent's moves until every game is over or has a step for the learner."""
         while True:
-            due = self._opponent_to_move()
-            (games,) = (due & ~self._moves.full() if self._moves else due).nonzero()
-            if not len(games):
+            may_move = self._opponent_to_move()
+            if self._moves:
+                may_move &= ~self._moves.full()
+            (games,) = may_move.nonzero()
+            if len(games) == 0:
                 return
-            self.started = False  # if the opponent raises, only a reset can fix these games
+            self.started = False  # If the opponent raises, only a reset can repair the games.
             self._advance(games, self._opponents.ask(self._engine, games, self._opponent_rng))
             self.started = True
 
+    def _needs_events(self) -> bool:
+        """Return whether the learner or an opponent must be told about each move."""
+        return self._moves is not None or self._opponents.keep_notes
+
     def _advance(self, games: Indices, actions: Bytes) -> None:
-        if self._moves or self._opponents.keep_notes:
-            events, seats = self._engine.events(games, actions), self.seats[games]
-            self._opponents.see(games, events, 1 - seats)
+        """Play one action in each of `games`, and tell whoever needs to know."""
+        if self._needs_events():
+            events = self._engine.events(games, actions)
+            learner_seats = self.seats[games]
+            self._opponents.see(games, events, 1 - learner_seats)
             if self._moves:
-                self._moves.add(games, events, seats)
+                self._moves.add(games, events, learner_seats)
         self._engine.advance(games, actions)

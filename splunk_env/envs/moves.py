@@ -1,98 +1,131 @@
-"""The memory benchmark, `view="moves"`: every card is shown as it goes by, and only then.
+"""The memory benchmark, `view="moves"`, in which a card is shown only once, as it goes by.
 
-An observation is the table's, followed by three slots for the moves made since the one before,
-oldest first. With S stacks, a slot's entries are:
+An observation is that of the table view, followed by three *slots* for the moves that were made
+since the previous observation, oldest first. With S stacks, a slot has S + 9 entries:
 
     2   1 if the learner moved; 1 if the opponent did. Both are 0 in a slot that is not used.
     2   1 for a placement; 1 for a call. Both are 0 for a pass.
     2   1 if the learner picked the stack up; 1 if the opponent did
     S   1 for the stack
-    3   the card placed, the base of the stack that was called, and the new base: each is its
-        points / 10, or -0.1 if there is none or it lies face down
+    3   the card placed, the base of the stack that was called, and the new base. Each is its
+        points / 10, or -0.1 if there is none or it lies face down.
 
-Three moves are enough, unless the opponent calls wrongly and so goes on. Then the learner *watches*
-for a step: the table's entries are 0, and its only legal action is to pass.
+Three slots are enough, unless the opponent calls wrongly and so places again. Then the learner gets
+an extra step in which it only *watches*: the table's entries are 0, and it must pass.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from splunk_env.events import Events
+from splunk_env.events import NONE, Events
 from splunk_env.observation import TOP_SCALE, Floats, observation_bounds, observe
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.view import VIEWS, View
 
 MOVES = "moves"
+
 LEARNER_VIEWS = (*VIEWS, MOVES)
+"""The views that a learner can be given in an environment with a built-in opponent."""
 
 _SLOTS = 3
-_ALL = slice(None)
-_NO_MOVE = Events._make(np.full((len(Events._fields), 1), -1, np.int8))
+_ALL_GAMES = slice(None)
 
 
 class RecentMoves:
-    """The slots of B games. A game must wait once its slots are `full`."""
+    """The slots of a batch of games. A game whose slots are `full` must wait for the learner."""
 
     def __init__(self, rules: Rules, games: int) -> None:
-        self._stacks, self._unused = rules.stacks, _entries(_NO_MOVE, 0, rules.stacks)
-        self._slots = np.tile(self._unused, (games, _SLOTS, 1))
+        self._stacks = rules.stacks
+        self._unused = _unused_slot(rules)
+        self._slots = np.tile(self._unused, (games, _SLOTS, 1))  # [B, 3, S + 9]
         self._counts = np.zeros(games, np.intp)
 
     def add(self, games: Indices, events: Events, seats: int | Bytes) -> None:
-        """Show one move in each of `games`, in which the learner has `seats`."""
-        self._slots[games, self._counts[games]] = _entries(events, seats, self._stacks)
+        """Put one move in the next slot of each of `games`. `seats` is the learner's in each."""
+        self._slots[games, self._counts[games]] = _encode(events, seats, self._stacks)
         self._counts[games] += 1
 
-    def clear(self, games: Indices | slice = _ALL) -> None:
-        self._slots[games], self._counts[games] = self._unused, 0
+    def clear(self, games: Indices | slice = _ALL_GAMES) -> None:
+        """Empty the slots of `games`."""
+        self._slots[games] = self._unused
+        self._counts[games] = 0
 
     def full(self) -> Flags:
+        """Return which games have no slot left, `[B]`."""
         return np.equal(self._counts, _SLOTS)
 
     def observations(
-        self, tables: Floats, watching: Flags, games: Indices | slice = _ALL
+        self, tables: Floats, watching: Flags, games: Indices | slice = _ALL_GAMES
     ) -> Floats:
-        """The observations of these games, from those of the table view."""
+        """Return the observations of `games`.
+
+        Args:
+            tables: Their observations in the table view, `[len(games), 4S + 2]`.
+            watching: In which of them the learner only watches, `[len(games)]`.
+            games: Which games of the batch they are.
+        """
         tables = np.where(watching[:, None], np.float32(0), tables)
-        return np.concatenate([tables, self._slots.reshape(len(self._slots), -1)[games]], axis=1)
+        slots = self._slots.reshape(len(self._slots), -1)[games]
+        return np.concatenate([tables, slots], axis=1)
 
 
 def steps_to_decision(view: View, events: Events) -> Iterator[tuple[Indices, Floats]]:
-    """What a learner would have been shown, from the `events` that a bot with notes is given.
+    """Reconstruct the steps that an environment would have shown a learner since its last decision.
 
-    Yields, for each step, the games that take it and their observations. A game's last is its
-    decision.
+    This lets a model that was trained in this view play as a bot that keeps notes.
+
+    Args:
+        view: The games, each at a decision of the bot.
+        events: The moves since the bot's last decision, as `[B, K]` arrays padded with -1.
+
+    Yields:
+        For each step, the games that have it and their observations. A game's last step is its
+        decision, and the learner only watches in any earlier ones.
     """
-    tables, counts = observe(view), (events.seat >= 0).sum(axis=1)
-    for first in range(0, counts.max(initial=1), _SLOTS):
-        games = np.flatnonzero((counts > first) | (first == 0))
-        moves = RecentMoves(view.rules, len(games))
-        for move in range(first, min(first + _SLOTS, counts.max())):
-            moves.add(np.arange(len(games)), Events._make(f[games, move] for f in events), 0)
-        watching = counts[games] > first + _SLOTS
-        yield games, moves.observations(tables[games], watching)
+    tables = observe(view)
+    move_counts = (events.seat != NONE).sum(axis=1)
+    most_moves = move_counts.max(initial=0)
+    for first_move in range(0, max(most_moves, 1), _SLOTS):
+        # Every game has a first step, even one in which no move has been made.
+        games = np.flatnonzero((move_counts > first_move) | (first_move == 0))
+        recent = RecentMoves(view.rules, len(games))
+        for move in range(first_move, min(first_move + _SLOTS, most_moves)):
+            this_move = Events._make(field[games, move] for field in events)
+            recent.add(np.arange(len(games)), this_move, seats=0)
+        watching = move_counts[games] > first_move + _SLOTS
+        yield games, recent.observations(tables[games], watching)
 
 
 def learner_bounds(rules: Rules, view: str) -> tuple[Floats, Floats]:
-    """`observation_bounds`, for any of `LEARNER_VIEWS`."""
+    """Return the lowest and the highest value of each entry, for any of `LEARNER_VIEWS`."""
     if view != MOVES:
         return observation_bounds(rules, view)
-    low, high = observation_bounds(rules, "table")
-    least = np.tile(_entries(_NO_MOVE, 0, rules.stacks)[0], _SLOTS)
-    return np.concatenate([low, least]), np.concatenate([high, np.ones_like(least)])
+    table_low, table_high = observation_bounds(rules, "table")
+    slots_low = np.tile(_unused_slot(rules), _SLOTS)
+    slots_high = np.ones_like(slots_low)
+    return np.concatenate([table_low, slots_low]), np.concatenate([table_high, slots_high])
 
 
 def why_not_watching(action: int, rules: Rules) -> str:
-    """Why `action` cannot be played in a step in which the learner only watches."""
+    """Return the message for an action other than a pass, while the learner only watches."""
     return f"action {action} is illegal now: the opponent goes on, so pass ({rules.pass_action})"
 
 
-def _entries(events: Events, seats: int | Bytes, stacks: int) -> Floats:
-    """One slot for each of `events`, `[len(events.seat), S + 9]`."""
-    moved, placed = events.seat, (events.action >= 0) & (events.action < stacks)
-    flags = [moved == seats, moved == 1 - seats, placed, events.action == stacks]
-    flags += [events.loser == seats, events.loser == 1 - seats]
+def _unused_slot(rules: Rules) -> Floats:
+    """Return the entries of a slot that holds no move, `[S + 9]`."""
+    no_move = Events._make(np.full((len(Events._fields), 1), NONE, np.int8))
+    slot: Floats = _encode(no_move, seats=0, stacks=rules.stacks)[0]
+    return slot
+
+
+def _encode(events: Events, seats: int | Bytes, stacks: int) -> Floats:
+    """Return a slot for each of B events, `[B, S + 9]`. `seats` is the learner's seat in each."""
+    who_moved = [events.seat == seats, events.seat == 1 - seats]
+    is_placement = (events.action != NONE) & (events.action < stacks)
+    is_call = events.action == stacks
+    who_picked_up = [events.loser == seats, events.loser == 1 - seats]
+    which_stack = events.stack[:, None] == np.arange(stacks)
     cards = np.column_stack([events.card, events.base, events.new_base]) / np.float32(TOP_SCALE)
-    return np.column_stack([*flags, events.stack[:, None] == np.arange(stacks), cards])
+    return np.column_stack([*who_moved, is_placement, is_call, *who_picked_up, which_stack, cards])

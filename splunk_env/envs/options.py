@@ -1,138 +1,182 @@
-"""The keywords of the environments. Each is an attribute too, and no assignment is ignored."""
+"""The keywords that the environments share, such as `rules`, `opponent` and `render_mode`.
+
+Each keyword is also a property of the environment, and no assignment to one is ignored: it either
+takes effect at the next step or is refused. The values live in one `EnvOptions`, which a vector
+environment shares with the `Duels` that plays its games.
+
+The properties come in three base classes, each of which extends the one before:
+
+- `Configured`, for every environment;
+- `AgainstBot`, for those that have a built-in opponent;
+- `Batched`, for those that also run on the batched engine.
+"""
 
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
-from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
 
 from splunk_env.bots.names import as_bot
 from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
-from splunk_env.envs.moves import LEARNER_VIEWS, learner_bounds
+from splunk_env.envs.moves import learner_bounds
 from splunk_env.render.modes import RENDER_MODES
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_choice, check_integer, shown, suggestion
 
-T = TypeVar("T")
 Info = dict[str, Any]
+"""A dict with string keys, such as the `info` of a step or the options of a reset."""
 
 METADATA: Info = {"render_modes": RENDER_MODES, "render_fps": 4}
 
 
 class NotInPlay(InputError, ResetNeeded):
-    """An environment was used before a reset, or after its game."""
+    """An environment was used before its first reset, or after its game had ended."""
 
     def __init__(self, message: str = "no game is in play; call reset()") -> None:
         super().__init__(message)
 
 
 class EnvOptions:
-    """The checked values of an environment's keywords, which it shares with its `Duels`."""
+    """The checked values of an environment's keywords. It sets only those that it takes."""
 
     rules: Rules
     view: str
-    opponent: Bot
-    on_illegal: str
     render_mode: str | None
+    on_illegal: str
+    opponent: Bot
     num_envs: int
     backend: str
     threads: int
+    autoreset_mode: AutoresetMode
     max_episode_steps: int | None = None
     max_cycles: int | None = None
 
     def observation_space(self) -> spaces.Space[Any]:
-        return spaces.Box(*learner_bounds(self.rules, self.view), dtype=np.float32)
+        """Return a new space for one game's observation."""
+        low, high = learner_bounds(self.rules, self.view)
+        return spaces.Box(low, high, dtype=np.float32)
 
     def action_space(self) -> spaces.Space[Any]:
+        """Return a new space for one game's action."""
         return spaces.Discrete(self.rules.num_actions)
 
 
-Options = EnvOptions  # the name under which stored pickles look for it
+Options = EnvOptions  # Stored pickles look for the class under this name.
 
+RULE_KEYWORDS = tuple(field.name for field in fields(Rules))
+"""The options of `Rules`, each of which is also a keyword of every environment."""
 
-class Keyword(Generic[T]):
-    """An attribute that is kept in `EnvOptions`, once `check(name, value)` has passed it."""
-
-    def __init__(self, check: Callable[[str, Any], T] = lambda name, value: value) -> None:
-        self._check = check
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, env: Any, owner: type | None = None) -> T:
-        value: Any = self if env is None else getattr(env._keywords, self._name)
-        return value  # type: ignore[no-any-return]
-
-    def __set__(self, env: Any, value: Any) -> None:
-        setattr(env._keywords, self._name, self._check(self._name, value))
-
-
-class Fixed(Keyword[T]):
-    """A keyword on which the spaces or the games under way depend, so it is set only once."""
-
-    def __set__(self, env: Any, value: Any) -> None:
-        if getattr(env, self._name, value) != value:
-            raise InputError(
-                f"{self._name} cannot be changed; make a new environment with "
-                f"{self._name}={shown(value)}"
-            )
-        super().__set__(env, value)
-
-
-def one_of(*choices: T) -> Callable[[str, Any], T]:
-    """The check for one of `choices`."""
-    return partial(check_choice, choices=choices)
-
-
-def check_step_limit(name: str, value: Any) -> int | None:
-    """A positive count, or `None` for no limit. Gymnasium and PettingZoo also write that as -1."""
-    return None if value is None or value == -1 else check_integer(name, value, 1)
+OWN_KEYWORDS = tuple(EnvOptions.__annotations__)
+"""The other keywords. Each environment takes only some of them."""
 
 
 class Configured:
-    """The keywords of every environment. The fields of `Rules` are among them."""
+    """The keywords of every environment. It also has a property for each option of `Rules`."""
 
-    rules = Fixed[Rules]()
-    render_mode: Any = Keyword(one_of(None, *RENDER_MODES))
-
-    def _configure(self, rules: RulesLike, rule_changes: Info, **keywords: Any) -> EnvOptions:
+    def _configure(
+        self, rules: RulesLike, rule_changes: Info, view: str, render_mode: str | None
+    ) -> None:
         self._keywords = EnvOptions()
-        self.rules = as_rules(rules).changed(rule_changes)
-        for name, value in (vars(self.rules) | keywords).items():
-            setattr(self, name, value)
-        return self._keywords
+        self._keywords.rules = as_rules(rules).changed(rule_changes)
+        self._keywords.view = view
+        self.render_mode = render_mode
+
+    @property
+    def rules(self) -> Rules:
+        """The rules being played. They cannot be changed."""
+        return self._keywords.rules
+
+    @rules.setter
+    def rules(self, rules: Rules) -> None:
+        self._refuse_change("rules", rules)
+
+    @property
+    def view(self) -> str:
+        """The name of the view that observations hold. It cannot be changed."""
+        return self._keywords.view
+
+    @view.setter
+    def view(self, view: str) -> None:
+        self._refuse_change("view", view)
+
+    @property
+    def render_mode(self) -> str | None:
+        """What `render` does: `"ansi"`, `"human"`, `"rgb_array"` or `None`. It can be assigned."""
+        return self._keywords.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._keywords.render_mode = check_choice("render_mode", mode, (None, *RENDER_MODES))
+
+    def _refuse_change(self, name: str, value: Any) -> None:
+        """Refuse a new value for a keyword on which the spaces or the games under way depend.
+
+        Assigning the value that it already has is allowed, because SB3's `VecEnv` does that.
+        """
+        if value != getattr(self, name):
+            raise InputError(
+                f"{name} cannot be changed; make a new environment with {name}={shown(value)}"
+            )
 
     def __setstate__(self, state: Info) -> None:
         vars(self).update(state)
-        if "_keywords" not in state:  # an older pickle, with its keywords in several places
-            duels = state.get("duels") or state.get("_duels")
-            self._keywords = duels.options if duels else state.get("_options", EnvOptions())
-            for name, value in (vars(state["rules"]) | state).items():
-                if isinstance(getattr(type(self), name.lstrip("_"), None), Keyword):
-                    setattr(self, name.lstrip("_"), value)
+        if "_keywords" not in state:
+            self._keywords = _keywords_of_first_release(state)
 
 
-for _field in fields(Rules):
-    setattr(Configured, _field.name, _rule := Fixed[Any]())
-    _rule.__set_name__(Configured, _field.name)
+def _rule_property(name: str) -> property:
+    """Make the property through which an environment shows one option of its rules."""
+
+    def get(env: Configured) -> Any:
+        return getattr(env.rules, name)
+
+    def refuse_change(env: Configured, value: Any) -> None:
+        env._refuse_change(name, value)
+
+    return property(get, refuse_change, doc=f"The same as `rules.{name}`. It cannot be changed.")
+
+
+for _name in RULE_KEYWORDS:
+    setattr(Configured, _name, _rule_property(_name))
 
 
 class AgainstBot(Configured):
     """The keywords of the environments that have a built-in opponent."""
 
-    view = Fixed(one_of(*LEARNER_VIEWS))
-    opponent = Keyword(lambda name, bot: as_bot(bot))
-    on_illegal = Keyword(one_of("substitute", "lose", "raise"))
+    @property
+    def opponent(self) -> Bot:
+        """The bot that the learner plays against. Assigning to it does what `set_opponent` does."""
+        return self._keywords.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Bot | str) -> None:
+        self._keywords.opponent = as_bot(opponent)
+
+    @property
+    def on_illegal(self) -> str:
+        """What an illegal action does: `"substitute"`, `"lose"` or `"raise"`. Can be assigned."""
+        return self._keywords.on_illegal
+
+    @on_illegal.setter
+    def on_illegal(self, response: str) -> None:
+        responses = ("substitute", "lose", "raise")
+        self._keywords.on_illegal = check_choice("on_illegal", response, responses)
 
     def set_opponent(self, opponent: Bot | str) -> None:
-        """Let `opponent` take over at once or, if it keeps notes, from each game's next deal.
+        """Change the opponent.
 
-        Unlike an assignment to `opponent`, a call reaches the environment through SB3's wrappers.
+        The new opponent takes over the games under way. If it keeps notes it must see whole games,
+        so it joins at each game's next deal instead. Unlike an assignment to `opponent`, a call of
+        this method reaches the environment through Stable-Baselines3's wrappers.
+
+        Args:
+            opponent: A `Bot`, or the name of a baseline.
         """
         self.opponent = opponent
 
@@ -140,14 +184,61 @@ class AgainstBot(Configured):
 class Batched(AgainstBot):
     """The keywords of the environments that run on the batched engine."""
 
-    num_envs: Any = Fixed(partial(check_integer, low=1))
-    backend = Fixed[str]()
-    threads = Fixed[int]()
-    max_episode_steps = Keyword(check_step_limit)
+    def _configure_engine(self, num_envs: int, backend: str, threads: int) -> None:
+        self._keywords.num_envs = check_integer("num_envs", num_envs, 1)
+        # The engine checks these two.
+        self._keywords.backend = backend
+        self._keywords.threads = threads
+
+    @property
+    def num_envs(self) -> int:
+        """How many games are played at once. It cannot be changed."""
+        return self._keywords.num_envs
+
+    @num_envs.setter
+    def num_envs(self, num_envs: int) -> None:
+        self._refuse_change("num_envs", num_envs)
+
+    @property
+    def backend(self) -> str:
+        """The engine's back end, `"numba"` or `"numpy"`. It cannot be changed."""
+        return self._keywords.backend
+
+    @backend.setter
+    def backend(self, backend: str) -> None:
+        self._refuse_change("backend", backend)
+
+    @property
+    def threads(self) -> int:
+        """The most threads that the engine uses. It cannot be changed."""
+        return self._keywords.threads
+
+    @threads.setter
+    def threads(self, threads: int) -> None:
+        self._refuse_change("threads", threads)
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """The number of steps after which an episode is truncated, or `None`. Can be assigned."""
+        return self._keywords.max_episode_steps
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, limit: int | None) -> None:
+        self._keywords.max_episode_steps = check_step_limit("max_episode_steps", limit)
+
+
+def check_step_limit(name: str, value: Any) -> int | None:
+    """Return a positive count, or `None` for no limit. Gymnasium also writes no limit as -1."""
+    if value is None or value == -1:
+        return None
+    return check_integer(name, value, 1)
 
 
 def reset_options(options: Any, known: Collection[str] = ("deal",)) -> Mapping[str, Any]:
-    """The options of a reset. An unknown one only warns, since PettingZoo's own test passes one."""
+    """Check the `options` of a reset, and return them as a mapping.
+
+    An unknown option only causes a warning, because PettingZoo's own test passes one.
+    """
     if options is None:
         return {}
     if not isinstance(options, Mapping):
@@ -159,7 +250,22 @@ def reset_options(options: Any, known: Collection[str] = ("deal",)) -> Mapping[s
     return options
 
 
-def split_chance(rng: np.random.Generator) -> tuple[int, np.random.Generator]:
-    """A seed for deals, and a generator for the opponent from which that cannot be worked out."""
+def split_randomness(rng: np.random.Generator) -> tuple[int, np.random.Generator]:
+    """Draw a seed for the deals, and a generator for the opponent.
+
+    Both are hashes of one secret, so the opponent cannot work out the deals from its generator.
+    """
     secret = rng.bytes(16).hex()
-    return derive_seed(secret, "deals"), np.random.default_rng(derive_seed(secret, "opponent"))
+    deal_seed = derive_seed(secret, "deals")
+    return deal_seed, np.random.default_rng(derive_seed(secret, "opponent"))
+
+
+def _keywords_of_first_release(state: Info) -> EnvOptions:
+    """Gather the keywords from a pickle of the first release, which kept them in several places."""
+    duels = state.get("duels") or state.get("_duels")
+    keywords: EnvOptions = duels.options if duels else state.get("_options", EnvOptions())
+    for attribute, value in state.items():
+        name = attribute.lstrip("_")
+        if name in OWN_KEYWORDS:
+            setattr(keywords, name, value)
+    return keywords
