@@ -3,11 +3,19 @@
 A name is a *kind*, optionally followed by a colon and `key=value` options between commas.
 """
 
+import os
 from collections.abc import Collection
 
 from splunk_env.bots.baselines import Random, Threshold
 from splunk_env.bots.protocol import Bot, view_of_bot
-from splunk_env.support.errors import InputError, check_names, located, shown, whole_number
+from splunk_env.support.errors import (
+    InputError,
+    check_names,
+    located,
+    shown,
+    suggestion,
+    whole_number,
+)
 
 BASELINES = ("random", "honest", "threshold")
 
@@ -57,11 +65,34 @@ def bot_options(name: str, known: Collection[str]) -> dict[str, str]:
 
 def as_bot(bot: Bot | str) -> Bot:
     """Return the baseline that `bot` names, or `bot` itself once it is checked to be a bot."""
-    if isinstance(bot, str):
+    if isinstance(bot, str) and _names_a_baseline(bot):
         return baseline(bot)
-    if isinstance(bot, type) or not callable(getattr(bot, "act", None)):
+    if isinstance(bot, str | os.PathLike):
+        raise InputError(_how_to_load(os.fspath(bot)))
+    if isinstance(bot, type) and hasattr(bot, "act"):
+        raise InputError(f"{bot.__name__} is a class, not a bot; give {bot.__name__}() instead")
+    if not callable(getattr(bot, "act", None)):
         raise InputError(
-            f"{shown(bot)} is not a bot; give a name, or an object with act(view, rng)"
+            f"{shown(bot)} is not a bot; give a name, or an object with act(view, rng). "
+            "To play a model or a policy function, wrap it in splunk_agents.bot_from_policy"
         )
     view_of_bot(bot)  # This refuses a `view` attribute that names no view.
     return bot
+
+
+def _names_a_baseline(name: str) -> bool:
+    """Return whether `name` is a baseline, with no option that only `splunk_agents` can add."""
+    _, _, listed = name.partition(":")
+    keys = {option.partition("=")[0].strip().lower() for option in listed.split(",")}
+    return bot_kind(name) in BASELINES and keys <= {"", "at"}
+
+
+def _how_to_load(name: str) -> str:
+    """Return the message for a bot that this package cannot make, since it has only baselines."""
+    kind = bot_kind(name)
+    baselines = "" if kind in BASELINES else f" For a baseline, {suggestion(kind, BASELINES)}"
+    return (
+        f"only a plain baseline can be given by name here, and {name!r} is not one. "
+        f"Load any other bot with splunk_agents.load_bot({name!r}, rules), and pass that."
+        + baselines
+    )

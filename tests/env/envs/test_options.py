@@ -1,14 +1,18 @@
 """Every keyword, option and attribute of an environment takes effect, or is refused."""
 
 import pickle
+import re
 from functools import partial
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from splunk_env import Game, InputError, Rules, observe
+from splunk_env.bots import Random
 from splunk_env.envs import pettingzoo
+from splunk_env.envs.open_spiel import SpielBot
 from splunk_env.envs.sb3 import SplunkVecEnv
 from support import BACKENDS, DATA, TINY
 
@@ -143,6 +147,35 @@ def test_an_assignment_does_what_the_keyword_does(make):
         assert np.array_equal(results[0][0], results[1][0])
         assert made.render() == changed.render()
     assert np.all(results[1][1] == -1)
+
+
+@pytest.mark.parametrize(
+    "name", ["solver", "td:depth=2", "honest:noise=0.1", "runs/first", "bot.py", Path("model.zip")]
+)
+def test_an_opponent_that_is_no_baseline_is_refused_with_how_to_load_it(name):
+    for give in (
+        lambda: single(opponent=name),
+        lambda: vector(opponent=name),
+        lambda: native(opponent=name),
+        lambda: single().set_opponent(name),
+        lambda: SpielBot(name),
+    ):
+        with pytest.raises(InputError, match=re.escape(f"splunk_agents.load_bot('{name}', rules)")):
+            give()
+
+
+@pytest.mark.parametrize(
+    ("opponent", "message"),
+    [
+        ("honset", 'did you mean "honest"'),
+        ("threshold", "threshold:at=19"),
+        (lambda observations, masks: 0, "bot_from_policy"),
+        (Random, r"give Random\(\)"),
+    ],
+)
+def test_any_other_bad_opponent_is_refused_with_its_fix(opponent, message):
+    with pytest.raises(InputError, match=message):
+        single(opponent=opponent)
 
 
 def test_pettingzoo_s_wrapper_hands_assignments_on():
