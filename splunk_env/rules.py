@@ -1,5 +1,6 @@
 """`Rules`, which holds the options of the game, and the presets."""
 
+import numbers
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from splunk_env.cards import JOKER, check_cards
 from splunk_env.support.checks import check_fields, integer
-from splunk_env.support.errors import InputError, check_choice, check_names, shown
+from splunk_env.support.errors import InputError, check_integer, check_names, shown
 from splunk_env.support.text import PathLike
 from splunk_env.support.toml import read_settings
 
@@ -16,12 +17,23 @@ FORMAT = 1
 """The format number of a rules file."""
 
 LARGEST_PACK = 128
+MOST_STACKS = 8
 
 PRESETS: dict[str, dict[str, Any]] = {
     "open": {},
     "hidden": {"bases": "down", "caller": "opponent"},
 }
 """The options in which each preset differs from the defaults."""
+
+
+def _check_stacks(name: str, value: Any) -> int:
+    if isinstance(value, numbers.Integral) and value not in (2, 4, 6, 8):
+        if value > MOST_STACKS:
+            reason = f"the engine and the table's drawings have room for {MOST_STACKS}"
+        else:
+            reason = "each of the two players lays the bases of half of them"
+        raise InputError(f"{name} must be 2, 4, 6 or 8, not {shown(value)}, because {reason}")
+    return check_integer(name, value, 2, MOST_STACKS)
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,7 @@ class Rules:
             of the call lays a new base and the loser places next. With `"empty"`, the stack stays
             empty and the placer's opponent places next.
         jokers: Whether two jokers, worth 0 points, are added to `deck`.
-        stacks: How many stacks there are: 2, 4, 6 or 8.
+        stacks: How many stacks there are: 2, 4, 6 or 8. Each player lays half of their bases.
         limit: A call is right if the stack's total is above this. It is from 1 to 100.
         deck: The cards as a string of ranks, with `T` for a ten and `*` for a joker. With the
             jokers, there must be an even number of them, more than `stacks` and at most 128.
@@ -64,7 +76,7 @@ class Rules:
     caller: Literal["placer", "opponent"] = "placer"
     after_call: Literal["new_base", "empty"] = "new_base"
     jokers: bool = False
-    stacks: Annotated[int, integer(2, 8)] = 4
+    stacks: Annotated[int, _check_stacks] = 4
     limit: Annotated[int, integer(1, 100)] = 21
     deck: Annotated[str, check_cards] = "A23456789TJQK" * 4
     draws: Literal["deck", "independent"] = "deck"
@@ -72,13 +84,22 @@ class Rules:
 
     def __post_init__(self) -> None:
         check_fields(self, Rules)
-        check_choice("stacks", self.stacks, (2, 4, 6, 8))
+        self._check_pack_size()
+
+    def _check_pack_size(self) -> None:
         size = len(self.pack)
-        if size % 2 or not self.stacks < size <= LARGEST_PACK:
-            raise InputError(
-                f"the pack (deck and jokers) has {size} cards; with {self.stacks} stacks, "
-                f"give it an even number from {self.stacks + 2} to {LARGEST_PACK}"
-            )
+        if size > LARGEST_PACK:
+            fault = "which is more than the engine has room for"
+        elif size <= self.stacks:
+            fault = "which leaves the players none to place once the bases are laid"
+        elif size % 2:
+            fault = "which cannot be dealt equally to two players"
+        else:
+            return
+        raise InputError(
+            f"the pack (deck and jokers) has {size} cards, {fault}; with {self.stacks} stacks, "
+            f"give it an even number from {self.stacks + 2} to {LARGEST_PACK}"
+        )
 
     @property
     def pack(self) -> str:
