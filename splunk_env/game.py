@@ -12,20 +12,21 @@ which is its index in the deal.
 """
 
 import copy
+import warnings
 from collections.abc import Mapping
 from functools import cache
 from typing import Self
 
 import numpy as np
 
-from splunk_env.cards import POINTS, UNKNOWN, points, to_faces, to_ranks
+from splunk_env.cards import POINTS, UNKNOWN, check_cards, points, to_faces, to_ranks
 from splunk_env.deals import LARGEST_NUMBER, check_deal, check_seed, draw, game_keys, shuffled
 from splunk_env.events import Call, Event
 from splunk_env.recall import UNSEEN, GameRecall
 from splunk_env.render.scene import SEATS, SIDES, Scene
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.sampling import checked_batch, sample, sampling_seed
-from splunk_env.support.errors import InputError, check_integer
+from splunk_env.support.errors import InputError, check_integer, shown
 from splunk_env.view import NO_CARD, PLACING, GameView, View, check_view
 
 # There are few distinct placements and passes, and looking one up is faster than making it.
@@ -86,6 +87,9 @@ class Game:
         self._key = game_keys(check_seed(seed), np.array([number]))  # Starts the random stream.
         self._seeded = deal is None
         self._deal = self._deal_from_seed() if deal is None else check_deal(deal, self.rules)
+        if deal is not None and (seed != 0 or number != 0):
+            message = "seed and number have no effect when a deal is given; leave them out"
+            warnings.warn(message, stacklevel=2)
         self._drawn = 0  # How many independent draws have been taken from the deal.
 
         half = len(self.rules.pack) // 2
@@ -245,7 +249,11 @@ class Game:
 
         Returns:
             The card's index in the deal, or `None` if the action shows no new card.
+
+        Raises:
+            InputError: If the action is illegal or the game is over.
         """
+        action = self._check_legal(action)
         rules = self.rules
         if action < rules.stacks:
             lands_face_up = rules.bases == "up" or self._stacks[action] != ""
@@ -265,8 +273,14 @@ class Game:
         Args:
             ranks: The new rank for each index in the deal. An index must be in `base_places`, or
                 belong to a card that has not yet left its stock.
+
+        Raises:
+            InputError: If a rank is not valid, or a card can no longer be changed.
         """
-        for place, rank in ranks.items():
+        if not isinstance(ranks, Mapping):
+            raise InputError(f'ranks must be a dict such as {{0: "K"}}, not {shown(ranks)}')
+        checked = {self._check_rewritable(place): _check_rank(ranks[place]) for place in ranks}
+        for place, rank in checked.items():
             while place >= len(self._deal):
                 self._extend_deal()
             self._deal = _with_card_at(self._deal, place, rank)
@@ -426,6 +440,25 @@ class Game:
         cards_taken = half - self._unseen_on_top[seat]
         return seat, depth_when_dealt - cards_taken
 
+    def _check_rewritable(self, place: int) -> int:
+        """Return `place` if it is the index in the deal of a base, or of a card still to come."""
+        rules = self.rules
+        if rules.draws == "deck":
+            place = check_integer("a place in the deal", place, 0, len(self._deal) - 1)
+            _, depth = self._position_in_stock(place)
+            is_still_to_come = depth >= 0
+        else:
+            # A turn draws at most two cards: the one that is placed, and a new base.
+            most_draws = rules.stacks + 2 * rules.max_turns
+            place = check_integer("a place in the deal", place, 0, most_draws - 1)
+            is_still_to_come = place >= self._drawn
+        if not (is_still_to_come or place in self.base_places):
+            raise InputError(
+                f"card {place} of the deal has been played; rewrite only a base, "
+                "or a card that has not left its stock"
+            )
+        return place
+
     def _recall(self, seat: int) -> GameRecall:
         stock = self._known_points(self._stocks[seat], self._unseen_on_top[seat])
         opponent_stock = self._known_points(self._stocks[1 - seat], self._unseen_on_top[1 - seat])
@@ -452,6 +485,13 @@ def why_illegal(action: int, pending: int, rules: Rules) -> str:
         f"action {action} is illegal now: stack {pending} awaits "
         f"a call ({rules.call_action}) or a pass ({rules.pass_action})"
     )
+
+
+def _check_rank(rank: str) -> str:
+    checked = check_cards("a rank", rank)
+    if len(checked) != 1:
+        raise InputError(f'a rank is one character, such as "K", not {shown(rank)}')
+    return checked
 
 
 def _with_card_at(cards: str, index: int, rank: str) -> str:

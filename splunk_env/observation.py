@@ -29,7 +29,16 @@ from numpy.typing import NDArray
 from splunk_env.cards import MOST_POINTS
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall
 from splunk_env.rules import Rules
-from splunk_env.view import NO_CARD, GameView, Ints, View, check_view
+from splunk_env.support.errors import InputError
+from splunk_env.view import (
+    NO_CARD,
+    GameView,
+    Ints,
+    View,
+    check_is_view,
+    check_stack_count,
+    check_view,
+)
 
 Floats = NDArray[np.float32]
 
@@ -59,9 +68,14 @@ def observe(view: View | GameView) -> Floats:
 
     Returns:
         A new float32 array: `[F]` for a `GameView`, and `[B, F]` for a `View` of B games.
+
+    Raises:
+        InputError: If `view` is not a view, or does not have the stacks or cards of its rules.
     """
+    check_is_view(view)
     if isinstance(view, GameView):
         return _observe_game(view)
+    _check_fits_rules(view)
     if view.recall is None:
         return _observe_tables(view)
     return _observe_recall(view, view.recall)
@@ -104,7 +118,19 @@ def table_entries(observations: Floats, rules: Rules) -> Ints:
     return entries
 
 
+def _check_fits_rules(view: View) -> None:
+    rules = view.rules
+    stacks_fit = view.totals.shape[1:] == (rules.stacks,)
+    cards_fit = view.recall is None or view.recall.stock.shape[1:] == (len(rules.pack),)
+    if not (stacks_fit and cards_fit):
+        raise InputError(
+            f"the view's arrays are not for {rules.stacks} stacks and {len(rules.pack)} cards; "
+            "give the view the rules that it was made for"
+        )
+
+
 def _observe_game(view: GameView) -> Floats:
+    check_stack_count(view)
     if view.recall is not None:
         observation: Floats = observe(View.of([view]))[0]
         return observation

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_env.cards import MOST_POINTS, POINTS
-from splunk_env.rules import Rules
+from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_integer
 
 Cards = NDArray[np.int8]
@@ -65,7 +65,7 @@ class GameRecall:
     @classmethod
     def of(
         cls,
-        rules: Rules,
+        rules: RulesLike,
         stock: Sequence[int],
         opponent_stock: Sequence[int],
         stacks: Sequence[Sequence[int]],
@@ -73,7 +73,7 @@ class GameRecall:
         """Make a recall from its piles, and count the rest of the pack as `unseen`.
 
         Args:
-            rules: The rules, which say what is in the pack.
+            rules: A `Rules`, a preset's name or a TOML file, which says what is in the pack.
             stock: The points of this player's cards, top first, with -1 for each unknown card.
             opponent_stock: The same for the other player.
             stacks: The same for each stack, base first.
@@ -84,8 +84,17 @@ class GameRecall:
         Raises:
             InputError: If a card is not from -1 to 10, or the pack has too few of some value.
         """
-        unseen = list(pack_counts(rules))
-        for pile in (stock, opponent_stock, *stacks):
+        try:
+            stock = tuple(stock)
+            opponent_stock = tuple(opponent_stock)
+            stack_piles = tuple(map(tuple, stacks))
+        except TypeError:
+            raise InputError(
+                "each stock and each stack must be a list of cards, as in stacks=[[4], [8, 2]]"
+            ) from None
+
+        unseen = list(pack_counts(as_rules(rules)))
+        for pile in (stock, opponent_stock, *stack_piles):
             for card in pile:
                 if card != UNSEEN:
                     unseen[check_integer("a card's points", card, UNSEEN, MOST_POINTS)] -= 1
@@ -94,7 +103,7 @@ class GameRecall:
             raise InputError(
                 f"the pack has too few cards worth {unseen.index(fewest)}; list {-fewest} fewer"
             )
-        return cls(tuple(stock), tuple(opponent_stock), tuple(map(tuple, stacks)), tuple(unseen))
+        return cls(stock, opponent_stock, stack_piles, tuple(unseen))
 
 
 @dataclass(frozen=True, eq=False)

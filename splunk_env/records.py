@@ -24,7 +24,7 @@ from splunk_env.support.atomic import replacing, taking_turns
 from splunk_env.support.errors import InputError, check_integer, check_names, located, shown
 from splunk_env.support.formats import check_format
 from splunk_env.support.outputs import OR_FORCE, check_output
-from splunk_env.support.text import BAD_BYTE, NOT_UNICODE, PathLike, open_text
+from splunk_env.support.text import BAD_BYTE, NOT_UNICODE, PathLike, check_path, open_text
 from splunk_env.support.toml import lower_keys
 
 T = TypeVar("T")
@@ -108,10 +108,19 @@ class Record:
 
         Returns:
             A record, which has a `result` if the game is over or forfeited.
+
+        Raises:
+            InputError: If there are not two names, or a game that is over is to be forfeited.
         """
+        if not isinstance(game, Game):
+            raise InputError(f"{shown(game)} is not a Game; give the game to record")
+        names = _check_players(players)
+        _check_forfeit(forfeit)
+        if forfeit and game.done:
+            raise InputError("the game is over, so nobody can forfeit it; leave out forfeit")
         letters = action_letters(game.rules)
         actions = "".join([letters[action] for action in game.actions])
-        return cls(game.rules, tuple(players), game.deal, actions, _result(game, forfeit), forfeit)
+        return cls(game.rules, names, game.deal, actions, _result(game, forfeit), forfeit)
 
     def play(self) -> Game:
         """Play the listed actions from the deal, and warn if they contradict the stated `result`.
@@ -143,7 +152,12 @@ class Record:
 
         Returns:
             One line of text, without a line ending.
+
+        Raises:
+            InputError: If a field is of the wrong type, so that the line could not be read again.
         """
+        _check_types(self)
+        _check_players(self.players)
         stored = {key: value for key, value in vars(self).items() if value is not None}
         return json.dumps({"format": FORMAT, **stored}, separators=(",", ":"), default=vars)
 
@@ -160,6 +174,8 @@ class Record:
         Raises:
             InputError: If the text is not a record, or is of a newer format.
         """
+        if not isinstance(line, str):
+            raise InputError(f"a record's JSON must be a string, not {shown(line)}")
         stored = _parse_json_object(line)
         check_format(stored.pop("format", None), FORMAT)
         _check_keys(stored, cls)
@@ -192,7 +208,36 @@ def action_letters(rules: Rules) -> str:
     return "01234567"[: rules.stacks] + "cp"
 
 
+def _check_types(record: Record) -> None:
+    """Refuse a record that was put together by hand from the wrong kinds of value."""
+    expected_types = {"rules": Rules, "deal": str, "actions": str}
+    for name, expected in expected_types.items():
+        value = getattr(record, name)
+        if not isinstance(value, expected):
+            raise InputError(
+                f"a record's {name} must be a {expected.__name__}, not {shown(value)}; "
+                "make the record with Record.of(game)"
+            )
+
+
+def _check_players(players: Iterable[str]) -> tuple[str, ...]:
+    is_list = isinstance(players, Iterable) and not isinstance(players, str)
+    names = tuple(players) if is_list else ()
+    if len(names) != 2 or not all(isinstance(name, str) for name in names):
+        raise InputError(f'players must be two names, such as ["Ann", "Bob"], not {shown(players)}')
+    return names
+
+
+def _check_forfeit(forfeit: Forfeit | None) -> None:
+    if forfeit is None:
+        return
+    if not isinstance(forfeit, Forfeit):
+        raise InputError(f"forfeit must be a Forfeit(seat, reason), not {shown(forfeit)}")
+    check_integer("the seat that forfeits", forfeit.seat, 0, 1)
+
+
 def _play_actions(record: Record) -> Game:
+    _check_types(record)
     game = Game(record.rules, deal=record.deal)
     letters = action_letters(record.rules)
     try:
@@ -247,6 +292,7 @@ def read_records(path: PathLike) -> Iterator[Record]:
         InputError: If the file cannot be read, or on reaching a line that is not a record. The
             message names the line.
     """
+    check_path(path)
     return (record for _, record in numbered_records(path))
 
 
@@ -332,6 +378,8 @@ def write_records(path: PathLike, records: Iterable[Record], *, force: bool = Fa
     Raises:
         InputError: If the file cannot be written, or replacing it needs `force`.
     """
+    if not isinstance(records, Iterable):
+        raise InputError(f"records must be a list, as in [record], not {shown(records)}")
     check_output(path, "records", _holds_records, force=force)
     # `locks` is the outer block, so that its lock is still held when the file is replaced.
     with ExitStack() as locks, replacing(path, force=force) as scratch:
@@ -377,6 +425,11 @@ def _write_lines(path: Path, records: Iterable[Record], gzipped: bool) -> int:
         gzip.GzipFile("", "wb", 6, raw, mtime=0) if gzipped else nullcontext(raw) as file,
     ):
         for record in records:
+            if not isinstance(record, Record):
+                raise InputError(
+                    f"item {count} is {shown(record)}, which is not a Record; "
+                    "make one with Record.of(game)"
+                )
             file.write(f"{record.to_json()}\n".encode())
             count += 1
     return count

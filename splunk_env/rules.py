@@ -4,7 +4,6 @@ import numbers
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from splunk_env.cards import JOKER, check_cards
@@ -167,6 +166,10 @@ class Rules:
         Raises:
             InputError: If an option is unknown, or a value is not allowed.
         """
+        if not isinstance(options, Mapping):
+            raise InputError(
+                f'options must be a dict such as {{"limit": 15}}, not {shown(options)}'
+            )
         check_names("option", options, asdict(self))
         return replace(self, **options)
 
@@ -212,7 +215,7 @@ def as_rules(rules: RulesLike) -> Rules:
         return Rules.preset(rules)
     # Unlike `Path.is_file`, `os.path.isfile` does not raise if the name is too long.
     names_a_file = isinstance(rules, str) and os.path.isfile(rules)  # noqa: PTH113
-    if names_a_file or isinstance(rules, Path):
+    if names_a_file or isinstance(rules, os.PathLike):
         return Rules.from_toml(rules)
     raise InputError(f'no rules are called {shown(rules)}; use "open", "hidden" or a TOML file')
 

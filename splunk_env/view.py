@@ -161,8 +161,16 @@ class View:
 
         Returns:
             A view that shares its memory with `columns`.
+
+        Raises:
+            InputError: If `columns` does not have 3S + 4 rows.
         """
         stacks = rules.stacks
+        if columns.ndim != 2 or len(columns) != 3 * stacks + 4:
+            raise InputError(
+                f"with {stacks} stacks, columns must have shape ({3 * stacks + 4}, games), "
+                f"not {columns.shape}"
+            )
         return cls(
             totals=columns[:stacks].T,
             tops=columns[stacks : 2 * stacks].T,
@@ -214,13 +222,19 @@ class View:
         if isinstance(games, int | np.integer):
             (game,) = self[[int(games)]]
             return game
+        pending = self.pending[games]
+        if pending.ndim != 1:
+            raise InputError(
+                f"index a view with an integer, a slice, a flat list of indices or a mask, "
+                f"not {shown(games)}"
+            )
         return View(
             self.totals[games],
             self.tops[games],
             self.heights[games],
             self.stock[games],
             self.opponent_stock[games],
-            self.pending[games],
+            pending,
             self.turns_left[games],
             self.rules,
             None if self.recall is None else self.recall[games],
@@ -261,6 +275,18 @@ def recall_of(view: View, name: str) -> Recall:
     return view.recall
 
 
+def check_is_view(view: object) -> None:
+    """Refuse anything other than a `GameView` or a `View` whose `rules` are a `Rules`."""
+    if not isinstance(view, GameView | View):
+        raise InputError(
+            f"{shown(view)} is not a view; give a GameView or a View, such as game.view()"
+        )
+    if not isinstance(view.rules, Rules):
+        raise InputError(
+            f'a view\'s rules must be a Rules such as Rules.preset("open"), not {shown(view.rules)}'
+        )
+
+
 def check_stack_count(view: GameView) -> None:
     """Refuse a view that lists another number of stacks than its rules have."""
     stacks = view.rules.stacks
@@ -283,11 +309,10 @@ def _joinable(views: Iterable[GameView | View]) -> list[GameView | View]:
 
     first = listed[0]
     for index, view in enumerate(listed):
-        if not isinstance(view, GameView | View):
-            raise InputError(
-                f"item {index} is {shown(view)}, which is not a view; "
-                "give View.of a list of GameViews or Views, such as [game.view()]"
-            )
+        try:
+            check_is_view(view)
+        except InputError as error:
+            raise InputError(f"item {index}: {error}") from None
         if view.rules is not first.rules and view.rules != first.rules:
             raise InputError(
                 f"view {index} has the rules {view.rules}, but view 0 has {first.rules}; "

@@ -7,7 +7,8 @@ from itertools import zip_longest
 from splunk_env.cards import UNKNOWN
 from splunk_env.recall import UNSEEN
 from splunk_env.render.scene import Scene, fanned
-from splunk_env.view import NO_CARD, PLACING, GameView
+from splunk_env.support.errors import InputError
+from splunk_env.view import NO_CARD, PLACING, GameView, View, check_is_view
 
 _COLUMN_WIDTH = 9  # Eight stacks then fit in 80 columns.
 _MAX_CARDS_DRAWN = 6  # A screen of `splunk play` then fits in 24 rows.
@@ -31,7 +32,13 @@ def render_text(view: GameView) -> str:
 
     Returns:
         The lines, with no line ending after the last.
+
+    Raises:
+        InputError: If `view` is not the view of one game.
     """
+    check_is_view(view)
+    if isinstance(view, View):
+        raise InputError("this view is a batch; give one game of it, as in view[0]")
     lines = [f"Your stock: {view.stock}   Opponent's stock: {view.opponent_stock}"]
     stacks = zip(view.totals, view.tops, view.heights, strict=True)
     for stack, (total, top, height) in enumerate(stacks):

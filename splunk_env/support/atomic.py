@@ -17,7 +17,7 @@ from pathlib import Path
 
 from splunk_env.support.errors import DISK_FULL, InputError, explained
 from splunk_env.support.scratch import held, remove_abandoned, scratch_path
-from splunk_env.support.text import PathLike
+from splunk_env.support.text import PathLike, check_path
 
 _OWNER_ONLY = 0o600
 _DEFAULT_MODE = 0o666  # The process's umask narrows this.
@@ -107,6 +107,7 @@ def target_of(path: PathLike) -> tuple[Path, os.stat_result | None]:
     Raises:
         InputError: If something other than a regular file is there.
     """
+    check_path(path)
     try:
         status = Path(path).stat()
     except FileNotFoundError:

@@ -10,7 +10,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
-from splunk_env.support.errors import InputError
+from splunk_env.support.errors import InputError, shown
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +23,12 @@ NOT_UNICODE = "this text is not UTF-8 or UTF-16; save the file as UTF-8"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
 
+def check_path(path: object) -> None:
+    """Refuse anything that is not the name of a file, such as an open file or a list."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{shown(path)} is not a path; give a file's name as a string or a Path")
+
+
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
     """Open UTF-8 or UTF-16 text for reading, whether or not it is gzipped.
@@ -30,6 +36,7 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
     A byte that cannot be decoded is read as `BAD_BYTE`. That lets the caller name the line that
     holds it, or overlook it in a comment.
     """
+    check_path(path)
     try:
         file = Path(path).open("rb")  # noqa: SIM115 - the `with` below closes it
     except (OSError, ValueError) as error:

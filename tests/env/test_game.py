@@ -121,3 +121,34 @@ def test_unseen_cards_change_no_view(rules, seed, length):
         assert twin.view() == view
         twin.step(action)
     assert twin.view() == views[-1]
+
+
+@pytest.mark.parametrize("unused", [{"seed": 1}, {"number": 1}])
+def test_a_seed_that_a_deal_overrides_warns(unused):
+    with pytest.warns(UserWarning, match="no effect when a deal is given"):
+        assert Game(SMALL, deal="3A268457", **unused).deal == "3A268457"
+
+
+@pytest.mark.parametrize("action", [2, 4, -1, 1.0])
+def test_shows_refuses_what_step_refuses(action):
+    with pytest.raises(InputError, match="action"):
+        Game(SMALL).shows(action)
+
+
+@pytest.mark.parametrize("draws", ["deck", "independent"])
+def test_a_bad_rewrite_changes_nothing(draws):
+    game = Game(replace(SMALL, draws=draws), deal="3A268457")
+    placed = game.shows(0)
+    game.step(0)
+    before = game.deal, game.stocks, game.stacks
+    for ranks, message in [
+        ({0: "7", placed: "7"}, "has been played"),
+        ({0: "7", -1: "7"}, "a place in the deal"),
+        ({10**9: "7"}, "a place in the deal"),
+        ({0: "77"}, "one character"),
+        ({0: "X"}, "no rank"),
+        ("7", "must be a dict"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            game.rewrite(ranks)
+        assert (game.deal, game.stocks, game.stacks) == before

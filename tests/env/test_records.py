@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from splunk_env import Game, InputError, Record, Rules, read_records, write_records
-from splunk_env.records import checked_game
+from splunk_env.records import Forfeit, checked_game
 from support import GOLDEN, play
 
 LINES = GOLDEN.read_text().splitlines()
@@ -112,3 +113,29 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         write_records(file, read_records(damaged))
     assert file.read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_what_would_make_an_unreadable_file_is_refused(tmp_path):
+    file = tmp_path / "games.jsonl"
+    record = Record.from_json(json.dumps(EXAMPLE))
+    finished = record.play()
+    for misuse, message in [
+        (lambda: Record.of(finished.view()), "not a Game"),
+        (lambda: Record.of(finished, "ab"), "two names"),
+        (lambda: Record.of(finished, ["a", "b", "c"]), "two names"),
+        (lambda: Record.of(finished, [0, 1]), "two names"),
+        (lambda: Record.of(finished, forfeit=Forfeit(1, "late")), "game is over"),
+        (lambda: Record.of(Game(), forfeit=Forfeit(2, "late")), "from 0 to 1"),
+        (lambda: Record.of(Game(), forfeit=1), r"Forfeit\(seat"),
+        (lambda: Record.from_json(EXAMPLE), "must be a string"),
+        (lambda: replace(record, actions=[0, 3]).play(), "actions must be a str"),
+        (lambda: write_records(file, record), r"\[record\]"),
+        (lambda: write_records(file, [record, finished]), "item 1 .* not a Record"),
+        (lambda: write_records(file, [replace(record, rules="open")]), "must be a Rules"),
+        (lambda: write_records(file, [replace(record, players=("a",))]), "two names"),
+        (lambda: write_records([record], [record]), "not a path"),
+        (lambda: read_records(None), "not a path"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            misuse()
+    assert list(tmp_path.iterdir()) == []

@@ -71,3 +71,10 @@ def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "rules.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         Rules.from_toml(tmp_path / "rules.toml")
+
+
+def test_arguments_of_the_wrong_kind_are_refused():
+    with pytest.raises(InputError, match="must be a dict"):
+        Rules().changed("limit=9")
+    with pytest.raises(InputError, match="not a path"):
+        Rules.from_toml({"limit": 9})
