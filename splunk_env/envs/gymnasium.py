@@ -16,6 +16,7 @@ from splunk_env.envs.options import (
     AgainstBot,
     Info,
     NotInPlay,
+    check_optional_seed,
     reset_options,
     split_randomness,
 )
@@ -92,7 +93,7 @@ class SplunkEnv(AgainstBot, gymnasium.Env[Floats, Any]):
         deal = reset_options(options).get("deal")
         if deal is not None:
             deal = check_deal(deal, self.rules)
-        super().reset(seed=seed)
+        super().reset(seed=check_optional_seed(seed))
 
         self._playing = False
         self._start_game(deal)

@@ -27,7 +27,7 @@ from splunk_env.recall import UNSEEN
 from splunk_env.records import Record
 from splunk_env.render.text import render_text
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.support.errors import InputError, check_choice
+from splunk_env.support.errors import InputError, check_choice, shown
 from splunk_env.view import PLACING, GameView, check_view
 
 try:
@@ -344,7 +344,10 @@ class SpielBot(pyspiel.Bot):  # type: ignore[misc]
     def __init__(self, bot: Bot | str, seed: int | None = None) -> None:
         super().__init__()
         self._bot = as_bot(bot)
-        self._rng = np.random.default_rng(seed)
+        try:
+            self._rng = np.random.default_rng(seed)
+        except (TypeError, ValueError):
+            raise InputError(f"seed must be an integer of at least 0, not {shown(seed)}") from None
         self._follower: _Follower | None = None
 
     def step(self, state: SplunkState) -> int:

@@ -27,7 +27,14 @@ from splunk_env.deals import derive_seed
 from splunk_env.envs.moves import learner_bounds
 from splunk_env.render.modes import RENDER_MODES
 from splunk_env.rules import Rules, RulesLike, as_rules
-from splunk_env.support.errors import InputError, check_choice, check_integer, shown, suggestion
+from splunk_env.support.errors import (
+    InputError,
+    check_choice,
+    check_integer,
+    check_names,
+    shown,
+    suggestion,
+)
 
 Info = dict[str, Any]
 """A dict with string keys, such as the `info` of a step or the options of a reset."""
@@ -82,6 +89,9 @@ class Configured:
     def _configure(
         self, rules: RulesLike, rule_changes: Info, view: str, render_mode: str | None
     ) -> None:
+        # A mistyped keyword ends up among the `rule_changes`, so suggest from both kinds.
+        own_keywords = [name for name in OWN_KEYWORDS if hasattr(type(self), name)]
+        check_names("option", rule_changes, [*own_keywords, *RULE_KEYWORDS])
         self._keywords = EnvOptions()
         self._keywords.rules = as_rules(rules).changed(rule_changes)
         self._keywords.view = view
@@ -123,6 +133,15 @@ class Configured:
             raise InputError(
                 f"{name} cannot be changed; make a new environment with {name}={shown(value)}"
             )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Warn of an assignment to a keyword that only other environments take."""
+        # A user's subclass may have its own use for the name.
+        is_ours = name in OWN_KEYWORDS and type(self).__module__.startswith("splunk_")
+        if is_ours and not hasattr(type(self), name):
+            message = f"{type(self).__name__} has no keyword {name}, so assigning it has no effect"
+            warnings.warn(message, stacklevel=2)
+        super().__setattr__(name, value)
 
     def __setstate__(self, state: Info) -> None:
         vars(self).update(state)
@@ -232,6 +251,11 @@ def check_step_limit(name: str, value: Any) -> int | None:
     if value is None or value == -1:
         return None
     return check_integer(name, value, 1)
+
+
+def check_optional_seed(seed: Any) -> int | None:
+    """Return the `seed` of a reset as an int, or `None` if there is none."""
+    return None if seed is None else check_integer("seed", seed, 0)
 
 
 def reset_options(options: Any, known: Collection[str] = ("deal",)) -> Mapping[str, Any]:

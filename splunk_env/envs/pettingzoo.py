@@ -17,6 +17,7 @@ from splunk_env.envs.options import (
     RULE_KEYWORDS,
     Configured,
     Info,
+    NotInPlay,
     check_step_limit,
     reset_options,
 )
@@ -124,7 +125,7 @@ class SplunkAECEnv(Configured, AECEnv):  # type: ignore[misc]
         Returns:
             A `Dict` space with the keys `"observation"` and `"action_mask"`.
         """
-        return self.observation_spaces[agent]
+        return self.observation_spaces[check_choice("agent", agent, AGENTS)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
         """Return an agent's action space.
@@ -135,7 +136,7 @@ class SplunkAECEnv(Configured, AECEnv):  # type: ignore[misc]
         Returns:
             A `Discrete` space of S + 2 actions.
         """
-        return self.action_spaces[agent]
+        return self.action_spaces[check_choice("agent", agent, AGENTS)]
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> None:
         """Start a new game.
@@ -172,6 +173,7 @@ class SplunkAECEnv(Configured, AECEnv):  # type: ignore[misc]
         Returns:
             A dict with the agent's `"observation"` and `"action_mask"`.
         """
+        self._check_has_been_reset()
         seat = AGENTS.index(check_choice("agent", agent, AGENTS))
         view = self._game.view(seat, self.view)
         is_to_act = self._playing and seat == self._game.player
@@ -185,6 +187,7 @@ class SplunkAECEnv(Configured, AECEnv):  # type: ignore[misc]
             The recall view's observation from seat 0's side, followed by the seat that acts next.
             It shows no card that has not been seen.
         """
+        self._check_has_been_reset()
         observation = observe(self._game.view(0, "recall"))
         return np.append(observation, np.float32(self._game.player))
 
@@ -197,6 +200,7 @@ class SplunkAECEnv(Configured, AECEnv):  # type: ignore[misc]
         Raises:
             InputError: If the action is out of range, or is illegal and `on_illegal` is `"raise"`.
         """
+        self._check_has_been_reset()
         if not self._playing:
             self._was_dead_step(action)
             return
@@ -223,10 +227,15 @@ class SplunkAECEnv(Configured, AECEnv):  # type: ignore[misc]
             Text in the mode `"ansi"`, a `[400, 640, 3]` uint8 picture in `"rgb_array"`, and `None`
             in `"human"`, which prints the table.
         """
+        self._check_has_been_reset()
         return rendered(self.render_mode, self._game.scene())
 
     def close(self) -> None:
         """Do nothing, since this environment holds no resources."""
+
+    def _check_has_been_reset(self) -> None:
+        if not hasattr(self, "_game"):
+            raise NotInPlay
 
     def _finish(self, winner: int | None) -> None:
         self._playing = False

@@ -1,5 +1,6 @@
 """Gymnasium's vector environment, running directly on the batched engine."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.envs.duels import Deals, Duels
 from splunk_env.envs.moves import LEARNER_VIEWS
-from splunk_env.envs.options import METADATA, Batched, Info, reset_options
+from splunk_env.envs.options import METADATA, Batched, Info, check_optional_seed, reset_options
 from splunk_env.observation import Floats
 from splunk_env.rules import RulesLike
 from splunk_env.support.arrays import Flags, mask_array
@@ -102,6 +103,14 @@ class SplunkVectorEnv(Batched, VectorEnv[Floats, Any, NDArray[Any]]):
         if given.get("reset_mask") is not None:
             restarting = mask_array("reset_mask", given["reset_mask"], self.num_envs)
         deals = self._checked_deals(given.get("deal"))
+        if not self._duels.started and not restarting.all():
+            message = "reset_mask has no effect until all games have started, so all are reset"
+            warnings.warn(message, stacklevel=2)
+            restarting = np.ones_like(restarting)
+        unused_deals = [game for game in deals if not restarting[game]]
+        if unused_deals and not isinstance(given["deal"], str):
+            message = f"game {unused_deals[0]} is not in reset_mask, so its deal has no effect"
+            warnings.warn(message, stacklevel=2)
 
         super().reset(seed=self._single_seed(seed))
         self._duels.reset(self.np_random, np.flatnonzero(restarting), deals)
@@ -174,7 +183,7 @@ class SplunkVectorEnv(Batched, VectorEnv[Floats, Any, NDArray[Any]]):
 
     def _single_seed(self, seed: int | Sequence[int | None] | None) -> int | None:
         if not isinstance(seed, Sequence):
-            return seed
+            return check_optional_seed(seed)
         seeds = [None if each is None else check_integer("a seed", each, 0) for each in seed]
         self._check_one_for_each_game("seed", seeds)
         if all(each is None for each in seeds):

@@ -297,3 +297,65 @@ def test_the_release_s_pickles_have_the_keywords():
         env.opponent = "random"
         assert (env.view, env.limit, env.opponent.name) == ("table", 21, "random")
         reset(env, deal=DEALS[0])
+
+
+@each()
+def test_a_mistyped_keyword_is_refused_with_the_right_one(make):
+    with pytest.raises(InputError, match='did you mean "on_illegal"'):
+        make(on_ilegal="raise")
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "value"),
+    [
+        (single, "max_episode_steps", 5),
+        (single, "backend", "numpy"),
+        (native, "autoreset_mode", "Disabled"),
+        (vector, "max_cycles", 5),
+        (pettingzoo.env, "opponent", "random"),
+    ],
+)
+def test_assigning_another_environment_s_keyword_warns(make, name, value):
+    with pytest.warns(UserWarning, match=f"no keyword {name}"):
+        setattr(make(), name, value)
+
+
+@pytest.mark.parametrize("seed", [-1, 1.5])
+def test_every_adapter_refuses_a_bad_seed(seed):
+    for give in (
+        lambda: single().reset(seed=seed),
+        lambda: vector().reset(seed=seed),
+        lambda: native(seed=seed),
+        lambda: pettingzoo.env().reset(seed=seed),
+        lambda: SpielBot("random", seed),
+    ):
+        with pytest.raises(InputError, match="seed must be an integer"):
+            give()
+
+
+@each(single, vector)
+def test_a_numpy_integer_is_a_seed(make):
+    assert np.array_equal(reset(make(), np.int64(3))[0], reset(make(), 3)[0])
+
+
+def test_a_reset_option_that_cannot_take_effect_warns():
+    envs = vector()
+    mask = np.array([True, True, False, True])
+    with pytest.warns(UserWarning, match="reset_mask has no effect"):
+        _, info = envs.reset(options={"reset_mask": mask})
+    assert info["_seat"].all()
+    with pytest.warns(UserWarning, match="game 2 is not in reset_mask"):
+        reset(envs, deal=DEALS, reset_mask=mask)
+    reset(envs, deal=DEALS[0], reset_mask=mask)
+
+
+def test_pettingzoo_s_raw_environment_checks_its_calls():
+    table = pettingzoo.raw_env(render_mode="ansi")
+    for early in (table.state, table.render, partial(table.observe, "player_0")):
+        with pytest.raises(InputError, match="call reset"):
+            early()
+    with pytest.raises(InputError, match="call reset"):
+        table.step(0)
+    for space in (table.action_space, table.observation_space):
+        with pytest.raises(InputError, match="'player_0' or 'player_1'"):
+            space("player_2")
