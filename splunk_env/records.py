@@ -38,7 +38,7 @@ PERSON = "you"
 _MAX_LINE_LENGTH = 10**7  # A game of a million turns takes at most four million characters.
 _MAX_BLANK_LINES = 10**5
 _BYTE_ORDER_MARK = "\ufeff"
-_JSON_TYPE_NAMES = {dict: "an object", list: "a list", str: "a string"}
+_JSON_TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
 @dataclass(frozen=True)

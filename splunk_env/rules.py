@@ -1,6 +1,5 @@
 """`Rules`, which holds the options of the game, and the presets."""
 
-import numbers
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -26,13 +25,14 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def _check_stacks(name: str, value: Any) -> int:
-    if isinstance(value, numbers.Integral) and value not in (2, 4, 6, 8):
-        if value > MOST_STACKS:
-            reason = f"the engine and the table's drawings have room for {MOST_STACKS}"
-        else:
-            reason = "each of the two players lays the bases of half of them"
-        raise InputError(f"{name} must be 2, 4, 6 or 8, not {shown(value)}, because {reason}")
-    return check_integer(name, value, 2, MOST_STACKS)
+    stacks = check_integer(name, value, 0)
+    if stacks > MOST_STACKS:
+        reason = f"the engine and the table's drawings have room for {MOST_STACKS}"
+    elif stacks % 2 or stacks == 0:
+        reason = "each of the two players lays the bases of half of them"
+    else:
+        return stacks
+    raise InputError(f"{name} must be 2, 4, 6 or 8, not {shown(stacks)}, because {reason}")
 
 
 @dataclass(frozen=True)

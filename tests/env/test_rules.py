@@ -30,7 +30,7 @@ def test_equal_rules_are_one_key():
         ({"draws": "hat"}, "draws must be"),
         ({"jokers": 1}, "jokers must be"),
         ({"stacks": 3}, "2, 4, 6 or 8, not 3, because each .* lays the bases of half"),
-        ({"stacks": 1}, "2, 4, 6 or 8, not 1, because each .* lays the bases of half"),
+        ({"stacks": 0}, "2, 4, 6 or 8, not 0, because each .* lays the bases of half"),
         ({"stacks": 10}, "2, 4, 6 or 8, not 10, because .* room for 8"),
         ({"stacks": 4.0}, "stacks must be an integer"),
         ({"limit": 0}, "from 1 to 100"),
