@@ -33,6 +33,7 @@ from splunk_env.view import NO_CARD, PLACING, GameView, View, check_view
 _cached_event = cache(Event)
 
 _MIN_DRAWS_AHEAD = 256  # Independent draws are generated at least this many at a time.
+_MAX_DRAWS = 3 * 10**6  # Even a game of a million turns draws fewer cards than this.
 
 
 class Game:
@@ -442,15 +443,12 @@ class Game:
 
     def _check_rewritable(self, place: int) -> int:
         """Return `place` if it is the index in the deal of a base, or of a card still to come."""
-        rules = self.rules
-        if rules.draws == "deck":
+        if self.rules.draws == "deck":
             place = check_integer("a place in the deal", place, 0, len(self._deal) - 1)
             _, depth = self._position_in_stock(place)
             is_still_to_come = depth >= 0
         else:
-            # A turn draws at most two cards: the one that is placed, and a new base.
-            most_draws = rules.stacks + 2 * rules.max_turns
-            place = check_integer("a place in the deal", place, 0, most_draws - 1)
+            place = check_integer("a place in the deal", place, 0, _MAX_DRAWS)
             is_still_to_come = place >= self._drawn
         if not (is_still_to_come or place in self.base_places):
             raise InputError(
