@@ -91,4 +91,4 @@ def test_an_equal_threshold_is_seldom_ruled_out_by_the_luck_of_the_best():
         contenders = {best, *level_thresholds(best, round_robin)}
         assert 7 not in contenders
         kept += len(contenders)
-    assert kept / (7 * studies) > 0.975  # Plain 95% intervals would keep about 0.96.
+    assert kept / (7 * studies) > 0.975  # Plain 95% intervals keep 0.966.

@@ -100,8 +100,8 @@ def level_in_words(best: int, level: tuple[int, ...]) -> str:
     *others, last = map(str, level)
     rivals = f"{', '.join(others)} or {last}" if others else last
     return (
-        f"Calling from {rivals} is level with calling from {best}: these games do not show "
-        f"{best} to be better, with 95% confidence. More games may tell them apart."
+        f"Calling from {rivals} is level with calling from {best}: at 95% confidence, these games "
+        f"do not show that {best} is better. More games may tell them apart."
     )
 
 
