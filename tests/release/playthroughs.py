@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from splunk_agents import load_bot, win_chances
-from splunk_agents.search.evaluation import _BLIND_WEIGHTS, _WEIGHTS
+from splunk_agents.search.expectiminimax.evaluation import _BLIND_WEIGHTS, _WEIGHTS
 from splunk_env import BatchEngine, Rules, read_records
 from splunk_experiments import match
 

@@ -1,100 +1,134 @@
-"""A value network's weights, and its file. `search/` computes its features and its value.
+"""A value network's weights, and the file that stores them.
 
-The network is a sum of *towers*. Each adds up the rows of the active features into 128 ReLUs, which
-feed 16 more, and both layers feed the value. A wider network has more towers, so that one compiled
-kernel serves every width. Weights are integers, whose sums are the same on every processor.
+The network estimates the lead, in cards, of the player who is about to place. A win is worth the
+size of the pack. Like NNUE in chess, it takes a sparse set of binary features, of which about 50
+are active in any position:
+
+    hidden1 = relu(the sum of the rows of `first` for the active features)       [128]
+    hidden2 = relu(second @ hidden1 + bias)                                      [16]
+    output  = skip @ hidden1 + output @ hidden2
+    value   = the lead in material, counted with `card_weights`, + output
+
+A wider network is a sum of several such *subnetworks*, so that the same compiled code serves every
+width. The weights are fixed-point integers, whose sums are the same on every processor.
+
+`search/selective/features.py` defines the features, and `search/selective/forward.py` computes the
+output. The TD method in `splunk_experiments.training.td` learns the weights.
 """
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError, located, shown
+from splunk_env.support.structs import Array, Struct, array_of, dtype_of, new_structs
 
 FORMAT = 1
 LAYOUT = "value-1"
 
-WIDTH, SECOND_WIDTH = 128, 16
 FEATURES = 10_728
-SECOND_BITS = 10
-FIRST_SCALE, SECOND_SCALE = 512, 2**SECOND_BITS
-"""How many integer steps make a weight of 1, in the first layer and in those above it."""
+WIDTH = 128
+"""The number of units in one subnetwork's first hidden layer."""
+SECOND_WIDTH = 16
 
+FIRST_SCALE = 512
+"""The integer that stands for a weight of 1 in the first layer."""
+UPPER_SCALE_BITS = 10
+UPPER_SCALE = 2**UPPER_SCALE_BITS
+"""The integer that stands for a weight of 1 in the layers above the first."""
 
-def _tower(narrow: DTypeLike, wide: DTypeLike) -> np.dtype[np.void]:
-    fields = [
-        ("first", narrow, (FEATURES, WIDTH)),
-        ("second", narrow, (SECOND_WIDTH, WIDTH)),
-        ("skip", narrow, (WIDTH,)),  # from the first layer straight to the value
-        ("bias", wide, (SECOND_WIDTH,)),
-        ("output", wide, (SECOND_WIDTH,)),
-    ]
-    return np.dtype(fields, align=True)
-
-
-TOWER, FLOAT_TOWER = _tower("i2", "i4"), _tower("f4", "f4")
 SCALES = {
     "first": FIRST_SCALE,
-    "second": SECOND_SCALE,
-    "skip": SECOND_SCALE,
-    "bias": FIRST_SCALE * SECOND_SCALE,
-    "output": SECOND_SCALE,
+    "second": UPPER_SCALE,
+    "skip": UPPER_SCALE,
+    "bias": FIRST_SCALE * UPPER_SCALE,
+    "output": UPPER_SCALE,
 }
+"""The integer that stands for 1 in each field of a `Subnetwork`."""
+
+CARD_WEIGHTS = 16
+"""The number of card weights: one for each four-bit card code."""
+
+
+class Subnetwork(Struct):
+    """The integer weights of one subnetwork. The field names are also the stored tensors' names."""
+
+    first: Annotated[Array, array_of(np.int16, FEATURES, WIDTH)]  # The last row is the bias.
+    second: Annotated[Array, array_of(np.int16, SECOND_WIDTH, WIDTH)]
+    skip: Annotated[Array, array_of(np.int16, WIDTH)]  # From the first layer straight to the value.
+    bias: Annotated[Array, array_of(np.int32, SECOND_WIDTH)]  # The second layer's bias.
+    output: Annotated[Array, array_of(np.int32, SECOND_WIDTH)]
 
 
 @dataclass(frozen=True, eq=False)
 class ValueNetwork:
-    """Values a position in cards, from minus the size of the pack for a loss to plus it for a win.
+    """The weights of a network that values positions in cards.
 
     Attributes:
         rules: The rules that it was trained under.
-        towers: `[T]` of `TOWER`.
-        burden_of: What holding a card of each value costs, `[16]`. The mean over the pack is 1.
+        subnetworks: `[T]` `Subnetwork`s, whose outputs are added. The constructor copies them.
+        card_weights: What it costs to hold a card worth 0, 1, ... 10 points, padded with ones to
+            `[16]`. The mean over the pack is 1.
     """
 
     rules: Rules
-    towers: NDArray[Any]
-    burden_of: NDArray[np.float64]
+    subnetworks: Array
+    card_weights: NDArray[np.float64]
 
     def __post_init__(self) -> None:
-        towers = aligned_zeros(len(self.towers), TOWER)
-        towers[:] = self.towers
-        object.__setattr__(self, "towers", towers)
+        aligned = new_structs(Subnetwork, len(self.subnetworks))
+        aligned[:] = self.subnetworks
+        object.__setattr__(self, "subnetworks", aligned)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.rules, self.towers, self.burden_of)  # which aligns the copy
+        # Unpickling goes through the constructor, so that the copy is aligned too.
+        return type(self), (self.rules, self.subnetworks, self.card_weights)
 
     def tensors(self) -> Tensors:
-        """Its weights as they are stored. Features that no game has shown are left out."""
-        used = np.asarray(self.towers["first"].any(axis=(0, 2)))
-        layers = {name: self.towers[name] for name in SCALES}
-        return layers | {"first": layers["first"][:, used], "used": used, "burdens": self.burden_of}
+        """Return the weights as they are stored, which `TdBot` also hashes for its fingerprint.
+
+        Most features never occur in play, and their rows are zero. So `first` holds only the other
+        rows, and the mask `used`, `[FEATURES]`, says which those are. The card weights are stored
+        under the name `burdens`.
+        """
+        tensors = {name: self.subnetworks[name] for name in SCALES}
+        used = used_features(self.subnetworks)
+        tensors["first"] = tensors["first"][:, used]
+        tensors["used"] = used
+        tensors["burdens"] = self.card_weights
+        return tensors
 
     def save(self, path: Path) -> None:
+        """Write the network to a safetensors file."""
         about = {"layout": LAYOUT, "view": "recall", "rules": asdict(self.rules)}
         save_tensors(path, self.tensors(), about, FORMAT)
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a file that `save` wrote.
+
+        Raises:
+            InputError: If the file is missing or damaged, or holds no valid value network.
+        """
         fix = "restore it, or play an earlier one with RUN@STEP"
         tensors, about = load_tensors(path, FORMAT, fix)
         if (layout := about.get("layout")) != LAYOUT:
             with located(path):
                 raise InputError(f"its features are {shown(layout)}; give a run of `--method td`")
-        towers = np.zeros(len(tensors["first"]), TOWER)
+        subnetworks = np.zeros(len(tensors["first"]), dtype_of(Subnetwork))
         for name in SCALES:
-            towers[name][:, tensors["used"] if name == "first" else slice(None)] = tensors[name]
-        return cls(Rules().changed(about["rules"]), towers, tensors["burdens"])
+            if name == "first":
+                subnetworks[name][:, tensors["used"]] = tensors[name]
+            else:
+                subnetworks[name] = tensors[name]
+        return cls(Rules().changed(about["rules"]), subnetworks, tensors["burdens"])
 
 
-def aligned_zeros(count: int, dtype: np.dtype[np.void]) -> NDArray[Any]:
-    """Records of zeros that start on a cache line, so that no row straddles more than it must."""
-    size = count * dtype.itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype)
+def used_features(subnetworks: Array) -> NDArray[np.bool_]:
+    """Return which features have a nonzero row in any of the subnetworks, `[FEATURES]`."""
+    return np.asarray(subnetworks["first"].any(axis=(0, 2)))

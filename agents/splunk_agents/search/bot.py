@@ -1,83 +1,84 @@
-"""The bot `search:depth=N,nodes=M`."""
+"""The bot `search`, or `search:depth=N,nodes=M`. Its algorithm is in `expectiminimax/`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from splunk_agents.search.batch import Decision, search_batch
+from splunk_agents.search.options import MAX_DEFAULT_NODES, check_options, parse_options
 from splunk_env.bots.baselines import Random
-from splunk_env.bots.names import bot_options
 from splunk_env.bots.protocol import Actions, digest
-from splunk_env.support.errors import check_integer, located, whole_number
+from splunk_env.support.structs import Array, dtype_of, new_struct
 from splunk_env.view import View, recall_of
 
-DEPTH = 4
-NODES = 600
-"""The default depth, and the default budget up to that depth."""
-
-DEEPEST = 13
-"""In d turns a player turns at most d + 1 of a word's 16 cards, and the estimate reads two more."""
-
-_MOST_NODES = 10**6  # by default; this many take well under a tenth of a second
-_NODES_AT_ONCE = 10**7  # compiled code cannot be interrupted, so it is kept to a moment at a time
-
-FOUND = np.dtype([("action", "i8"), ("value", "f8"), ("depth", "i8"), ("nodes", "i8")])
+DEFAULT_DEPTH = 4
+DEFAULT_NODES = 600
+_NODES_GROWTH_PER_TURN = 8  # Past the default depth, the default budget grows by this factor.
 
 
 @dataclass(frozen=True)
 class Search:
-    """Expectiminimax on the recall view.
+    """A bot that plays by expectiminimax on the recall view, with a fixed formula at the horizon.
 
     Attributes:
-        depth: How many turns it looks at, the one under way included.
-        nodes: After how many ends of turns it stops, once it has searched one turn in full.
-            It may take twice as many where bases are up and neither next card is known.
-        prunes: Whether it skips what cannot change its choice. Tests turn that off.
+        depth: The most turns to look at, including the one under way.
+        nodes: The search budget for one decision. Each position reached at the end of a turn
+            counts as one node. The turn under way is always searched in full, and the budget is
+            doubled where bases are face up and neither player's next card is known.
+        name: The bot's name in results.
+        prunes: Whether to skip lines that cannot change the choice. Tests turn this off.
     """
 
-    depth: int = DEPTH
-    nodes: int = NODES
+    depth: int = DEFAULT_DEPTH
+    nodes: int = DEFAULT_NODES
     name: str = "search"
     prunes: bool = True
     view = "recall"
 
     def __post_init__(self) -> None:
-        check_integer("depth", self.depth, 1, DEEPEST)
-        check_integer("nodes", self.nodes, 1, 10**9)
+        check_options(self.depth, self.nodes)
 
     @property
     def fingerprint(self) -> str:
+        """A hash of everything that decides the bot's moves."""
         return digest("search", self.depth, self.nodes, self.prunes)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
+        """Return the best action in each game, `[B]`."""
         return self.analyse(view, rng)["action"]
 
-    def analyse(self, view: View, rng: np.random.Generator) -> NDArray[Any]:
-        """What the search finds in each game, `[B]` of `FOUND`.
+    def analyse(self, view: View, rng: np.random.Generator) -> Array:
+        """Search each game.
 
-        `value` is for whoever acts, from -1 to 1, and comes from the greatest `depth` searched in
-        full. `rng` only breaks ties, which keeps two searches from going round in a circle.
+        Args:
+            view: The recall views of B games.
+            rng: Breaks ties, which keeps two of these bots from repeating a position for ever.
+
+        Returns:
+            `[B]` `Decision`s, whose values run from -1 for a loss to 1 for a win.
         """
-        from splunk_agents.search import evaluation, roots, tree  # these load Numba
+        # These imports load Numba, which is slow, so they wait until a search is needed.
+        from splunk_agents.search.expectiminimax import evaluation, tree
+        from splunk_agents.search.position.roots import root_positions
 
-        records = roots.roots(view, recall_of(view, self.name))
-        found = np.zeros(len(view), FOUND)
-        found["action"] = Random().act(view, rng)
-        work = np.zeros(2, tree.WORKSPACE)
-        work["evaluation"], work["prunes"] = evaluation.evaluations(view.rules), self.prunes
-        share = max(_NODES_AT_ONCE // self.nodes, 1)
-        for first in range(0, len(view), share):
-            games = slice(first, first + share)
-            tree.search(work, records[games], self.depth, self.nodes, found[games])
-        return found
+        positions = root_positions(view, recall_of(view, self.name))
+        decisions = np.zeros(len(view), dtype_of(Decision))
+        decisions["action"] = Random().act(view, rng)  # This action is tried first and wins ties.
+        workspace = new_struct(tree.Workspace)
+        workspace.prunes = self.prunes
+        formulas = evaluation.formulas_for(view.rules)
+        search_batch(
+            tree.decide_all, workspace, formulas, positions, self.depth, self.nodes, decisions
+        )
+        return decisions
 
 
 def search_bot(name: str) -> Search:
-    """The search with the options in `name`. Past the default depth, the default budget grows."""
-    given = bot_options(name, ("depth", "nodes"))
-    options = {key: whole_number(text) for key, text in given.items()}
-    with located(f'bot "{name}"'):
-        depth = check_integer("depth", options.get("depth", DEPTH), 1, DEEPEST)
-        nodes = min(NODES * 8 ** max(depth - DEPTH, 0), _MOST_NODES)
-        return Search(depth, options.get("nodes", nodes), name)
+    """Make the bot that a name such as `search:depth=5` describes."""
+    depth, nodes = parse_options(name)
+    if depth is None:
+        depth = DEFAULT_DEPTH
+    if nodes is None:
+        extra_turns = max(depth - DEFAULT_DEPTH, 0)
+        nodes = min(DEFAULT_NODES * _NODES_GROWTH_PER_TURN**extra_turns, MAX_DEFAULT_NODES)
+    return Search(depth, nodes, name)

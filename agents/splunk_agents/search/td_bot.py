@@ -1,91 +1,114 @@
-"""A value network as a bot: `td` or a TD run, with `:depth=N,nodes=M`."""
+"""A value network as a bot: `td` or a TD run, with `:depth=N,nodes=M`. See `selective/`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.networks.value import ValueNetwork
-from splunk_agents.search.bot import DEEPEST, FOUND
-from splunk_env.bots.names import bot_options
+from splunk_agents.search.batch import Decision, search_batch
+from splunk_agents.search.options import (
+    MAX_DEFAULT_NODES,
+    MAX_DEPTH,
+    check_options,
+    parse_options,
+)
 from splunk_env.bots.protocol import Actions, digest
-from splunk_env.support.errors import check_integer, located, whole_number
+from splunk_env.support.structs import Array, dtype_of
 from splunk_env.view import View, recall_of
 
-NODES = 700
-"""The default budget."""
+DEFAULT_NODES = 700
 
 VERSION = 1
-"""Raise this whenever a change to the search changes a move."""
-
-_MOST_NODES = 10**6  # that a depth gets by default
-_NODES_AT_ONCE = 10**6  # compiled code cannot be interrupted, so it is kept to a moment at a time
+"""Part of the fingerprint. Raise it whenever a change to the search changes a move."""
 
 
 @dataclass(frozen=True)
 class TdBot:
-    """Iterative deepening on the recall view, with `network` valuing the positions.
+    """A bot that plays by selective alpha-beta search on the recall view, with a value network.
+
+    It is deterministic: it always plays the same move in the same position.
 
     Attributes:
-        depth: The most turns that it looks at, the one under way included.
-        nodes: After how many ends of turns it stops, once it has searched one turn in full.
-        selective: Whether it spends less on bad lines and on clear choices. Tests turn that off.
+        network: The network that evaluates positions, as trained by TD learning.
+        depth: The most turns to look at, including the one under way.
+        nodes: The search budget for one decision. Each position reached at the end of a turn
+            counts as one node. The turn under way is always searched in full.
+        name: The bot's name in results.
+        selective: Whether to spend fewer nodes on bad lines and on easy moves. Tests turn this off.
     """
 
     network: ValueNetwork
-    depth: int = DEEPEST
-    nodes: int = NODES
+    depth: int = MAX_DEPTH
+    nodes: int = DEFAULT_NODES
     name: str = "td"
     selective: bool = True
     view = "recall"
 
     def __post_init__(self) -> None:
-        check_integer("depth", self.depth, 1, DEEPEST)
-        check_integer("nodes", self.nodes, 1, 10**9)
+        check_options(self.depth, self.nodes)
 
     @property
     def fingerprint(self) -> str:
+        """A hash of everything that decides the bot's moves."""
         return digest("td", VERSION, self.network.tensors(), self.depth, self.nodes, self.selective)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
+        """Return the best action in each game, `[B]`. `rng` is not used."""
         return self.analyse(view)["action"]
 
-    def analyse(self, view: View) -> NDArray[Any]:
-        """What the search finds in each game, `[B]` of `FOUND`. `value` is as in `values`."""
-        from splunk_agents.search.selective import search  # loads Numba
+    def analyse(self, view: View) -> Array:
+        """Search each game, and return `[B]` `Decision`s. Their values are as in `values`."""
+        # This import loads Numba, which is slow, so it waits until a search is needed.
+        from splunk_agents.search.selective.root import decide_all
 
-        return self._run(search, view, np.zeros(len(view), FOUND))
+        decisions = np.zeros(len(view), dtype_of(Decision))
+        self._search(decide_all, view, decisions)
+        return decisions
 
     def values(self, view: View) -> NDArray[np.float64]:
-        """Each action's value for whoever acts, `[B, S + 2]`, with NaN where it is illegal.
+        """Return each action's value for whoever acts, `[B, S + 2]`, with NaN where it is illegal.
 
-        A value is in cards, and a win is worth the size of the pack. All of a game's actions are
-        searched to the same depth, as if there were no turn cap.
+        A value is a lead in cards, and a win is worth the size of the pack. All of a game's actions
+        are searched to the same depth, as if there were no turn cap.
         """
-        from splunk_agents.search.selective import value_actions
+        from splunk_agents.search.selective.root import value_all_actions
 
-        return self._run(value_actions, view, np.full((len(view), view.rules.num_actions), np.nan))
+        values = np.full((len(view), view.rules.num_actions), np.nan)
+        self._search(value_all_actions, view, values)
+        return values
 
-    def _run(self, kernel: Callable[..., None], view: View, out: NDArray[Any]) -> NDArray[Any]:
-        from splunk_agents.search.roots import roots
-        from splunk_agents.search.selective import workspace
+    def _search(self, kernel: Callable[..., None], view: View, out: Array) -> None:
+        from splunk_agents.search.position.roots import root_positions
+        from splunk_agents.search.selective.workspace import new_workspace
 
-        positions = roots(view, recall_of(view, self.name))
-        work = workspace(self.network, view.rules, self.selective)
-        share = max(_NODES_AT_ONCE // self.nodes, 1)
-        for first in range(0, len(view), share):
-            games = slice(first, first + share)
-            kernel(work, self.network.towers, positions[games], self.depth, self.nodes, out[games])
-        return out
+        positions = root_positions(view, recall_of(view, self.name))
+        workspace = new_workspace(self.network, view.rules, self.selective)
+        subnetworks = self.network.subnetworks
+        search_batch(
+            kernel,
+            workspace,
+            subnetworks,
+            positions,
+            self.depth,
+            self.nodes,
+            out,
+            cost_per_node=len(subnetworks),
+        )
 
 
 def td_bot(name: str, network: ValueNetwork) -> TdBot:
-    """`network` with the options in `name`. A depth given alone gets a budget to match it."""
-    given = bot_options(name, ("depth", "nodes"))
-    options = {key: whole_number(text) for key, text in given.items()}
-    with located(f'bot "{name}"'):
-        depth = check_integer("depth", options.get("depth", DEEPEST), 1, DEEPEST)
-        nodes = min(max(NODES, 2 * 5**depth), _MOST_NODES) if "depth" in options else NODES
-        return TdBot(network, depth, options.get("nodes", nodes), name)
+    """Make the bot that plays `network` with the options in a name such as `td:nodes=5000`."""
+    depth, nodes = parse_options(name)
+    if nodes is None:
+        nodes = DEFAULT_NODES if depth is None else _budget_for_depth(depth)
+    if depth is None:
+        depth = MAX_DEPTH
+    return TdBot(network, depth, nodes, name)
+
+
+def _budget_for_depth(depth: int) -> int:
+    """Return the budget that goes with a depth that is given alone."""
+    nodes: int = 2 * 5**depth
+    return min(max(nodes, DEFAULT_NODES), MAX_DEFAULT_NODES)

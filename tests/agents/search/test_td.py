@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from game_trees import after, brute_force, every_way, played, watched, worlds
 from splunk_agents import load_bot
-from splunk_agents.networks.value import FEATURES, ValueNetwork
-from splunk_agents.search.features import BIAS
+from splunk_agents.networks.value import ValueNetwork
 from splunk_agents.search.td_bot import TdBot
 from splunk_env import InputError, Rules, View
 from splunk_experiments import match
@@ -25,15 +24,11 @@ def view_of(*games):
     return View.of([game.view(view="recall") for game in games])
 
 
-def test_the_features_fill_the_first_layer():
-    assert FEATURES == BIAS + 1
-
-
 def assert_agrees_with_brute_force(game, turns):
     """With the turn cap at the horizon, no value depends on the network."""
     games = worlds(game, turns)
     values, win = brute_force(games), len(game.rules.pack)
-    plain = replace(NETWORK, burden_of=np.ones(16))
+    plain = replace(NETWORK, card_weights=np.ones(16))
     found = TdBot(plain, turns + 1, NO_BUDGET, selective=False).analyse(view_of(games[0]))[0]
     assert found["value"] / win == pytest.approx(max(values.values()), abs=1e-9)
     if found["value"] > -win:
@@ -138,5 +133,7 @@ def test_house_rules_get_a_warning_or_the_command_that_trains():
 
 def test_a_network_is_saved_whole(tmp_path):
     NETWORK.save(path := tmp_path / "network.safetensors")
-    assert ValueNetwork.load(path).towers.tobytes() == NETWORK.towers.tobytes()
+    loaded = ValueNetwork.load(path)
+    assert loaded.subnetworks.tobytes() == NETWORK.subnetworks.tobytes()
+    assert loaded.card_weights.tolist() == NETWORK.card_weights.tolist()
     assert path.stat().st_size <= 2_000_000

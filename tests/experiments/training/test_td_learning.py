@@ -1,21 +1,33 @@
-"""What TD learning learns, and the sums by which it does."""
+"""TD learning: its gradients, its targets, and the strength of what it learns."""
 
 import numba
 import numpy as np
 import pytest
 
 from splunk_agents import load_bot, win_chances
-from splunk_agents.search.features import BIAS
+from splunk_agents.search.selective.features import BIAS
 from splunk_agents.search.td_bot import TdBot
 from splunk_env import BatchEngine, Rules, View
+from splunk_env.support.structs import new_structs
 from splunk_experiments import match
 from splunk_experiments.training.learner import Diverged
-from splunk_experiments.training.td.gradients import descend, predict
+from splunk_experiments.training.td.gradients import learn_from, predict
 from splunk_experiments.training.td.learner import Learner
 from splunk_experiments.training.td.settings import Recipe
+from splunk_experiments.training.td.targets import (
+    OTHER_PLACER,
+    SAME_PLACER,
+    TRACE_CUT,
+    Sample,
+    add_lambda_returns,
+)
 from support import random_actions
 
-value_of = numba.njit(lambda d, towers, units, samples: predict(d[0], towers, units, samples[0, 0]))
+NUDGE = 2e-3
+
+# Python cannot call an inlined function, so these wrap two of them.
+compiled_predict = numba.njit(lambda *arguments: predict(*arguments))
+compiled_lambda_returns = numba.njit(lambda *arguments: add_lambda_returns(*arguments))
 
 
 def learned(rules, turns, **recipe):
@@ -25,30 +37,52 @@ def learned(rules, turns, **recipe):
 
 
 def test_the_gradient_agrees_with_finite_differences():
-    learner, rng = learned(Rules(), 40_000, width=128), np.random.default_rng(0)
-    d, towers, units = learner._descent, learner._floats, learner._units
-    d["row_rates"] = d["worth_rate"] = d["upper_rate"] = 1
-    sample = learner._samples[:1, :1].copy()
-    sample["target"] = value_of(d, towers, units, sample) + 1  # so that a step is the gradient
-    moved_d, moved = d.copy(), towers.copy()
-    descend(moved_d, moved, units, sample, 1.0)
+    learner = learned(Rules(), 40_000, width=128)
+    subnetworks = learner._float_subnetworks
+    material = learner._material
+    activations = learner._activations
+    samples = learner._samples[:1, :1].copy()
 
-    assert moved["first"][:, BIAS].any()
-    layers = [(towers[name], moved[name]) for name in towers.dtype.names]
-    for weights, stepped in [*layers, (d["worths"], moved_d["worths"])]:
-        gradient, differences, expected = stepped - weights, [], []
+    def value():
+        return compiled_predict(samples[0, 0], subnetworks, material, activations)
+
+    # With an error of 1 and every rate at 1, one step of SGD is the gradient itself.
+    samples["target"] = value() + 1
+    rates = learner._rates
+    rates.features = rates.material = rates.upper_layers = 1
+    stepped_subnetworks = subnetworks.copy()
+    stepped_material = material.copy()
+    learn_from(samples, stepped_subnetworks, stepped_material, activations, rates, 1.0)
+    assert stepped_subnetworks["first"][:, BIAS].any()
+
+    rng = np.random.default_rng(0)
+    layers = [(subnetworks[name], stepped_subnetworks[name]) for name in subnetworks.dtype.names]
+    for weights, stepped in [*layers, (material.offsets, stepped_material.offsets)]:
+        gradient = stepped - weights
+        differences = []
+        expected = []
         anywhere = rng.integers(weights.size, size=10)
-        for flat in [*rng.choice(np.flatnonzero(gradient), 40), *anywhere]:
-            at, values = np.unravel_index(flat, weights.shape), []
-            kept = weights[at]
-            for change in (2e-3, -2e-3):
-                weights[at] = kept + change
-                values.append(value_of(d, towers, units, sample))
-            weights[at] = kept
-            differences.append((values[0] - values[1]) / 4e-3)
-            expected.append(gradient[at])
+        for flat_index in [*rng.choice(np.flatnonzero(gradient), 40), *anywhere]:
+            index = np.unravel_index(flat_index, weights.shape)
+            original = weights[index]
+            weights[index] = original + NUDGE
+            above = value()
+            weights[index] = original - NUDGE
+            below = value()
+            weights[index] = original
+            differences.append((above - below) / (2 * NUDGE))
+            expected.append(gradient[index])
         # A nudge may cross the kink of a ReLU.
         assert np.isclose(differences, expected, rtol=0.01, atol=1e-3).mean() >= 0.9
+
+
+def test_lambda_returns_follow_the_placer_and_stop_where_the_trace_is_cut():
+    trajectory = new_structs(Sample, 5)
+    trajectory["target"] = [1, 2, 3, 4, 5]
+    trajectory["td_error"] = [64, 8, 4, 16, 32]
+    trajectory["next_sign"] = [SAME_PLACER, OTHER_PLACER, TRACE_CUT, OTHER_PLACER, SAME_PLACER]
+    compiled_lambda_returns(trajectory, 0.5)
+    assert trajectory["target"].tolist() == [1 + 8 / 2 - 4 / 4, 2 - 4 / 2, 3, 4 - 32 / 2, 5]
 
 
 @pytest.mark.parametrize(

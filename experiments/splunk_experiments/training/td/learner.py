@@ -1,141 +1,257 @@
-"""TD learning: play a round with the network in integers, then learn from it in floats."""
+"""The TD training loop.
 
-from typing import Any
+Training goes in rounds, and each round has three steps:
+
+1. Self-play goes on for 16 turns in each of 256 games, which gives 4,096 samples with targets.
+2. SGD takes one step for each sample. No sample is used again.
+3. The weights are rounded to integers, and become the network that plays the next round.
+
+So there are two copies of the network. The floats learn. The integers play, because they are faster
+and their sums are the same on every processor. They stay fixed through a round, so they also serve
+as its target network.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from splunk_agents.networks.tensors import Tensors
 from splunk_agents.networks.value import (
+    CARD_WEIGHTS,
     FIRST_SCALE,
-    FLOAT_TOWER,
     SCALES,
-    TOWER,
     WIDTH,
+    Subnetwork,
     ValueNetwork,
-    aligned_zeros,
+    used_features,
 )
-from splunk_agents.search.features import BIAS
-from splunk_agents.search.position import blank_positions
-from splunk_agents.search.selective import workspace
+from splunk_agents.search.bounds import NO_LIMIT
+from splunk_agents.search.position.state import blank_positions
+from splunk_agents.search.selective.evaluation import clear_card_sums
+from splunk_agents.search.selective.features import BIAS
+from splunk_agents.search.selective.workspace import new_workspace
 from splunk_env.recall import VALUES, pack_chances, pack_counts
 from splunk_env.rules import Rules
+from splunk_env.support.structs import Array, dtype_of, new_struct, new_structs
 from splunk_experiments.training.learner import Diverged
-from splunk_experiments.training.td.gradients import DESCENT, UNITS, descend, quantise
-from splunk_experiments.training.td.self_play import GAME, PLAY, SAMPLE, self_play
+from splunk_experiments.training.td.games import Game
+from splunk_experiments.training.td.gradients import (
+    Activations,
+    FloatSubnetwork,
+    Material,
+    Rates,
+    learn_from,
+    quantise,
+)
+from splunk_experiments.training.td.self_play import PlaySettings, play_round
 from splunk_experiments.training.td.settings import Recipe
+from splunk_experiments.training.td.targets import Sample
 
-GAMES, TURNS = 256, 16
-ROUND = GAMES * TURNS
-"""How many turns are played between one update of the players' network and the next."""
+GAMES = 256
+TURNS_PER_GAME = 16
+ROUND = GAMES * TURNS_PER_GAME
+"""How many turns are played in one round."""
 
-LONGEST = 1000
-"""After how many turns a game is dealt again, so that openings and endings stay common."""
-CLIP = 2.0
-"""The most cards of an error that are learned from."""
-WORTH_RATE, UPPER_RATE, BIAS_RATE = 0.01, 0.2, 0.1
-"""The shares of the step size for the weights that every sample moves."""
-USUAL_SHARE, LEAST_SHARE = 0.03, 1e-4
-"""A row that is active in the usual share of samples takes the step size as it is."""
+# Every sample moves these weights, so they take only a fraction of the learning rate.
+MATERIAL_RATE = 0.01
+UPPER_LAYERS_RATE = 0.2
+BIAS_RATE = 0.1
+
+TYPICAL_FREQUENCY = 0.03
+"""A feature that is active in this share of the samples takes the plain learning rate."""
+FREQUENCY_FLOOR = 1e-4
+"""This is added to each feature's frequency, which limits the rate of the rarest ones."""
+PRIOR_SAMPLES = 100
+"""Each feature starts as if it had had the typical frequency in this many samples."""
+
+_MAX_CARD_OFFSET = 2**15
+
+# The name under which a trainer's file stores each field of a `Game`.
+_STORED_GAME_FIELDS = {
+    "stocks": "games.stocks",
+    "stacks": "games.stacks",
+    "stock_ends": "games.ends",
+    "stock_sizes": "games.sizes",
+    "heights": "games.heights",
+    "unseen": "games.unseen",
+    "placer": "games.placer",
+    "turns_left": "games.turns_left",
+    "random_state": "games.random",
+}
 
 
 class Learner:
-    """A value network in training, for a run of `total` turns. It learns without a turn cap."""
+    """A value network in training. It learns the game as if there were no turn cap.
+
+    Attributes:
+        rules: The rules of the game.
+        recipe: The hyperparameters.
+        total: How many turns the whole run will play, which sets the learning rate's schedule.
+        steps: How many turns have been played and learned from.
+    """
 
     def __init__(self, rules: Rules, recipe: Recipe, seed: int, total: int) -> None:
-        self.rules, self.recipe, self.total, self.steps = rules, recipe, total, 0
-        rng, count = np.random.default_rng(seed), recipe.width // WIDTH
-        self._floats, self._units = _first_weights(count, rng), np.zeros(count, UNITS)
-        self._network = ValueNetwork(rules, aligned_zeros(count, TOWER), np.ones(16))
+        self.rules = rules
+        self.recipe = recipe
+        self.total = total
+        self.steps = 0
+        rng = np.random.default_rng(seed)
+        subnetwork_count = recipe.width // WIDTH
 
-        self._games, self._samples = np.zeros(GAMES, GAME), np.zeros((GAMES, TURNS), SAMPLE)
-        self._games["random"] = rng.integers(2**64, size=GAMES, dtype=np.uint64)
-        how = (pack_counts(rules), recipe.epsilon, recipe.td_lambda, recipe.openings, LONGEST)
-        self._play = np.array([how], PLAY)
-        self._work = workspace(self._network, rules)
-        self._work["position"] = blank_positions(rules, 1)
-        self._work["position"]["turns_left"] = 2**31
+        # The network that learns.
+        self._float_subnetworks = _initial_subnetworks(subnetwork_count, rng)
+        self._activations = new_structs(Activations, subnetwork_count)
+        self._material = new_struct(Material)
+        self._material.probabilities = pack_chances(rules)
+        self._rates = new_struct(Rates)
+        self._rates.material = MATERIAL_RATE
+        self._rates.upper_layers = UPPER_LAYERS_RATE
 
-        self._descent = d = np.zeros(1, DESCENT)
-        d["chances"], d["clip"] = pack_chances(rules), CLIP
-        d["worth_rate"], d["upper_rate"] = WORTH_RATE, UPPER_RATE
-        self._publish()
+        # The network that plays, and its search.
+        zeros = new_structs(Subnetwork, subnetwork_count)
+        self._player = ValueNetwork(rules, zeros, np.ones(CARD_WEIGHTS))
+        self._workspace = new_workspace(self._player, rules)
+        self._workspace.position = blank_positions(rules, 1)[0]
+        self._workspace.position.turns_left = NO_LIMIT
+        self._update_player()
+
+        # The games. Each starts with no turns left, so the first round deals it.
+        self._games = new_structs(Game, GAMES)
+        self._games["random_state"] = rng.integers(2**64, size=GAMES, dtype=np.uint64)
+        self._samples = new_structs(Sample, ROUND).reshape(GAMES, TURNS_PER_GAME)
+        self._play_settings = _play_settings(rules, recipe)
 
     def learn_until(self, steps: int) -> dict[str, float]:
-        """Learn to the first whole round at or past `steps`. Gives the last round's statistics."""
+        """Train in whole rounds until at least `steps` turns have been played.
+
+        Returns:
+            The last round's learning rate, and its root mean squared error in cards.
+
+        Raises:
+            Diverged: If a weight has outgrown the integers that hold it.
+        """
         statistics = {}
         while self.steps < steps:
-            self_play(self._work, self._network.towers, self._play, self._games, self._samples)
-            rate = self._step_size()
-            self._descent["row_rates"] = self._row_rates()
-            error = descend(self._descent, self._floats, self._units, self._samples, rate)
-            self.steps += ROUND
-            self._publish()
-            statistics = {"learning_rate": rate, "td_error": error**0.5}
+            statistics = self._train_one_round()
         return statistics
 
     def network(self) -> ValueNetwork:
-        """A copy of the network as it stands."""
-        return ValueNetwork(self.rules, self._network.towers, self._network.burden_of.copy())
+        """Return a copy of the network as it stands."""
+        return ValueNetwork(self.rules, self._player.subnetworks, self._player.card_weights.copy())
 
     def state(self) -> Tensors:
-        """The arrays that `restore` needs. Features that no game has shown are left out."""
-        copies = {name: array.copy() for name, array in self._arrays().items()}
-        used = np.asarray(self._floats["first"].any(axis=(0, 2)))
-        first = {"first": self._floats["first"][:, used], "used": used}
-        return copies | first | {"steps": np.array([self.steps])}
+        """Return a copy of everything that `restore` needs.
+
+        As in a saved network, `first` holds only the rows that the mask `used` selects.
+        """
+        state = {name: array.copy() for name, array in self._arrays_stored_whole().items()}
+        used = used_features(self._float_subnetworks)
+        state["first"] = self._float_subnetworks["first"][:, used]
+        state["used"] = used
+        state["steps"] = np.array([self.steps])
+        return state
 
     def restore(self, state: Tensors) -> None:
-        """Go on from `state`, as a learner that has yet to learn."""
-        for name, array in self._arrays().items():
+        """Continue from a result of `state`. Call this only on a learner that has not trained."""
+        for name, array in self._arrays_stored_whole().items():
             array[...] = state[name]
-        self._floats["first"][:, state["used"]] = state["first"]
+        self._float_subnetworks["first"][:, state["used"]] = state["first"]
         self.steps = int(state["steps"][0])
-        self._publish()
+        self._update_player()
 
-    def _arrays(self) -> Tensors:
-        games = {f"games.{name}": self._games[name] for name in GAME.names or ()}
-        layers = {name: self._floats[name] for name in SCALES if name != "first"}
-        return games | layers | {name: self._descent[name] for name in ("worths", "uses")}
+    def _train_one_round(self) -> dict[str, float]:
+        play_round(
+            self._workspace,
+            self._player.subnetworks,
+            self._play_settings,
+            self._games,
+            self._samples,
+        )
+        learning_rate = self._learning_rate()
+        self._rates.features = self._feature_rates()
+        mean_squared_error = learn_from(
+            self._samples,
+            self._float_subnetworks,
+            self._material,
+            self._activations,
+            self._rates,
+            learning_rate,
+        )
+        self.steps += ROUND
+        self._update_player()
+        return {"learning_rate": learning_rate, "td_error": mean_squared_error**0.5}
 
-    def _step_size(self) -> float:
-        first, last = self.recipe.learning_rate, self.recipe.final_learning_rate
-        return first + (last - first) * min(self.steps / self.total, 1)
+    def _learning_rate(self) -> float:
+        """Return the learning rate, which moves in a straight line over the run."""
+        start = self.recipe.learning_rate
+        end = self.recipe.final_learning_rate
+        return start + (end - start) * min(self.steps / self.total, 1)
 
-    def _row_rates(self) -> NDArray[Any]:
-        """A row that is seldom active takes longer steps, as under Adagrad."""
-        share = (self._descent["uses"][0] + 100 * USUAL_SHARE) / (self.steps + 100)
-        rates: NDArray[Any] = np.sqrt(USUAL_SHARE / (share + LEAST_SHARE))
+    def _feature_rates(self) -> Array:
+        """Return each feature's rate, `[FEATURES]`. As in Adagrad, rare ones take longer steps."""
+        uses = self._rates.feature_uses + PRIOR_SAMPLES * TYPICAL_FREQUENCY
+        frequency = uses / (self.steps + PRIOR_SAMPLES)
+        rates: Array = np.sqrt(TYPICAL_FREQUENCY / (frequency + FREQUENCY_FLOOR))
         rates[BIAS] = BIAS_RATE
         return rates
 
-    def _publish(self) -> None:
-        """Give the players the network as it has been learned."""
-        worths, chances = self._descent["worths"][0], self._descent["chances"][0]
-        fits = np.abs(worths).max() < 2**15
-        for floats, integers in zip(self._floats, self._network.towers, strict=True):
-            for name, scale in SCALES.items():
-                out = integers[name].reshape(-1)
-                fits &= quantise(floats[name].reshape(-1), scale, out, np.iinfo(out.dtype).max)
-        fits &= self._units["first"].max() * FIRST_SCALE < np.iinfo(np.int16).max  # a recent sum
-        if not fits:
+    def _update_player(self) -> None:
+        """Copy the learned weights into the network that plays."""
+        offsets = self._material.offsets
+        weights_fit = _quantise_subnetworks(self._float_subnetworks, self._player.subnetworks)
+        offsets_fit = np.abs(offsets).max() < _MAX_CARD_OFFSET
+        # The first layer's sums must fit in 16 bits too. The latest sample is a spot check.
+        sums_fit = self._activations["hidden1"].max() * FIRST_SCALE < np.iinfo(np.int16).max
+        if not (weights_fit and offsets_fit and sums_fit):
             raise Diverged("a weight has grown past what the network can hold")
-        self._network.burden_of[:VALUES] = 1 + worths - chances @ worths
-        self._work["burden_of"] = self._network.burden_of
-        self._work["partial_sums"]["owners"] = 0
+        self._player.card_weights[:VALUES] = 1 + offsets - self._material.probabilities @ offsets
+        self._workspace.evaluator.card_weights = self._player.card_weights
+        clear_card_sums(self._workspace.evaluator)
+
+    def _arrays_stored_whole(self) -> Tensors:
+        """Return views of the live arrays, under the names and shapes that they are stored with."""
+        arrays = {stored: self._games[field] for field, stored in _STORED_GAME_FIELDS.items()}
+        arrays |= {layer: self._float_subnetworks[layer] for layer in SCALES if layer != "first"}
+        arrays["worths"] = self._material.offsets[np.newaxis]
+        arrays["uses"] = self._rates.feature_uses[np.newaxis]
+        return arrays
 
 
 def bytes_needed(rules: Rules, recipe: Recipe) -> int:
-    """About how much memory a run takes, with the copies that are made to save and score it."""
-    tower = 4 * FLOAT_TOWER.itemsize + 6 * TOWER.itemsize
-    return recipe.width // WIDTH * tower + ROUND * SAMPLE.itemsize + GAMES * GAME.itemsize
+    """Estimate a run's memory, including the copies of the network that save it and score it."""
+    per_subnetwork = 4 * dtype_of(FloatSubnetwork).itemsize + 6 * dtype_of(Subnetwork).itemsize
+    self_play = ROUND * dtype_of(Sample).itemsize + GAMES * dtype_of(Game).itemsize
+    return recipe.width // WIDTH * per_subnetwork + self_play
 
 
-def _first_weights(count: int, rng: np.random.Generator) -> NDArray[Any]:
-    """The features' rows start at 0, so one that no game shows stays 0, and is not stored."""
-    towers = aligned_zeros(count, FLOAT_TOWER)
-    towers["first"][:, BIAS], towers["bias"] = 0.1, 0.05
-    towers["second"] = rng.normal(0, WIDTH**-0.5, towers["second"].shape)
-    towers["skip"] = rng.normal(0, 0.1, (count, WIDTH))
-    towers["output"] = rng.normal(0, 0.25, towers["output"].shape)
-    return towers
+def _initial_subnetworks(count: int, rng: np.random.Generator) -> Array:
+    """Return `[count]` `FloatSubnetwork`s to start from.
+
+    The features' rows start at 0, so the row of a feature that never occurs need not be stored.
+    The biases are positive, so that the ReLUs start out on.
+    """
+    subnetworks = new_structs(FloatSubnetwork, count)
+    subnetworks["first"][:, BIAS] = 0.1
+    subnetworks["bias"] = 0.05
+    subnetworks["second"] = rng.normal(0, WIDTH**-0.5, subnetworks["second"].shape)
+    subnetworks["skip"] = rng.normal(0, 0.1, subnetworks["skip"].shape)
+    subnetworks["output"] = rng.normal(0, 0.25, subnetworks["output"].shape)
+    return subnetworks
+
+
+def _play_settings(rules: Rules, recipe: Recipe) -> PlaySettings:
+    settings = new_struct(PlaySettings)
+    settings.pack_counts[:] = pack_counts(rules)
+    settings.epsilon = recipe.epsilon
+    settings.td_lambda = recipe.td_lambda
+    settings.openings = recipe.openings
+    return settings
+
+
+def _quantise_subnetworks(float_subnetworks: Array, subnetworks: Array) -> bool:
+    """Round every float weight into its fixed-point integer, and return whether all of them fit."""
+    all_fit = True
+    for floats, integers in zip(float_subnetworks, subnetworks, strict=True):
+        for layer, scale in SCALES.items():
+            flat_integers = integers[layer].reshape(-1)
+            max_integer = np.iinfo(flat_integers.dtype).max
+            all_fit &= quantise(floats[layer].reshape(-1), scale, flat_integers, max_integer)
+    return all_fit

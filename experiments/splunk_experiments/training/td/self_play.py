@@ -1,221 +1,225 @@
-"""Self-play at a depth of one turn, compiled. `w` is a search's `WORKSPACE` throughout.
+"""Self-play: both sides play ε-greedily, by a search of one turn with the current network.
 
-A game here holds only what its players know. A card gets its value when it is shown, by a draw from
-those not yet seen, so there is no hidden card that could be read.
+Each turn gives one `Sample`, whose target is the value that the search found. A turn is played on
+the search's `Position`, with the same moves as the search itself uses. Whatever a position does not
+hold in full, such as the cards picked up, is also written to the `Game` as the turn goes on.
 """
+
+from typing import Annotated
 
 import numpy as np
 
-from splunk_agents.search import position as moves
-from splunk_agents.search.features import MOST_ACTIVE, OF_CARDS, encode_cards, encode_table, front
-from splunk_agents.search.position import (
-    BASE,
+from splunk_agents.networks.value import Subnetwork
+from splunk_agents.search.position.chance import NOTHING, STACKS_BASE, card_to_reveal, reveal
+from splunk_agents.search.position.moves import (
     CALL,
-    CARD,
-    NO_CHANCE,
     PLACE,
-    TOTALS,
-    UNKNOWN,
-    Number,
-    Record,
-    Sides,
+    UNDECIDED,
+    Move,
+    NextTurn,
+    end_turn,
+    may_be_called,
+    move_of,
+    outcome,
+    place,
+    placer_wins_call,
 )
-from splunk_agents.search.selective import begin, decide, evaluate
+from splunk_agents.search.position.packed_cards import CARD_CODES, UNKNOWN_CODE, first_card
+from splunk_agents.search.position.state import Position, Stocks, get_stack, lacks_base, set_stack
+from splunk_agents.search.selective.encoder import encode_cards, encode_table, upcoming_cards
+from splunk_agents.search.selective.evaluation import evaluate
+from splunk_agents.search.selective.features import MAX_ACTIVE
+from splunk_agents.search.selective.root import begin_search, decide
+from splunk_agents.search.selective.workspace import Workspace
 from splunk_env.recall import VALUES
-from splunk_env.rules import LARGEST_PACK
 from splunk_env.support.compiling import inlined, kernel
-from splunk_env.view import PLACING
-
-GAME = np.dtype(
-    [
-        ("stocks", "u1", (2, 256)),  # by seat; each is a ring, whose last card is before its end
-        ("stacks", "u1", (8, 2 * LARGEST_PACK)),
-        *[(name, "u1", (2,)) for name in ("ends", "sizes")],
-        ("heights", "u1", (8,)),
-        ("unseen", "u1", (VALUES,)),
-        ("placer", "u1"),
-        ("turns_left", "i8"),  # 0 once it is over
-        ("random", "u8"),  # the state of its generator
-    ],
-    align=True,
+from splunk_env.support.structs import Array, Struct, Structs, array_of
+from splunk_experiments.training.td.games import (
+    Game,
+    deal,
+    draw_unseen,
+    load_position,
+    put_under_stock,
+    uniform,
+)
+from splunk_experiments.training.td.targets import (
+    OTHER_PLACER,
+    SAME_PLACER,
+    TRACE_CUT,
+    Sample,
+    add_lambda_returns,
 )
 
-SAMPLE = np.dtype(
-    [
-        ("active", "u2", (MOST_ACTIVE,)),
-        ("count", "u2"),
-        ("held", "i2", (16,)),  # as in a `POSITION`
-        ("target", "f4"),
-        ("error", "f4"),  # of the value that the position had when it was played
-        ("carry", "f4"),  # the sign with which the next turn's error counts here, or 0
-    ],
-    align=True,
-)
-"""The start of a turn, as the network saw it, and the value that it should have had."""
+# The search looks only at the turn under way, which it always finishes, whatever its budget. For
+# plain integers, Numba would compile the search a second time.
+_SEARCH_DEPTH = np.int64(1)
+_SEARCH_NODES = np.int64(1)
 
-PLAY = np.dtype(
-    [
-        ("pack", "u1", (VALUES,)),
-        *[(name, "f8") for name in ("epsilon", "td_lambda", "openings")],
-        ("longest", "i8"),  # a game is dealt again after this many turns, with no result
-    ],
-    align=True,
-)
-"""How games are dealt and played."""
+
+class PlaySettings(Struct):
+    """How the games are dealt and played."""
+
+    pack_counts: Annotated[Array, array_of(np.uint8, VALUES)]  # The cards worth 0, 1, ... points.
+    epsilon: float  # The probability that a whole turn is played at random.
+    td_lambda: float
+    openings: float  # The share of games that start with unknown cards.
 
 
 @kernel
-def self_play(
-    workspaces: Record, towers: Record, plays: Record, games: Record, samples: Record
+def play_round(
+    workspace: Workspace,
+    subnetworks: Structs[Subnetwork],
+    settings: PlaySettings,
+    games: Structs[Game],
+    samples: Array,
 ) -> None:
-    """Play on in each game, for as many turns as `samples`, `[games, turns]`, has room for."""
-    w, play = workspaces[0], plays[0]
-    for g in range(len(games)):
-        game, stretch = games[g], samples[g]
-        for t in range(len(stretch)):
+    """Play on in each game, and fill its row of `samples`, which is `[games, turns]` `Sample`s.
+
+    A game that ends is dealt again at once, so a row may hold turns of more than one game.
+    """
+    for i in range(len(games)):
+        game = games[i]
+        trajectory = samples[i]
+        for t in range(len(trajectory)):
             if game.turns_left == 0:
-                _deal(w.position, game, play)
-            _play_turn(w, towers, game, stretch[t], play)
-        later = 0.0
-        for t in range(len(stretch) - 1, -1, -1):
-            later *= play.td_lambda * stretch[t].carry
-            stretch[t].target += later
-            later += stretch[t].error
+                deal(game, workspace.position, settings.pack_counts, settings.openings)
+            _play_turn(workspace, subnetworks, settings, game, trajectory[t])
+        add_lambda_returns(trajectory, settings.td_lambda)
 
 
 @inlined
-def _play_turn(w: Record, towers: Record, game: Record, sample: Record, play: Record) -> None:
-    p = w.position
-    _set_up(p, game)
-    sides = begin(w)
-    before = evaluate(w, towers, sides)[1] if play.td_lambda else 0.0
-    _record(w, sides, sample)
-    for s in range(p.stacks):
-        if not p.bases_down and p.rows[s] >= TOTALS:  # a new base, which was evaluated unseen
-            sides = _show(w, game, BASE, s, sides)
+def _play_turn(
+    workspace: Workspace,
+    subnetworks: Structs[Subnetwork],
+    settings: PlaySettings,
+    game: Game,
+    sample: Sample,
+) -> None:
+    """Play one turn of `game`, and record it in `sample`."""
+    position = workspace.position
 
-    s, sample.target = decide(w, towers, sides, 1, 1)
-    sample.error = sample.target - before
-    explores = _uniform(game) < play.epsilon
-    if explores:
-        s = int(_uniform(game) * p.stacks)
-    sides = _show(w, game, moves.to_show(p, PLACE, moves.get_stack(p, s), sides, 0), s, sides)
-    game.stacks[s, p.heights[s]] = sides[0][0] & CARD
-    stack, sides = moves.place(moves.get_stack(p, s), sides, w.burden_of)
-    moves.set_stack(p, s, stack)
+    # Step 1. Record the position. Only a λ-return needs the network's present value of it.
+    load_position(position, game)
+    stocks = begin_search(workspace)
+    _record_inputs(workspace, stocks, sample)
+    present_value = 0.0
+    if settings.td_lambda > 0:
+        present_value, _ = evaluate(workspace.evaluator, subnetworks, position, stocks)
 
-    p.pending = s
-    calls = moves.may_be_called(p, sides) and (
-        _uniform(game) < 0.5 if explores else decide(w, towers, sides, 1, 1)[0] == p.stacks
-    )
-    if calls:
-        sides = _show(w, game, moves.to_show(p, CALL, stack, sides, 0), s, sides)
-        _pick_up(p, game, s)
-    sides, again = moves.end_turn(p, s, sides, calls, w.burden_of)
-    game.stacks[s, 0], game.heights[s] = p.cards[s] & CARD, p.heights[s]
-    game.placer ^= not again
-    game.sizes[game.placer], game.sizes[1 - game.placer] = sides[0][1], sides[1][1]
-    game.turns_left = 0 if moves.result(sides) else game.turns_left - 1
-    sample.carry = 0 if explores or game.turns_left == 0 else 1 if again else -1
+    # Step 2. Show any face-up base that has just been laid. A search evaluates its leaves before
+    # such a base is shown, so that is also how step 1 recorded the position.
+    for i in range(position.stack_count):
+        if not position.bases_down and lacks_base(position, i):
+            stocks = _show_card(workspace, game, STACKS_BASE, i, stocks)
 
+    # Step 3. Search the turn. The best placement's value is the one-step target.
+    best = decide(workspace, subnetworks, stocks, _SEARCH_DEPTH, _SEARCH_NODES)
+    sample.target = best.value
+    sample.td_error = sample.target - present_value
 
-@inlined
-def _record(w: Record, sides: Sides, sample: Record) -> None:
-    count = encode_table(w.encoder, w.position, sides)
-    encode_cards(w.encoder, front(sides), count)
-    sample.count = count + OF_CARDS
-    for i in range(MOST_ACTIVE):
-        sample.active[i] = w.encoder.active[i]
-    for card in range(16):
-        sample.held[card] = w.position.held[card]
+    # Step 4. Place a card: on the best stack, or in an exploratory turn on a random one.
+    explores = uniform(game) < settings.epsilon
+    stack_index = int(uniform(game) * position.stack_count) if explores else best.action
+    stocks = _place_card(workspace, game, stack_index, stocks)
 
-
-@inlined
-def _show(w: Record, game: Record, shown: int, s: Number, sides: Sides) -> Sides:
-    """Draw the card that `to_show` named, if it named one."""
-    p = w.position
-    if shown == NO_CHANCE:
-        return sides
-    points = _draw(game, p.from_deck)
-    p.unseen[points] = game.unseen[points]
-    stack, sides = moves.show(shown, points, moves.get_stack(p, s), sides, w.burden_of[points] - 1)
-    moves.set_stack(p, s, stack)
-    if shown == BASE:
-        game.stacks[s, 0] = points
-    return sides
-
-
-@inlined
-def _pick_up(p: Record, game: Record, s: Number) -> None:
-    loser = game.placer ^ moves.placer_wins_call(p, p.totals[s])
-    for place in range(p.heights[s]):
-        game.stocks[loser, game.ends[loser]] = game.stacks[s, place] if p.from_deck else UNKNOWN
-        game.ends[loser] += 1
-
-
-@inlined
-def _set_up(p: Record, game: Record) -> None:
-    """Put the game's cards into the position."""
-    p.pending = PLACING
-    for card in range(16):
-        p.held[card] = 0
-    for points in range(VALUES):
-        p.unseen[points] = game.unseen[points]
-    for side in range(2):
-        seat, word = np.uint64(game.placer ^ side), np.uint64(0)
-        for up in range(game.sizes[seat]):
-            card = game.stocks[seat, np.uint8(game.ends[seat] - 1 - up)]
-            word = word << moves.BITS | card
-            p.held[card] += 2 * side - 1
-        p.stock_cards[side], p.stock_sizes[side] = word, game.sizes[seat]
-    for s in range(p.stacks):
-        word, total = np.uint64(0), 0
-        for down in range(game.heights[s]):
-            card = game.stacks[s, np.uint8(game.heights[s] - 1 - down)]
-            word, total = word << moves.BITS | card, total + card * (card != UNKNOWN)
-        p.cards[s], p.heights[s], p.totals[s] = word, game.heights[s], total
-
-
-@inlined
-def _deal(p: Record, game: Record, play: Record) -> None:
-    """Start as a real game does, or with stocks of any size, which keeps endings common."""
-    in_stocks, lot = -p.stacks, _uniform(game)
-    for points in range(VALUES):
-        game.unseen[points], in_stocks = play.pack[points], in_stocks + play.pack[points]
-    if lot < play.openings / 2:
-        size, known = in_stocks // 2, 0.0
+    # Step 5. Let the caller choose, now that the card has been seen. This gives no sample.
+    if not may_be_called(position, stocks):
+        calls = False
+    elif explores:
+        calls = uniform(game) < 0.5
     else:
-        size = 1 + int(_uniform(game) * (in_stocks - 1))
-        known = _uniform(game) if lot < play.openings else 1.0
-    for s in range(p.stacks):
-        game.stacks[s, 0], game.heights[s] = _dealt(game, known * p.from_deck), 1
-    for seat in range(2):
-        game.sizes[seat] = game.ends[seat] = in_stocks - size if seat else size
-        for place in range(game.sizes[seat]):
-            game.stocks[seat, place] = _dealt(game, known * p.from_deck)
-    game.placer, game.turns_left = 0, play.longest
+        reply = decide(workspace, subnetworks, stocks, _SEARCH_DEPTH, _SEARCH_NODES)
+        calls = move_of(position, reply.action).kind == CALL
+    next_turn = _call_or_pass(workspace, game, stack_index, stocks, calls)
+
+    # Step 6. Say how the next turn's error counts towards this turn's λ-return.
+    if explores or game.turns_left == 0:
+        sample.next_sign = TRACE_CUT
+    else:
+        sample.next_sign = SAME_PLACER if next_turn.same_placer else OTHER_PLACER
 
 
 @inlined
-def _dealt(game: Record, known: float) -> int:
-    """A card that the players know with that chance."""
-    return _draw(game, True) if _uniform(game) < known else UNKNOWN
+def _record_inputs(workspace: Workspace, stocks: Stocks, sample: Sample) -> None:
+    """Write the position's active features and its card balance to `sample`."""
+    encoder = workspace.evaluator.encoder
+    written = encode_table(encoder, workspace.position, stocks)
+    sample.feature_count = encode_cards(encoder, upcoming_cards(stocks), written)
+    for i in range(MAX_ACTIVE):
+        sample.features[i] = encoder.active[i]
+    for code in range(CARD_CODES):
+        sample.card_balance[code] = workspace.position.card_balance[code]
 
 
 @inlined
-def _draw(game: Record, from_deck: bool) -> int:
-    count = 0
-    for points in range(VALUES):
-        count += game.unseen[points]
-    lot, points = int(_uniform(game) * count), 0
-    while lot >= game.unseen[points]:
-        lot, points = lot - game.unseen[points], points + 1
-    game.unseen[points] -= from_deck
-    return points
+def _place_card(workspace: Workspace, game: Game, stack_index: int, stocks: Stocks) -> Stocks:
+    """Turn the placer's top card onto a stack, which then awaits a call or a pass."""
+    position = workspace.position
+    stocks = _show_card_for(workspace, game, Move(PLACE, stack_index), stocks)
+    stack = get_stack(position, stack_index)
+    game.stacks[stack_index, stack.height] = first_card(stocks.placer.cards)
+    stack, stocks = place(stack, stocks, workspace.evaluator.card_weights)
+    set_stack(position, stack_index, stack)
+    position.pending = stack_index
+    return stocks
 
 
 @inlined
-def _uniform(game: Record) -> float:
-    """A number from 0 to below 1: the high bits of Knuth's 64-bit linear congruential generator."""
-    game.random = game.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return float((game.random >> np.uint64(32)) / 2**32)
+def _call_or_pass(
+    workspace: Workspace, game: Game, stack_index: int, stocks: Stocks, calls: bool
+) -> NextTurn:
+    """End the turn, and bring `game` up to date with the position."""
+    position = workspace.position
+    if calls:
+        stocks = _show_card_for(workspace, game, Move(CALL, stack_index), stocks)
+        _pick_up(position, game, stack_index)
+    next_turn = end_turn(position, stack_index, stocks, calls, workspace.evaluator.card_weights)
+
+    game.stacks[stack_index, 0] = first_card(position.stack_cards[stack_index])
+    game.heights[stack_index] = position.heights[stack_index]
+    if not next_turn.same_placer:
+        game.placer = 1 - game.placer
+    game.stock_sizes[game.placer] = next_turn.stocks.placer.size
+    game.stock_sizes[1 - game.placer] = next_turn.stocks.opponent.size
+    if outcome(next_turn.stocks) == UNDECIDED:
+        game.turns_left -= 1
+    else:
+        game.turns_left = 0
+    return next_turn
+
+
+@inlined
+def _pick_up(position: Position, game: Game, stack_index: int) -> None:
+    """Copy a called stack under its loser's stock. Independent draws are forgotten."""
+    placer_wins = placer_wins_call(position, position.totals[stack_index])
+    loser = 1 - game.placer if placer_wins else game.placer
+    for n in range(position.heights[stack_index]):
+        card = game.stacks[stack_index, n] if position.draws_from_deck else UNKNOWN_CODE
+        put_under_stock(game, loser, card)
+
+
+@inlined
+def _show_card_for(workspace: Workspace, game: Game, move: Move, stocks: Stocks) -> Stocks:
+    """Show the unknown card that `move` needs, if any. A new base waits for the next turn."""
+    stack = get_stack(workspace.position, move.stack_index)
+    unknown = card_to_reveal(workspace.position, move.kind, stack, stocks, is_last_turn=True)
+    if unknown == NOTHING:
+        return stocks
+    return _show_card(workspace, game, unknown, move.stack_index, stocks)
+
+
+@inlined
+def _show_card(
+    workspace: Workspace, game: Game, which_card: int, stack_index: int, stocks: Stocks
+) -> Stocks:
+    """Draw the points of an unknown card, and put them into both the position and the game."""
+    position = workspace.position
+    points = draw_unseen(game, position.draws_from_deck)
+    position.unseen[points] = game.unseen[points]
+    weight_change = workspace.evaluator.card_weights[points] - 1
+    stack = get_stack(position, stack_index)
+    stack, stocks = reveal(which_card, points, weight_change, stack, stocks)
+    set_stack(position, stack_index, stack)
+    if which_card == STACKS_BASE:
+        game.stacks[stack_index, 0] = points
+    return stocks

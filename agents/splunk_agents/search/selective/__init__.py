@@ -1,0 +1,19 @@
+"""The search of the bot `td`: selective alpha-beta, with a value network as its evaluation.
+
+The search itself:
+
+- `root.py` chooses an action by iterative deepening. Start here.
+- `tree.py` is the recursion below the root: placements, calls, passes and chance nodes.
+- `workspace.py` is the memory that both work in.
+
+Its evaluation, which the search reaches only through `evaluation.evaluate`:
+
+- `evaluation.py` adds the network's output to the lead in material, with a transposition table.
+- `features.py` defines the network's inputs, in plain Python.
+- `encoder.py` computes the same features quickly, with vector instructions.
+- `forward.py` runs the network on them.
+
+The search imports `evaluate` instead of taking it as an argument, because Numba's disk cache never
+finds a kernel that takes a function, and every process would have to compile the search again. The
+network's weights are an argument, `subnetworks`.
+"""
