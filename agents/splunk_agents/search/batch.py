@@ -1,6 +1,13 @@
-"""Running a compiled search on a batch of games, a few at a time so that Ctrl-C can stop it."""
+"""Running a compiled search on a batch of games, in a way that Ctrl-C can stop.
 
+Python handles a signal only between its own instructions, so it cannot interrupt a kernel. A search
+that may take long therefore runs on a second thread while the main thread waits. If the wait is
+interrupted, the main thread cancels the search's budget, and the search returns at once.
+"""
+
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from splunk_env.support.structs import Array, Struct
@@ -9,6 +16,8 @@ if TYPE_CHECKING:  # Importing this module must not load Numba.
     from splunk_agents.search.bounds import Budget
 
 _QUICK_WORK = 5 * 10**6  # A search of this many nodes takes a fraction of a second.
+_MAX_NODES_IN_ONE_TURN = 8 * 11 * 12  # Stacks × values of the card × (values of the base + a pass).
+_POLL_SECONDS = 0.1
 
 
 class Decision(Struct):
@@ -51,7 +60,23 @@ def search_batch(
         out: `[B, ...]`, where the kernel writes its results.
         cost_per_node: How many times slower than usual the evaluation is.
     """
-    games_per_call = max(_QUICK_WORK // (max_nodes * cost_per_node), 1)
-    for first in range(0, len(positions), games_per_call):
-        games = slice(first, first + games_per_call)
-        search(workspace, weights, positions[games], max_depth, max_nodes, out[games])
+
+    def run(games: int) -> None:
+        search(workspace, weights, positions[:games], max_depth, max_nodes, out[:games])
+
+    most_work = len(positions) * (int(max_nodes) + _MAX_NODES_IN_ONE_TURN) * cost_per_node
+    receives_signals = threading.current_thread() is threading.main_thread()
+    if most_work <= _QUICK_WORK or not receives_signals:
+        run(len(positions))
+        return
+
+    run(0)  # Compile on this thread, where Ctrl-C can interrupt the compiler.
+    with ThreadPoolExecutor(max_workers=1) as executor:
+        try:
+            running = executor.submit(run, len(positions))
+            while not running.done():
+                wait([running], _POLL_SECONDS)  # On Windows, no signal ends an untimed wait.
+        except BaseException:
+            workspace.budget.cancelled = True
+            raise
+    running.result()

@@ -28,6 +28,7 @@ class Budget(Struct):
 
     nodes: int
     max_nodes: int
+    cancelled: bool  # Another thread sets this to abandon the whole batch. See `batch.py`.
 
 
 @inlined
@@ -46,4 +47,4 @@ def start_budget(budget: Budget) -> None:
 @inlined
 def is_spent(budget: Budget) -> bool:
     """Return whether the search must stop. Any value that it was working on is then meaningless."""
-    return budget.nodes > budget.max_nodes
+    return (budget.nodes > budget.max_nodes) | budget.cancelled

@@ -93,6 +93,8 @@ def decide_all(
     Each decision must already hold a legal action, which is tried first and so wins ties.
     """
     for game in range(len(positions)):
+        if workspace.budget.cancelled:
+            return
         workspace.position = positions[game]
         is_blind = _is_blind(workspace.position)
         formula = formulas[BLIND if is_blind else USUAL]

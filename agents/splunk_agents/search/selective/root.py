@@ -51,6 +51,8 @@ def decide_all(
 ) -> None:
     """Search each of `[B]` positions, and fill in its `Decision`."""
     for game in range(len(positions)):
+        if workspace.budget.cancelled:
+            return
         workspace.position = positions[game]
         stocks = begin_search(workspace)
         choice = decide(workspace, subnetworks, stocks, max_depth, max_nodes)
@@ -144,6 +146,8 @@ def value_all_actions(
     budget = workspace.budget
     workspace.turns_left = NO_LIMIT
     for game in range(len(positions)):
+        if budget.cancelled:
+            return
         workspace.position = positions[game]
         stocks = begin_search(workspace)
         first_action, action_count = legal_actions(workspace.position)
