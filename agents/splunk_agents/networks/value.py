@@ -18,10 +18,10 @@ output. The TD method in `splunk_experiments.training.td` learns the weights.
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.rules import Rules
@@ -53,6 +53,14 @@ SCALES = {
 
 CARD_WEIGHTS = 16
 """The number of card weights: one for each four-bit card code."""
+_MAX_CARD_WEIGHT = 2**17  # Training stops before this, and sums of such weights stay finite.
+
+
+class TensorType(NamedTuple):
+    """The element type and the shape that a stored tensor must have."""
+
+    dtype: DTypeLike
+    shape: tuple[int, ...]
 
 
 class Subnetwork(Struct):
@@ -81,6 +89,7 @@ class ValueNetwork:
     card_weights: NDArray[np.float64]
 
     def __post_init__(self) -> None:
+        _check_weights(np.asarray(self.subnetworks), np.asarray(self.card_weights))
         aligned = new_structs(Subnetwork, len(self.subnetworks))
         aligned[:] = self.subnetworks
         object.__setattr__(self, "subnetworks", aligned)
@@ -117,18 +126,76 @@ class ValueNetwork:
         """
         fix = "restore it, or play an earlier one with RUN@STEP"
         tensors, about = load_tensors(path, FORMAT, fix)
-        if (layout := about.get("layout")) != LAYOUT:
-            with located(path):
+        with located(path):
+            if (layout := about.get("layout")) != LAYOUT:
                 raise InputError(f"its features are {shown(layout)}; give a run of `--method td`")
-        subnetworks = np.zeros(len(tensors["first"]), dtype_of(Subnetwork))
-        for name in SCALES:
-            if name == "first":
-                subnetworks[name][:, tensors["used"]] = tensors[name]
-            else:
-                subnetworks[name] = tensors[name]
-        return cls(Rules().changed(about["rules"]), subnetworks, tensors["burdens"])
+            if not isinstance(about.get("rules"), dict):
+                raise InputError(f"it does not say which rules it was trained under; {fix}")
+            rules = Rules().changed(about["rules"])
+            check_tensors(tensors, _expected_tensors(tensors), fix)
+
+            subnetworks = np.zeros(len(tensors["first"]), dtype_of(Subnetwork))
+            for name in SCALES:
+                if name == "first":
+                    subnetworks[name][:, tensors["used"]] = tensors[name]
+                else:
+                    subnetworks[name] = tensors[name]
+            return cls(rules, subnetworks, tensors["burdens"])
 
 
 def used_features(subnetworks: Array) -> NDArray[np.bool_]:
     """Return which features have a nonzero row in any of the subnetworks, `[FEATURES]`."""
     return np.asarray(subnetworks["first"].any(axis=(0, 2)))
+
+
+def check_tensors(tensors: Tensors, expected: dict[str, TensorType], fix: str) -> None:
+    """Raise `InputError`, ending with `fix`, unless `tensors` are finite and just as `expected`."""
+    for name, (dtype, shape) in expected.items():
+        if name not in tensors:
+            raise InputError(f'the tensor "{name}" is missing; {fix}')
+        tensor = tensors[name]
+        if tensor.dtype != dtype or tensor.shape != shape:
+            raise InputError(
+                f'the tensor "{name}" should be {np.dtype(dtype)} {list(shape)}, '
+                f"but is {tensor.dtype} {list(tensor.shape)}; {fix}"
+            )
+        if not np.isfinite(tensor).all():
+            raise InputError(f'the tensor "{name}" holds NaN or infinity; {fix}')
+    for name in tensors:
+        if name not in expected:
+            raise InputError(f"the tensor {shown(name)} is no part of a value network; {fix}")
+
+
+def sparse_first_layer(tensors: Tensors, dtype: DTypeLike, count: int) -> dict[str, TensorType]:
+    """Return what `used` and `first` must be in stored `tensors` of `count` subnetworks."""
+    rows = int(np.count_nonzero(tensors.get("used", False)))
+    return {
+        "used": TensorType(np.bool_, (FEATURES,)),
+        "first": TensorType(dtype, (count, rows, WIDTH)),
+    }
+
+
+def _expected_tensors(tensors: Tensors) -> dict[str, TensorType]:
+    """Return what a network's file must hold. Its first layer says how many subnetworks it has."""
+    first = tensors.get("first")
+    count = len(first) if first is not None and first.ndim else 1
+    expected = sparse_first_layer(tensors, np.int16, count)
+    for name in SCALES:
+        if name != "first":
+            field = dtype_of(Subnetwork)[name]
+            expected[name] = TensorType(field.base, (count, *field.shape))
+    expected["burdens"] = TensorType(np.float64, (CARD_WEIGHTS,))
+    return expected
+
+
+def _check_weights(subnetworks: Array, card_weights: Array) -> None:
+    """Refuse weights that the compiled search, which checks nothing, would misread."""
+    fix = "use a network that `splunk train --method td` wrote"
+    if subnetworks.dtype != dtype_of(Subnetwork) or subnetworks.ndim != 1 or not subnetworks.size:
+        raise InputError(f"a value network needs one or more subnetworks of integers; {fix}")
+    is_in_range = np.abs(card_weights) <= _MAX_CARD_WEIGHT  # NaN fails this test too.
+    if card_weights.shape != (CARD_WEIGHTS,) or not is_in_range.all():
+        raise InputError(
+            f"a value network needs {CARD_WEIGHTS} card weights from {-_MAX_CARD_WEIGHT:,} to "
+            f"{_MAX_CARD_WEIGHT:,}; {fix}"
+        )

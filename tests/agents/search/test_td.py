@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from game_trees import after, brute_force, every_way, played, watched, worlds
 from splunk_agents import load_bot
-from splunk_agents.networks.value import ValueNetwork
+from splunk_agents.networks.tensors import save_tensors
+from splunk_agents.networks.value import FORMAT, LAYOUT, SCALES, ValueNetwork
 from splunk_agents.search.td_bot import TdBot
 from splunk_env import InputError, Rules, View
 from splunk_experiments import match
@@ -137,3 +138,52 @@ def test_a_network_is_saved_whole(tmp_path):
     assert loaded.subnetworks.tobytes() == NETWORK.subnetworks.tobytes()
     assert loaded.card_weights.tolist() == NETWORK.card_weights.tolist()
     assert path.stat().st_size <= 2_000_000
+
+
+TENSORS = NETWORK.tensors()
+ABOUT = {"layout": LAYOUT, "rules": {}}
+DAMAGE = {
+    "missing": lambda tensor: None,
+    "NaN": lambda tensor: tensor * np.nan,
+    "infinite": lambda tensor: tensor + np.inf,
+    "too short": lambda tensor: tensor[..., :-1],
+    "would broadcast": lambda tensor: tensor[..., :1],
+    "a scalar": lambda tensor: tensor.flat[0],
+    "another type": lambda tensor: tensor.astype(np.int64),
+}
+
+
+@pytest.mark.parametrize("name", TENSORS)
+def test_a_network_with_a_bad_tensor_is_refused(tmp_path, name):
+    path = tmp_path / "network.safetensors"
+    for damage in DAMAGE.values():
+        damaged = TENSORS | {name: damage(TENSORS[name])}
+        if damaged[name] is None:
+            del damaged[name]
+        save_tensors(path, damaged, ABOUT, FORMAT)
+        with pytest.raises(InputError, match=f'network.safetensors: the tensor "{name}"'):
+            ValueNetwork.load(path)
+
+
+@pytest.mark.parametrize(
+    ("tensors", "about", "message"),
+    [
+        ({"third": TENSORS["skip"]}, {}, "no part of a value network"),
+        ({"burdens": np.full(16, 1e308)}, {}, "card weights from"),
+        ({name: TENSORS[name][:0] for name in SCALES}, {}, "one or more subnetworks"),
+        ({}, {"rules": None}, "which rules"),
+    ],
+)
+def test_a_file_that_is_no_usable_network_is_refused(tmp_path, tensors, about, message):
+    save_tensors(path := tmp_path / "network.safetensors", TENSORS | tensors, ABOUT | about, FORMAT)
+    with pytest.raises(InputError, match=message):
+        ValueNetwork.load(path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"card_weights": np.full(16, np.nan)}, {"card_weights": np.ones(11)}, {"subnetworks": [0.5]}],
+)
+def test_a_network_made_in_python_is_checked_too(change):
+    with pytest.raises(InputError, match="a value network needs"):
+        replace(NETWORK, **change)

@@ -7,7 +7,7 @@ import pytest
 from splunk_agents import load_bot, win_chances
 from splunk_agents.search.selective.features import BIAS
 from splunk_agents.search.td_bot import TdBot
-from splunk_env import BatchEngine, Rules, View
+from splunk_env import BatchEngine, InputError, Rules, View
 from splunk_env.support.structs import new_structs
 from splunk_experiments import match
 from splunk_experiments.training.learner import Diverged
@@ -118,3 +118,17 @@ def test_with_independent_draws_it_comes_close_to_the_exact_solver(preset):
 def test_too_long_a_step_diverges():
     with pytest.raises(Diverged):
         learned(Rules(), 500_000, learning_rate=1.0)
+
+
+def test_a_bad_trainer_state_is_refused():
+    state = learned(Rules(), 1).state()
+    learner = Learner(Rules(), Recipe(), seed=0, total=10_000)
+    for name, tensor in state.items():
+        without = {other: state[other] for other in state if other != name}
+        for bad_state in (
+            without,
+            state | {name: tensor * np.nan},
+            state | {name: tensor[..., 1:]},
+        ):
+            with pytest.raises(InputError, match=f'the tensor "{name}"'):
+                learner.restore(bad_state)

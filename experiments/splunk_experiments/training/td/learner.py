@@ -20,7 +20,10 @@ from splunk_agents.networks.value import (
     SCALES,
     WIDTH,
     Subnetwork,
+    TensorType,
     ValueNetwork,
+    check_tensors,
+    sparse_first_layer,
     used_features,
 )
 from splunk_agents.search.bounds import NO_LIMIT
@@ -150,8 +153,18 @@ class Learner:
         return state
 
     def restore(self, state: Tensors) -> None:
-        """Continue from a result of `state`. Call this only on a learner that has not trained."""
-        for name, array in self._arrays_stored_whole().items():
+        """Continue from a result of `state`. Call this only on a learner that has not trained.
+
+        Raises:
+            InputError: If an array is missing, is not finite, or does not fit this learner.
+        """
+        arrays = self._arrays_stored_whole()
+        expected = {name: TensorType(array.dtype, array.shape) for name, array in arrays.items()}
+        expected |= sparse_first_layer(state, np.float32, len(self._float_subnetworks))
+        expected["steps"] = TensorType(np.int_, (1,))
+        check_tensors(state, expected, "restore the run's trainer file, or start a new run")
+
+        for name, array in arrays.items():
             array[...] = state[name]
         self._float_subnetworks["first"][:, state["used"]] = state["first"]
         self.steps = int(state["steps"][0])
