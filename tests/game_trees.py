@@ -1,4 +1,4 @@
-"""The first turns of a game searched by brute force on `Game`, to hold the searches to."""
+"""A brute-force search of a few turns of `Game`, as the reference for the compiled searches."""
 
 from collections import defaultdict
 from copy import copy
@@ -21,11 +21,13 @@ every_way = pytest.mark.parametrize(
     ],
     ids=str,
 )
+"""Run a test with `way` set to the rules of each of the eight ways to play."""
 
 
 def played(rules, seed, length):
-    """A game after up to `length` random actions, and not over."""
-    game, rng = Game(rules, seed), np.random.default_rng(seed)
+    """Return a game after `length` random actions, or just before it ends if that is sooner."""
+    game = Game(rules, seed)
+    rng = np.random.default_rng(seed)
     for _ in range(length):
         following = after(game, random_actions(np.array(game.view().action_mask), rng))
         if following.done:
@@ -35,14 +37,17 @@ def played(rules, seed, length):
 
 
 def after(game, action):
+    """Return a copy of `game` with `action` played. Copying its lists is faster than `deepcopy`."""
     game = copy(game)
-    vars(game).update({name: v[:] for name, v in vars(game).items() if isinstance(v, list)})
+    for name, value in vars(game).items():
+        if isinstance(value, list):
+            vars(game)[name] = value.copy()
     game.step(action)
     return game
 
 
 def watched(rules, deal, actions):
-    """The game after `actions`, and every view on the way."""
+    """Play those of `actions` that are legal, and return the game and every view on the way."""
     game = Game(rules, deal=deal)
     views = [game.view(view="recall")]
     for action in actions:
@@ -52,43 +57,55 @@ def watched(rules, deal, actions):
     return game, views
 
 
+class _UnseenCardCollector:
+    """Stands in for a generator. It keeps the cards to be shuffled, and puts "?" for each."""
+
+    def permutation(self, cards):
+        self.cards = cards
+        return "?"
+
+
 def worlds(game, turns):
-    """`game`, with `turns` left, under each deal that its players cannot rule out.
+    """Return `game` under each deal that its players cannot rule out, with only `turns` left.
 
-    All are as likely, provided that a pack of independent draws has its ranks equally often.
+    The deals are equally likely, provided that a pack of independent draws has equally many cards
+    of each of its ranks.
     """
-
-    class Marker:
-        def permutation(self, cards):
-            self.cards = cards
-            return "?"
-
     rules = replace(game.rules, max_turns=game.turns + turns)
     if rules.draws == "deck":
-        unseen = Marker()
+        unseen = _UnseenCardCollector()
         pattern = with_unseen_cards_shuffled(game, unseen).replace("?", "{}")
         deals = [pattern.format(*cards) for cards in sorted(set(permutations(unseen.cards)))]
     else:
         draws = len(game.deal) + 2 * turns + (game.pending >= 0)
-        deals = list(map("".join, product(sorted(set(rules.pack)), repeat=draws)))
-    seen = watched(rules, game.deal, game.actions)[1]
-    possible = (watched(rules, deal, game.actions) for deal in deals)
-    return [world for world, views in possible if views == seen]
+        deals = ["".join(cards) for cards in product(sorted(set(rules.pack)), repeat=draws)]
+    _, real_views = watched(rules, game.deal, game.actions)
+    candidates = (watched(rules, deal, game.actions) for deal in deals)
+    return [world for world, views in candidates if views == real_views]
 
 
 def brute_force(games):
-    """Each legal action's value for whoever acts, in `games` that look alike to the players."""
-    player, values = games[0].player, {}
+    """Return each legal action's value for whoever acts, from -1 to 1, by expectiminimax.
+
+    `games` are equally likely, and the players cannot tell them apart.
+    """
+    player = games[0].player
+    values = {}
     for action in np.flatnonzero(games[0].view().action_mask):
-        alike = defaultdict(list)
+        # Group the games by what the players see after the action.
+        groups = defaultdict(list)
         for game in games:
-            game = after(game, action)
-            alike[game.player, game.view(view="recall")].append(game)
-        values[action] = 0
-        for (next_player, _), group in alike.items():
-            if group[0].done:
-                value = {player: 1, None: 0, 1 - player: -1}[group[0].winner]
-            else:
-                value = max(brute_force(group).values()) * (1 if next_player == player else -1)
-            values[action] += value * len(group) / len(games)
+            following = after(game, action)
+            groups[following.player, following.view(view="recall")].append(following)
+        values[action] = sum(
+            _value_for(player, group) * len(group) / len(games) for group in groups.values()
+        )
     return values
+
+
+def _value_for(player, games):
+    game = games[0]
+    if game.done:
+        return {player: 1, None: 0, 1 - player: -1}[game.winner]
+    value = max(brute_force(games).values())
+    return value if game.player == player else -value

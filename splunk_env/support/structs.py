@@ -64,12 +64,17 @@ def dtype_of(struct: type[Struct]) -> np.dtype[np.void]:
 
 def new_struct(struct: type[StructT]) -> StructT:
     """Return one struct filled with zeros, whose fields can be read and set as attributes."""
-    return cast(StructT, _aligned_zeros(1, _dtype_with_attributes(struct))[0])
+    return first_struct(struct, new_structs(struct, 1))
 
 
 def new_structs(struct: type[Struct], count: int) -> Array:
     """Return `[count]` structs filled with zeros. In Python, `array["field"]` selects a field."""
     return _aligned_zeros(count, dtype_of(struct))
+
+
+def first_struct(struct: type[StructT], array: Array) -> StructT:
+    """Return a reference to `array[0]`, whose fields can be read and set as attributes."""
+    return cast(StructT, array.view((np.record, dtype_of(struct)))[0])
 
 
 def _field_dtype(annotation: Any) -> np.dtype[Any]:
@@ -79,11 +84,6 @@ def _field_dtype(annotation: Any) -> np.dtype[Any]:
         return dtype_of(annotation)
     dtype: np.dtype[Any] = np.dtype(_PYTHON_SCALARS.get(annotation, annotation))
     return dtype
-
-
-@cache
-def _dtype_with_attributes(struct: type[Struct]) -> np.dtype[np.void]:
-    return np.dtype((np.record, dtype_of(struct)))
 
 
 def _aligned_zeros(count: int, dtype: np.dtype[np.void]) -> Array:

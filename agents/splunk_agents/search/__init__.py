@@ -25,6 +25,19 @@ remembers every card soon knows most of both stocks. That knowledge is the *reca
 the input of both bots. A card that nobody has seen is a chance event at the moment when it is
 shown, so the game can be searched like backgammon.
 
+## How a turn is searched
+
+Both searches build the same tree for each turn:
+
+    the placer chooses a stack                   (maximum)
+      -> the placed card, if it is unknown       (mean over the unseen cards)
+        -> the caller chooses call or pass       (maximum, or minimum if the opponent calls)
+          -> for a call, a base that it shows    (mean, if that card is unknown)
+            -> the next turn, or an evaluation   (negated, unless the same player places again)
+
+The base that a call shows is the old one if bases are face down, and otherwise the new one. A bot
+is asked for each decision separately, so a search may also start at the caller's choice.
+
 ## Where to start reading
 
 1. `position/` holds a position and plays moves on it. It depends on neither search.

@@ -8,12 +8,8 @@ interrupted, the main thread cancels the search's budget, and the search returns
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from splunk_env.support.structs import Array, Struct
-
-if TYPE_CHECKING:  # Importing this module must not load Numba.
-    from splunk_agents.search.bounds import Budget
 
 _QUICK_WORK = 5 * 10**6  # A search of this many nodes takes a fraction of a second.
 _MAX_NODES_IN_ONE_TURN = 8 * 11 * 12  # Stacks × values of the card × (values of the base + a pass).
@@ -29,18 +25,9 @@ class Decision(Struct):
     nodes: int
 
 
-class HasBudget(Protocol):
-    """The working memory of either search."""
-
-    budget: "Budget"
-
-
-WorkspaceT = TypeVar("WorkspaceT", bound=HasBudget)
-
-
 def search_batch(
-    search: Callable[[WorkspaceT, Array, Array, int, int, Array], None],
-    workspace: WorkspaceT,
+    search: Callable[[Array, Array, Array, int, int, Array], None],
+    workspaces: Array,
     weights: Array,
     positions: Array,
     max_depth: int,
@@ -52,7 +39,8 @@ def search_batch(
 
     Args:
         search: A kernel that searches each position in turn.
-        workspace: The kernel's working memory.
+        workspaces: The kernel's working memory, `[1]`, which has a field `budget`. It comes in an
+            array because Numba takes tens of microseconds to accept a large struct on its own.
         weights: The weights of the kernel's evaluation.
         positions: `[B]` `Position`s.
         max_depth: The most turns to look at.
@@ -62,7 +50,7 @@ def search_batch(
     """
 
     def run(games: int) -> None:
-        search(workspace, weights, positions[:games], max_depth, max_nodes, out[:games])
+        search(workspaces, weights, positions[:games], max_depth, max_nodes, out[:games])
 
     most_work = len(positions) * (int(max_nodes) + _MAX_NODES_IN_ONE_TURN) * cost_per_node
     receives_signals = threading.current_thread() is threading.main_thread()
@@ -77,6 +65,6 @@ def search_batch(
             while not running.done():
                 wait([running], _POLL_SECONDS)  # On Windows, no signal ends an untimed wait.
         except BaseException:
-            workspace.budget.cancelled = True
+            workspaces["budget"]["cancelled"] = True
             raise
     running.result()

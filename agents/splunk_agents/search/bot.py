@@ -8,7 +8,7 @@ from splunk_agents.search.batch import Decision, search_batch
 from splunk_agents.search.options import MAX_DEFAULT_NODES, check_options, parse_options
 from splunk_env.bots.baselines import Random
 from splunk_env.bots.protocol import Actions, digest
-from splunk_env.support.structs import Array, dtype_of, new_struct
+from splunk_env.support.structs import Array, dtype_of
 from splunk_env.view import View, recall_of
 
 DEFAULT_DEPTH = 4
@@ -64,11 +64,11 @@ class Search:
         positions = root_positions(view, recall_of(view, self.name))
         decisions = np.zeros(len(view), dtype_of(Decision))
         decisions["action"] = Random().act(view, rng)  # This action is tried first and wins ties.
-        workspace = new_struct(tree.Workspace)
-        workspace.prunes = self.prunes
+        workspaces = np.zeros(1, dtype_of(tree.Workspace))
+        workspaces["prunes"] = self.prunes
         formulas = evaluation.formulas_for(view.rules)
         search_batch(
-            tree.decide_all, workspace, formulas, positions, self.depth, self.nodes, decisions
+            tree.decide_all, workspaces, formulas, positions, self.depth, self.nodes, decisions
         )
         return decisions
 

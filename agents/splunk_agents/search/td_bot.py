@@ -81,14 +81,14 @@ class TdBot:
 
     def _search(self, kernel: Callable[..., None], view: View, out: Array) -> None:
         from splunk_agents.search.position.roots import root_positions
-        from splunk_agents.search.selective.workspace import new_workspace
+        from splunk_agents.search.selective.workspace import new_workspaces
 
         positions = root_positions(view, recall_of(view, self.name))
-        workspace = new_workspace(self.network, view.rules, self.selective)
+        workspaces = new_workspaces(self.network, view.rules, self.selective)
         subnetworks = self.network.subnetworks
         search_batch(
             kernel,
-            workspace,
+            workspaces,
             subnetworks,
             positions,
             self.depth,

@@ -81,18 +81,18 @@ def evaluations(rules: Rules, games: int, seed: int) -> Work:
     """Count the network's forward passes in `td`'s search. The time is that of the whole search."""
     from splunk_agents.search.position.roots import root_positions
     from splunk_agents.search.selective.root import decide_all
-    from splunk_agents.search.selective.workspace import new_workspace
+    from splunk_agents.search.selective.workspace import new_workspaces
 
     network = _network(rules)
     views = _snapshots(rules, games, seed)
     batches = [root_positions(view, recall_of(view, "td")) for view in views]
-    workspace = new_workspace(network, rules)
-    evaluator = workspace.evaluator
+    workspaces = new_workspaces(network, rules)
+    evaluator = workspaces["evaluator"]
     results = new_structs(Decision, len(views[0]))
     for positions in cycle(batches):
-        evaluator.forward_passes = 0
-        decide_all(workspace, network.subnetworks, positions, MAX_DEPTH, DEFAULT_NODES, results)
-        yield int(evaluator.forward_passes)
+        evaluator["forward_passes"] = 0
+        decide_all(workspaces, network.subnetworks, positions, MAX_DEPTH, DEFAULT_NODES, results)
+        yield int(evaluator["forward_passes"][0])
 
 
 def network_match(rules: Rules, games: int, seed: int) -> Work:

@@ -12,7 +12,7 @@ from splunk_agents.search.position.roots import root_positions
 from splunk_agents.search.position.state import prepare_root
 from splunk_agents.search.selective.encoder import (
     encode_cards,
-    encode_table,
+    encode_stacks_and_sizes,
     encoder_for,
     upcoming_cards,
 )
@@ -25,13 +25,13 @@ from support import any_rules, seeds
 @numba.njit
 def encode(encoder, position, card_weights):
     stocks = prepare_root(position, card_weights)
-    written = encode_table(encoder, position, stocks)
+    written = encode_stacks_and_sizes(encoder, position, stocks)
     return encode_cards(encoder, upcoming_cards(stocks), written)
 
 
 def compiled_features(game_view):
     view = View.of([game_view])
-    encoder = encoder_for(view.rules).copy()
+    encoder = encoder_for(view.rules).copy()[0]
     count = encode(encoder, root_positions(view, view.recall)[0], np.ones(CARD_CODES))
     return encoder["active"][:count].tolist()
 

@@ -40,20 +40,20 @@ def test_ctrl_c_stops_a_long_search(name, search, games, nodes, ctrl_c_soon, mon
     view = View.of([Game(Rules(), 0).view(view="recall")])
     bot = load_bot(name)
     expected = search(bot, view)  # This also compiles the search.
-    workspaces = []
+    budgets = []
 
-    def watched_search_batch(kernel, workspace, *arguments, **options):
-        workspaces.append(workspace)
+    def watched_search_batch(kernel, workspaces, *arguments, **options):
+        budgets.append(workspaces["budget"][0])
         ctrl_c_soon.start()
-        batch.search_batch(kernel, workspace, *arguments, **options)
+        batch.search_batch(kernel, workspaces, *arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(f"{type(bot).__module__}.search_batch", watched_search_batch)
         with pytest.raises(KeyboardInterrupt):
             search(replace(bot, depth=MAX_DEPTH, nodes=nodes), view[[0] * games])
 
-    assert workspaces[0].budget.cancelled
-    assert workspaces[0].budget.nodes < MAX_NODES // 10
+    assert budgets[0]["cancelled"]
+    assert budgets[0]["nodes"] < MAX_NODES // 10
     assert search(bot, view).tobytes() == expected.tobytes()
 
 

@@ -1,4 +1,4 @@
-"""The search against brute force on `Game`, and as a player."""
+"""The bot `search`: its values against brute force on `Game`, and its play."""
 
 import pickle
 from dataclasses import replace
@@ -93,9 +93,17 @@ def test_a_win_that_it_foresees_comes(preset):
 
 
 def by_hand(rules, stock, opponent_stock, stacks, pending=-1):
-    recall = GameRecall.of(rules, stock, opponent_stock, stacks)
-    table = [tuple(map(f, stacks)) for f in (sum, lambda cards: cards[-1], len)]
-    return GameView(*table, len(stock), len(opponent_stock), pending, rules=rules, recall=recall)
+    """Build a recall view from lists of points, with every card known."""
+    return GameView(
+        totals=tuple(sum(stack) for stack in stacks),
+        tops=tuple(stack[-1] for stack in stacks),
+        heights=tuple(len(stack) for stack in stacks),
+        stock=len(stock),
+        opponent_stock=len(opponent_stock),
+        pending=pending,
+        rules=rules,
+        recall=GameRecall.of(rules, stock, opponent_stock, stacks),
+    )
 
 
 def test_it_calls_falsely_to_keep_the_move():

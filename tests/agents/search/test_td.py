@@ -1,4 +1,4 @@
-"""The search under a value network, against brute force on `Game`, and as a player."""
+"""The bot `td`: its values against brute force on `Game`, its play, and its network's file."""
 
 import pickle
 from dataclasses import replace

@@ -1,8 +1,9 @@
 """The formula by which the bot `search` evaluates a position at the horizon.
 
 The formula is a weighted sum, in cards, that is scaled to lie between -1 and 1. Its main term is
-the placer's lead in material (see `position/state.py`). The other terms estimate what the next few
-cards could win or lose on the stacks:
+the placer's lead in material (see `position/state.py`). That lead starts as the plain difference in
+size at the root, and only the cards that move during the search count with their own weights. The
+other terms estimate what the next few cards could win or lose on the stacks:
 
 - A stack's *stake* is what a call on it is worth: its height plus `extra_stake`.
 - A card's *prize* on a stack is the stake times the probability that the card takes the stack over

@@ -81,7 +81,7 @@ class Workspace(Struct):
 
 @kernel
 def decide_all(
-    workspace: Workspace,
+    workspaces: Structs[Workspace],
     formulas: Structs[Formula],
     positions: Structs[Position],
     max_depth: int,
@@ -92,6 +92,7 @@ def decide_all(
 
     Each decision must already hold a legal action, which is tried first and so wins ties.
     """
+    workspace = workspaces[0]
     for game in range(len(positions)):
         if workspace.budget.cancelled:
             return
@@ -308,7 +309,7 @@ def _average_over_card(
     cards_left = card_count
     value_sum = 0.0
 
-    # On the last turn, all bases that settle the call in the same way lead to the same estimate.
+    # On the last turn, bases that settle the call in the same way share one estimate.
     only_call_matters = unknown == STACKS_BASE and depth == 0
     has_value = False
     was_over = False
@@ -325,7 +326,8 @@ def _average_over_card(
         low = (window.alpha * card_count - value_sum - cards_left) / copies
         high = (window.beta * card_count - value_sum + cards_left) / copies
 
-        # Step 2. Search the move with this card, unless the previous card's value applies.
+        # Step 2. Search the move with this card, unless the previous card's value applies. The
+        # root's lead counted every card as 1, so revealing one changes no weight.
         is_over = stack.total + points > position.limit
         if not (only_call_matters and has_value and is_over == was_over):
             known_stack, known_stocks = reveal(unknown, points, 0.0, stack, stocks)

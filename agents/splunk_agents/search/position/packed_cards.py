@@ -16,7 +16,7 @@ PackedCards = np.uint64
 CardCode = np.uint64
 
 BITS_PER_CARD = 4
-CARD_CODES = 2**BITS_PER_CARD
+CARD_CODES = 1 << BITS_PER_CARD
 """The length of a table that is indexed by a card's code."""
 PACKED_CAPACITY = 64 // BITS_PER_CARD
 

@@ -52,7 +52,7 @@ from splunk_agents.search.selective.features import (
 )
 from splunk_env.rules import LARGEST_PACK, Rules
 from splunk_env.support.compiling import inlined
-from splunk_env.support.structs import Array, Struct, array_of, new_struct
+from splunk_env.support.structs import Array, Struct, array_of, first_struct, new_structs
 from splunk_env.support.vectors import Vector, add, dot, maximum, minimum, multiply, row, set_row
 
 UpcomingCards = int
@@ -119,7 +119,7 @@ def upcoming_cards(stocks: Stocks) -> UpcomingCards:
 
 
 @inlined
-def encode_table(encoder: Encoder, position: Position, stocks: Stocks) -> int:
+def encode_stacks_and_sizes(encoder: Encoder, position: Position, stocks: Stocks) -> int:
     """Write steps 1 to 3 of `active_features` to `encoder.active`, and return how many they are."""
     added, stack_starts = _sum_upcoming_cards(encoder, upcoming_cards(stocks))
     # Going through memory narrows the vector to its stack lanes.
@@ -217,9 +217,10 @@ def _append(encoder: Encoder, written: int, feature: int) -> int:
 
 
 @cache
-def encoder_for(rules: Rules) -> Encoder:
-    """Return an `Encoder` with the tables for `rules`. It is shared, so copy it before use."""
-    encoder = new_struct(Encoder)
+def encoder_for(rules: Rules) -> Array:
+    """Return the `Encoder` for `rules`, in an array of one. It is shared, so copy it to use it."""
+    encoders = new_structs(Encoder, 1)
+    encoder = first_struct(Encoder, encoders)
     _fill_card_tables(encoder, rules)
     encoder.count_strides = _lane_strides(COUNTS, COUNT_GROUPS)
     encoder.tallest_strides = _lane_strides(TALLEST, TALLEST_GROUPS)
@@ -229,7 +230,7 @@ def encoder_for(rules: Rules) -> Encoder:
         encoder.scaled_levels[total_code] = (total - rules.limit + LEVEL_AT_LIMIT) * _TOTAL_STRIDE
     encoder.height_levels[:] = [height_level(rules, height) for height in range(2 * LARGEST_PACK)]
     encoder.counts_safe_stacks = rules.caller == "opponent"
-    return encoder
+    return encoders
 
 
 def _fill_card_tables(encoder: Encoder, rules: Rules) -> None:

@@ -1,8 +1,8 @@
 """The inputs of a value network: how a position becomes a set of active features.
 
 The network's input is a long vector of zeros and ones, and a *feature* is an index into it. The
-features are grouped into blocks. Each block is a many-dimensional table, and `feature_index` turns
-a cell of a table into its index. `active_features` lists the cells that a position switches on.
+features are grouped into blocks. Each block is a many-dimensional grid, and `feature_index` turns
+a cell of a grid into its index. `active_features` lists the cells that a position switches on.
 
 This file is the definition, in plain Python. The search runs `encoder.py`, and a test checks that
 the two agree. Saved networks name this layout `value-1`, so it must never change.
@@ -66,7 +66,7 @@ _USUAL_LIMIT = 21
 
 
 class Block(NamedTuple):
-    """A table of features, whose cells have consecutive indices in row-major order."""
+    """A grid of features, whose cells have consecutive indices in row-major order."""
 
     start: int
     shape: tuple[int, ...]

@@ -25,7 +25,7 @@ from splunk_agents.search.position.state import Position, Stocks
 from splunk_agents.search.selective.encoder import (
     Encoder,
     encode_cards,
-    encode_table,
+    encode_stacks_and_sizes,
     upcoming_cards,
 )
 from splunk_agents.search.selective.features import BIAS, CARD_FEATURES
@@ -65,7 +65,8 @@ def forward(
     stocks: Stocks,
 ) -> float:
     """Return the network's output in cards: its correction to the placer's lead in material."""
-    table_features = encode_table(encoder, position, stocks)
+    # The features of the cards follow these, and are encoded only if their sum is not cached.
+    written = encode_stacks_and_sizes(encoder, position, stocks)
     upcoming = upcoming_cards(stocks)
     first_slot = top_bits(np.uint64(upcoming) * GOLDEN_RATIO, _SLOT_BITS)
     output = 0
@@ -75,15 +76,15 @@ def forward(
         # Step 1. Find the sum for the upcoming cards, or else compute it.
         slot = (first_slot + np.uint64(i)) % np.uint64(_SLOTS)
         if card_sums.upcoming[slot] != upcoming or card_sums.owners[slot] != i + 1:
-            encode_cards(encoder, upcoming, table_features)
+            encode_cards(encoder, upcoming, written)
             bias = row(weights.first, BIAS)
-            sums = add_rows(bias, weights.first, encoder.active, table_features, CARD_FEATURES)
+            sums = add_rows(bias, weights.first, encoder.active, written, CARD_FEATURES)
             set_row(card_sums.sums, slot, sums)
             card_sums.upcoming[slot] = upcoming
             card_sums.owners[slot] = i + 1
 
         # Step 2. Add the rows for the stacks and the sizes, and run the upper layers.
-        sums = add_rows(row(card_sums.sums, slot), weights.first, encoder.active, 0, table_features)
+        sums = add_rows(row(card_sums.sums, slot), weights.first, encoder.active, 0, written)
         hidden1 = maximum(sums, 0)
         # The shift brings the second layer back to the scale of the first.
         hidden2 = shift_right(second_layer(weights.second, weights.bias, hidden1), UPPER_SCALE_BITS)

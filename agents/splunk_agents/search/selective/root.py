@@ -42,7 +42,7 @@ class Choice(NamedTuple):
 
 @kernel
 def decide_all(
-    workspace: Workspace,
+    workspaces: Structs[Workspace],
     subnetworks: Structs[Subnetwork],
     positions: Structs[Position],
     max_depth: int,
@@ -50,6 +50,7 @@ def decide_all(
     decisions: Structs[Decision],
 ) -> None:
     """Search each of `[B]` positions, and fill in its `Decision`."""
+    workspace = workspaces[0]
     for game in range(len(positions)):
         if workspace.budget.cancelled:
             return
@@ -131,7 +132,7 @@ def decide(
 
 @kernel
 def value_all_actions(
-    workspace: Workspace,
+    workspaces: Structs[Workspace],
     subnetworks: Structs[Subnetwork],
     positions: Structs[Position],
     max_depth: int,
@@ -143,6 +144,7 @@ def value_all_actions(
     Unlike `decide`, this gives every action a full window, and keeps only completed iterations, so
     that the values can be compared. It ignores the turn cap.
     """
+    workspace = workspaces[0]
     budget = workspace.budget
     workspace.turns_left = NO_LIMIT
     for game in range(len(positions)):

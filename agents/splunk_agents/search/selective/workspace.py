@@ -10,7 +10,7 @@ from splunk_agents.search.position.state import MAX_STACKS, Position
 from splunk_agents.search.selective.encoder import encoder_for
 from splunk_agents.search.selective.evaluation import Evaluator
 from splunk_env.rules import Rules
-from splunk_env.support.structs import Array, Struct, array_of, new_struct
+from splunk_env.support.structs import Array, Struct, array_of, new_structs
 
 REDUCTION = 0.7
 """A line loses this many turns of depth for each card by which its value is outside the window."""
@@ -35,15 +35,15 @@ class Workspace(Struct):
     action_values: Annotated[Array, array_of(np.float64, MAX_STACKS)]  # Scratch space.
 
 
-def new_workspace(network: ValueNetwork, rules: Rules, selective: bool = True) -> Workspace:
-    """Return a workspace for searching with `network` under `rules`."""
-    workspace = new_struct(Workspace)
+def new_workspaces(network: ValueNetwork, rules: Rules, selective: bool = True) -> Array:
+    """Return an array of one `Workspace`, for searching with `network` under `rules`."""
+    workspaces = new_structs(Workspace, 1)
     if selective:
-        workspace.reduction = REDUCTION
-        workspace.easy_move_margin = EASY_MOVE_MARGIN
-    evaluator = workspace.evaluator
-    evaluator.encoder = encoder_for(rules)
-    evaluator.win_value = len(rules.pack)
+        workspaces["reduction"] = REDUCTION
+        workspaces["easy_move_margin"] = EASY_MOVE_MARGIN
+    evaluator = workspaces["evaluator"]
+    evaluator["encoder"] = encoder_for(rules)
+    evaluator["win_value"] = len(rules.pack)
     # With independent draws nobody holds any particular card, so all cards weigh the same.
-    evaluator.card_weights[:] = network.card_weights if rules.draws == "deck" else 1
-    return workspace
+    evaluator["card_weights"] = network.card_weights if rules.draws == "deck" else 1
+    return workspaces

@@ -54,7 +54,7 @@ class Game(Struct):
 
 
 @inlined
-def deal(game: Game, rules: Position, pack_counts: Array, openings: float) -> None:
+def deal(game: Game, position: Position, pack_counts: Array, openings: float) -> None:
     """Start a new game, of one of three kinds.
 
     Most of a real game is played with every card known, so most deals start that way, with the
@@ -62,12 +62,12 @@ def deal(game: Game, rules: Position, pack_counts: Array, openings: float) -> No
 
     Args:
         game: The game to replace.
-        rules: Any position under the rules being played.
+        position: Supplies the rules. It is not changed.
         pack_counts: How many cards of the pack are worth 0, 1, ... 10 points.
         openings: The share of games that start with unknown cards. Half of those start as a real
             game does, and half with a random split and a random share of the cards known.
     """
-    cards_in_stocks = -rules.stack_count  # One base for each stack is not in a stock.
+    cards_in_stocks = -position.stack_count  # One base for each stack is not in a stock.
     for points in range(VALUES):
         game.unseen[points] = pack_counts[points]
         cards_in_stocks += pack_counts[points]
@@ -79,10 +79,10 @@ def deal(game: Game, rules: Position, pack_counts: Array, openings: float) -> No
     else:
         first_stock_size = 1 + int(uniform(game) * (cards_in_stocks - 1))
         known_share = uniform(game) if random_draw < openings else 1.0
-    if not rules.draws_from_deck:
+    if not position.draws_from_deck:
         known_share = 0.0  # An independent draw cannot be known in advance.
 
-    for i in range(rules.stack_count):
+    for i in range(position.stack_count):
         game.stacks[i, 0] = _deal_card(game, known_share)
         game.heights[i] = 1
     for seat in range(2):

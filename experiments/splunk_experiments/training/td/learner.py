@@ -30,10 +30,10 @@ from splunk_agents.search.bounds import NO_LIMIT
 from splunk_agents.search.position.state import blank_positions
 from splunk_agents.search.selective.evaluation import clear_card_sums
 from splunk_agents.search.selective.features import BIAS
-from splunk_agents.search.selective.workspace import new_workspace
+from splunk_agents.search.selective.workspace import Workspace, new_workspaces
 from splunk_env.recall import VALUES, pack_chances, pack_counts
 from splunk_env.rules import Rules
-from splunk_env.support.structs import Array, dtype_of, new_struct, new_structs
+from splunk_env.support.structs import Array, dtype_of, first_struct, new_struct, new_structs
 from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.td.games import Game
 from splunk_experiments.training.td.gradients import (
@@ -111,7 +111,7 @@ class Learner:
         # The network that plays, and its search.
         zeros = new_structs(Subnetwork, subnetwork_count)
         self._player = ValueNetwork(rules, zeros, np.ones(CARD_WEIGHTS))
-        self._workspace = new_workspace(self._player, rules)
+        self._workspace = first_struct(Workspace, new_workspaces(self._player, rules))
         self._workspace.position = blank_positions(rules, 1)[0]
         self._workspace.position.turns_left = NO_LIMIT
         self._update_player()

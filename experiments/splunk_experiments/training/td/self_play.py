@@ -26,7 +26,11 @@ from splunk_agents.search.position.moves import (
 )
 from splunk_agents.search.position.packed_cards import CARD_CODES, UNKNOWN_CODE, first_card
 from splunk_agents.search.position.state import Position, Stocks, get_stack, lacks_base, set_stack
-from splunk_agents.search.selective.encoder import encode_cards, encode_table, upcoming_cards
+from splunk_agents.search.selective.encoder import (
+    encode_cards,
+    encode_stacks_and_sizes,
+    upcoming_cards,
+)
 from splunk_agents.search.selective.evaluation import evaluate
 from splunk_agents.search.selective.features import MAX_ACTIVE
 from splunk_agents.search.selective.root import begin_search, decide
@@ -143,7 +147,7 @@ def _play_turn(
 def _record_inputs(workspace: Workspace, stocks: Stocks, sample: Sample) -> None:
     """Write the position's active features and its card balance to `sample`."""
     encoder = workspace.evaluator.encoder
-    written = encode_table(encoder, workspace.position, stocks)
+    written = encode_stacks_and_sizes(encoder, workspace.position, stocks)
     sample.feature_count = encode_cards(encoder, upcoming_cards(stocks), written)
     for i in range(MAX_ACTIVE):
         sample.features[i] = encoder.active[i]
