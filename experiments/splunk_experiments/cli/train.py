@@ -1,5 +1,6 @@
 """`splunk train`. The flags that are settings come from `train_flags.py`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,7 @@ def command(
     resume: bool = False,
     settings: SettingFlags | None = None,
     jokers: Jokers = False,
-    seeds: Annotated[tuple[int, ...], Parameter(consume_multiple=True, show_default=False)] = (),
+    seeds: Annotated[tuple[int, ...] | None, Parameter(consume_multiple=True)] = None,
     scale: Scale | None = None,
     json: Json = False,
 ) -> None:
@@ -39,6 +40,8 @@ def command(
         raise InputError(
             "workers train several seeds at once; add --seeds 1 2 3, or leave them out"
         )
+    if seeds == ():
+        warnings.warn("--seeds lists no seeds, so a single run is trained", stacklevel=1)
     changes = typed_flags(**vars(settings or SettingFlags()), jokers=jokers or None)
     result: TrainResult
     try:
@@ -55,7 +58,7 @@ def command(
     if json:
         print_json(result)
     else:
-        _print_summary(result, len(seeds))
+        _print_summary(result, seed_count=len(seeds or ()))
 
 
 def _print_summary(result: TrainResult, seed_count: int) -> None:

@@ -74,6 +74,11 @@ def test_a_config_files_seed_and_a_finished_runs_scoring(tmp_path, recwarn):
     assert warned_of(recwarn) == {"seed", "eval_games"}
 
 
+def test_the_seeds_flag_without_any_seeds(splunk, tmp_path):
+    flags = ["--steps", 64, "--num-envs", 16, "--eval-games", 2]
+    assert "lists no seeds" in splunk("train", "--out", tmp_path, *flags, "--seeds").err
+
+
 def test_exploit_applies_a_config_file_or_warns(tmp_path, recwarn):
     config = tmp_path / "config.toml"
     config.write_text(
