@@ -10,7 +10,7 @@ endif
 # The tests compile only the modules that they import, which is quick if the result is kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-lowest lint docs serve-docs reference
 
 demo: .venv/installed
 	$(BIN)/splunk train --out "$(RUN)/ppo" --config experiments/configs/train-demo.toml
@@ -32,6 +32,17 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual in site/. A broken link or a malformed docstring fails the build.
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
+
+serve-docs: .venv/installed-dev
+	$(BIN)/mkdocs serve
+
+# Rewrites the pages that list the flags, the settings and the public names.
+reference: .venv/installed-dev
+	$(BIN)/python tools/reference_pages.py
 
 .venv/pyvenv.cfg .venv-lowest/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'

@@ -94,4 +94,4 @@ for bot in [f"{td.folder}:depth=1", td.folder]:
 # ## The answer
 #
 # **Yes to both. PPO beats `honest` from the table alone, and TD learning beats `search` while it
-# looks only one turn ahead.** [Training](../docs/training.md) lists the settings.
+# looks only one turn ahead.** [Training](../docs/reference/settings.md) lists the settings.

@@ -79,4 +79,4 @@ pd.read_csv(out / "answer.csv").drop(columns="advice").round(3)
 #
 # **If you remember nothing, call from 19, falsely on purpose. But remember one card if you can, and
 # call when their next card would take a stack over: that wins nine games in ten against the best
-# fixed total.** [Strategy](../docs/strategy.md) has the `hidden` rules and jokers.
+# fixed total.** [Strategy](../docs/explanations/strategy.md) has the `hidden` rules and jokers.
