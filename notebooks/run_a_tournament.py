@@ -66,5 +66,6 @@ result.pairings.query("bot == 'mine'").round(3)
 # ## The answer
 #
 # **It is good: it beats `honest` and `threshold:at=17`, and loses only to `solver`.** Its edge over
-# `threshold:at=19` is too small for 2,000 games to prove. [Tournaments](../docs/reference/tournaments.md)
-# shows how to enter bots written as files, and how to use more cores.
+# `threshold:at=19` is too small for 2,000 games to prove.
+# [Tournaments](../docs/reference/tournaments.md) shows how to enter bots written as files, and how
+# to use more cores.
