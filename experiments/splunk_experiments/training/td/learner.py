@@ -45,13 +45,12 @@ from splunk_experiments.training.td.gradients import (
     quantise,
 )
 from splunk_experiments.training.td.self_play import PlaySettings, play_round
-from splunk_experiments.training.td.settings import Recipe
+from splunk_experiments.training.td.settings import TURNS_PER_ROUND, Recipe
 from splunk_experiments.training.td.targets import Sample
 
 GAMES = 256
-TURNS_PER_GAME = 16
-ROUND = GAMES * TURNS_PER_GAME
-"""How many turns are played in one round."""
+TRAJECTORY_TURNS = TURNS_PER_ROUND // GAMES
+"""How many turns each game advances in one round."""
 
 # Every sample moves these weights, so they take only a fraction of the learning rate.
 MATERIAL_RATE = 0.01
@@ -119,7 +118,7 @@ class Learner:
         # The games. Each starts with no turns left, so the first round deals it.
         self._games = new_structs(Game, GAMES)
         self._games["random_state"] = rng.integers(2**64, size=GAMES, dtype=np.uint64)
-        self._samples = new_structs(Sample, ROUND).reshape(GAMES, TURNS_PER_GAME)
+        self._samples = new_structs(Sample, TURNS_PER_ROUND).reshape(GAMES, TRAJECTORY_TURNS)
         self._play_settings = _play_settings(rules, recipe)
 
     def learn_until(self, steps: int) -> dict[str, float]:
@@ -188,7 +187,7 @@ class Learner:
             self._rates,
             learning_rate,
         )
-        self.steps += ROUND
+        self.steps += TURNS_PER_ROUND
         self._update_player()
         return {"learning_rate": learning_rate, "td_error": mean_squared_error**0.5}
 
@@ -231,7 +230,7 @@ class Learner:
 def bytes_needed(rules: Rules, recipe: Recipe) -> int:
     """Estimate a run's memory, including the copies of the network that save it and score it."""
     per_subnetwork = 4 * dtype_of(FloatSubnetwork).itemsize + 6 * dtype_of(Subnetwork).itemsize
-    self_play = ROUND * dtype_of(Sample).itemsize + GAMES * dtype_of(Game).itemsize
+    self_play = TURNS_PER_ROUND * dtype_of(Sample).itemsize + GAMES * dtype_of(Game).itemsize
     return recipe.width // WIDTH * per_subnetwork + self_play
 
 
