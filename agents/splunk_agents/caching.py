@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
+from splunk_env.support.setup_work import setup_work
 
 FORMAT = 1
 
@@ -52,6 +53,7 @@ class CacheFile(Generic[Result]):
     decode: Callable[[FileContents], Result]
     inputs: Mapping[str, Any] = field(default_factory=dict)
 
+    @setup_work()  # A file bot that wraps the solver or a judge is not charged for this time.
     def load_or_compute(self, compute: Callable[[], Result], progress: Progress) -> Result:
         """Return the stored result, or else compute it and store it.
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from splunk_agents.user.faults import BotError, Fault
 from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.lazy_loading import loading_as_setup_work
 from splunk_agents.user.file_bot.places import BESIDE, Places
 from splunk_agents.user.file_bot.programs import Batched, News, Program
 from splunk_agents.user.file_bot.source import Source
@@ -91,7 +92,7 @@ def _as_in_its_own_process(source: Source) -> Iterator[Places]:
 
     modules_before = set(sys.modules)
     try:
-        with tracking(places, source.words, lambda key, how: None):
+        with loading_as_setup_work(), tracking(places, source.words, lambda key, how: None):
             yield places
     finally:
         for name in sys.modules.keys() - modules_before:

@@ -16,6 +16,7 @@ import psutil
 
 from splunk_agents.user.faults import Fault, fault_of, quits_debugger
 from splunk_agents.user.file_bot.limits import Limits
+from splunk_env.support.setup_work import is_setting_up
 
 _GRACE_SECONDS = 2  # This only catches runaways. The limits are enforced later, in a match.
 _POLL_SECONDS = 0.05
@@ -25,8 +26,8 @@ _SECONDS_TO_OBEY = 1
 class Watchdog:
     """Sends Ctrl-C to the main thread when a bot runs far past its limits.
 
-    Time spent in a debugger does not count. If the bot catches the interrupt and carries on,
-    `when_stuck` is called from the watchdog's own thread.
+    Time spent in a debugger, or on `setup_work` such as compiling, does not count. If the bot
+    catches the interrupt and carries on, `when_stuck` is called from the watchdog's own thread.
     """
 
     def __init__(self, limits: Limits, when_stuck: Callable[[Fault], None]) -> None:
@@ -71,7 +72,7 @@ class Watchdog:
         max_bytes = process.memory_info().rss + self.limits.memory * 1e9
         spent = 0.0
         while not done.wait(_POLL_SECONDS):
-            if not _is_in_debugger():
+            if not _is_in_debugger() and not is_setting_up():
                 spent += _POLL_SECONDS
             if spent > seconds:
                 return f"it was still running after {seconds:g} s, far past the time limit"

@@ -9,7 +9,9 @@ from splunk_agents.user.file_bot import watchdog
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_env import Rules
 from splunk_env.bots.names import baseline
+from splunk_experiments.matches.in_process import play_in_process
 from splunk_experiments.matches.loop import Job, play_job
+from splunk_experiments.matches.watchdog import Watchdog
 from support import CALL, write_bot
 
 SHORT = Rules(deck="A23456789TJQ" * 2, max_turns=6)
@@ -23,9 +25,10 @@ WRAPPER = """
 
 # Numba calls an overload while it compiles, so this one makes compiling take a known time.
 SLOW_TO_COMPILE = """
-    import time
+    import itertools, time
+    decisions = itertools.count()
     def place(view):
-        if view.turns_left == 6:
+        if next(decisions) == 0:
             import numba.extending
             def zero(): pass
             @numba.extending.overload(zero)
@@ -57,6 +60,26 @@ def test_a_bot_can_wrap_a_compiled_bot(tmp_path, name):
 def test_the_clock_stops_only_while_numba_compiles(tmp_path, compiling, thinking, expected):
     text = SLOW_TO_COMPILE.format(compiling=compiling, thinking=thinking)
     assert forfeits(write_bot(tmp_path / "bot.py", text, CALL)) == expected
+
+
+def test_a_bot_can_wrap_the_solver_before_its_rules_are_solved(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPLUNK_CACHE", str(tmp_path / "cache"))
+    slow_to_solve = """
+        import time
+        from splunk_agents.solver import iteration
+        iterate = iteration.iterate
+        iteration.iterate = lambda *arguments: time.sleep(0.5) or iterate(*arguments)
+    """
+    path = write_bot(tmp_path / "bot.py", WRAPPER.format(name="solver"), slow_to_solve)
+    assert forfeits(path, Rules(deck="A234" * 2, stacks=2, limit=5, max_turns=6)) == []
+    assert any((tmp_path / "cache").glob("*.safetensors"))
+
+
+def test_check_does_not_count_compiling_either(tmp_path):
+    text = SLOW_TO_COMPILE.format(compiling=2.5, thinking=0)
+    bot = load_bot(write_bot(tmp_path / "bot.py", text, CALL))
+    watchdog_here = Watchdog(Limits(move_time=0.1), when_stuck=print)
+    assert play_in_process(bot, SHORT, 0, watchdog_here) is None
 
 
 def test_setup_work_has_a_limit_of_its_own(tmp_path, monkeypatch):
