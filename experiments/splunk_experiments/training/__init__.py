@@ -18,6 +18,7 @@ The parts of a run:
 - `settings.py`: the settings that every method has.
 - `user_settings.py`: how keywords, a config file and the defaults combine.
 - `planning.py`: everything that is checked and loaded before a run writes anything.
+- `warm_start.py`: starting from an agent that is already trained.
 - `scoring.py`: when a run is scored, and against whom.
 - `run_folder.py` and `charts.py`: the files that a run writes.
 """

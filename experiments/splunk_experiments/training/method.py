@@ -16,7 +16,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from splunk_agents.networks.checkpoints import Network
 from splunk_env.bots.protocol import Bot
+from splunk_env.rules import Rules
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.settings import TrainSettings
 
@@ -32,11 +34,13 @@ class Plan(Generic[Settings]):
         bots: The loaded bots for each of the method's `bot_settings`. A setting that names one bot
             has a tuple of one, and a setting that names none has an empty tuple.
         layout: The name of the features that the network reads, if the method has a choice.
+        initial_network: The weights that the setting `init` names, if a run is yet to start.
     """
 
     settings: Settings
     bots: Mapping[str, tuple[Bot, ...]] = field(default_factory=dict)
     layout: str | None = None
+    initial_network: Network | None = None
 
 
 class Method(ABC, Generic[Settings]):
@@ -83,6 +87,17 @@ class Method(ABC, Generic[Settings]):
     def check_settings(self, settings: Settings) -> None:
         """Raise `InputError` for settings that are valid one by one, but not together."""
 
+    def shape_of(self, network: Network) -> dict[str, Any] | None:
+        """Return the settings that give a network of this shape, for a run that starts from it.
+
+        Return `None` if this method cannot start from such a network. Otherwise `learner` must
+        start from the plan's `initial_network`, whenever there is one.
+        """
+        return None
+
+    def check_can_learn(self, network: Network, rules: Rules) -> None:
+        """Raise `InputError` if the shape of `network`, one of this method's, rules out `rules`."""
+
     def ineffective_settings(self, settings: Settings) -> dict[str, str]:
         """Name each setting that the others keep from taking effect, with the reason.
 
@@ -106,7 +121,7 @@ class Method(ABC, Generic[Settings]):
         """Return the lowest step for the extra checkpoints that come before a regular one."""
         return 4096
 
-    def new_layout(self, settings: Settings) -> str | None:
+    def new_layout(self, settings: Settings, initial_network: Network | None) -> str | None:
         """Name the features with which a new run starts, if the method has a choice of them."""
         return None
 

@@ -1,11 +1,12 @@
 """Everything that is checked and loaded before a run starts, so that bad input writes nothing."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from splunk_agents.names import is_built_in, load_bot
-from splunk_agents.networks.checkpoints import run_name
+from splunk_agents.networks.checkpoints import Network, run_name
 from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
 from splunk_env.support.ram import check_fits
@@ -14,12 +15,16 @@ from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run_folder import RunState
 from splunk_experiments.training.settings import TrainSettings
 from splunk_experiments.training.user_settings import UserSettings, warn_of_no_effect
+from splunk_experiments.training.warm_start import check_same_shape, is_recorded_as, load_warm_start
 
 
 def plan_run(given: UserSettings, resumed: RunState | None = None) -> Plan[Any]:
     """Check the `given` settings and load their bots, for a new run or for the `resumed` one."""
-    settings = given.resolve(resumed.settings if resumed else None)
-    settings = _with_bots_beside_the_config(settings, given)
+    initial_network = None
+    if resumed:
+        settings = _settings_to_resume(given, resumed.settings)
+    else:
+        settings, initial_network = _settings_to_start(given)
     method = method_of(settings)
     method.check_settings(settings)
 
@@ -29,7 +34,11 @@ def plan_run(given: UserSettings, resumed: RunState | None = None) -> Plan[Any]:
         value = given.keywords.get(name, getattr(settings, name))
         bots[name] = _load_bots(value, settings.rules)
     layout = resumed.layout if resumed else None
-    plan = Plan(settings, bots, layout or method.new_layout(settings))
+    plan = Plan(
+        settings, bots, layout or method.new_layout(settings, initial_network), initial_network
+    )
+    if resumed and not resumed.log:  # The run was stopped before it saved any weights.
+        plan = with_initial_network(plan)
     check_memory(plan)
 
     for name, reason in method.ineffective_settings(settings).items():
@@ -38,12 +47,47 @@ def plan_run(given: UserSettings, resumed: RunState | None = None) -> Plan[Any]:
     return plan
 
 
+def with_initial_network(plan: Plan[Any]) -> Plan[Any]:
+    """Load the network that `init` names, which the plan of a resumed run otherwise leaves out."""
+    settings = plan.settings
+    if settings.init is None or plan.initial_network is not None:
+        return plan
+    start = load_warm_start(settings.init, settings)
+    check_same_shape(start, settings)
+    return replace(plan, initial_network=start.network)
+
+
 def check_memory(plan: Plan[Any], runs_at_once: int = 1) -> None:
     """Refuse to start if so many runs of `plan` cannot fit in this machine's memory."""
     method = method_of(plan.settings)
     size = method.bytes_needed(plan)
     check_fits("this training run", size, method.memory_advice)
     check_fits(f"{runs_at_once} such runs at once", runs_at_once * size, "use fewer workers")
+
+
+def _settings_to_start(given: UserSettings) -> tuple[TrainSettings, Network | None]:
+    """Return the settings of a new run, and the network that its `init` names."""
+    settings = _with_bots_beside_the_config(given.resolve(), given)
+    if settings.init is None:
+        return settings, None
+    start = load_warm_start(settings.init, settings)
+    settings = _with_bots_beside_the_config(given.resolve(inherited=start.shape), given)
+    check_same_shape(start, settings)
+    return replace(settings, init=start.name), start.network
+
+
+def _settings_to_resume(given: UserSettings, stored: TrainSettings) -> TrainSettings:
+    """Return a resumed run's settings. The command that started the run may be given again."""
+    settings = _with_bots_beside_the_config(given.resolve(stored), given)
+    if settings.init is None or stored.init is None:
+        return settings
+    # The agent may have been deleted since, so a config file's folder cannot be searched for it.
+    names = [settings.init]
+    if given.file:
+        names.append(str(given.file.path.parent / settings.init))
+    if any(is_recorded_as(name, stored.init) for name in names):
+        return replace(settings, init=stored.init)
+    return settings
 
 
 def _load_bots(value: Any, rules: Rules) -> tuple[Bot, ...]:
@@ -60,7 +104,7 @@ def _with_bots_beside_the_config(settings: TrainSettings, given: UserSettings) -
         return settings
     folder = given.file.path.parent
     changes: dict[str, str | list[str]] = {}
-    for name in method_of(settings).bot_settings:
+    for name in ("init", *method_of(settings).bot_settings):
         if name in given.file_values and name not in given.keywords:
             value = getattr(settings, name)
             if isinstance(value, str):

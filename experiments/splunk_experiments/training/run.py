@@ -83,6 +83,7 @@ def train(
             all. Only `steps`, `checkpoint_every` and `eval_games` may differ from the run's own.
         progress: Show progress and each checkpoint's scores on stderr.
         **changes: Any other settings of `splunk train`, such as `method="td"` or `steps=100_000`.
+            With `init="td"`, or a run's folder, training starts from that agent's weights.
 
     Returns:
         The run's folder and the final agent's scores.

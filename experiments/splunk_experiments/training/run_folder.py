@@ -22,7 +22,7 @@ from splunk_experiments.training.scoring import LogRow, with_depth
 from splunk_experiments.training.settings import TrainSettings
 from splunk_experiments.training.user_settings import UserSettings
 
-FORMAT = 2
+FORMAT = 3
 """The format of `trainer.safetensors`."""
 
 CHANGEABLE_ON_RESUME = ("steps", "checkpoint_every", "eval_games")

@@ -27,7 +27,7 @@ from splunk_experiments.runs.workers import Workers
 from splunk_experiments.training.charts import draw_curve
 from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.method import Plan
-from splunk_experiments.training.planning import check_memory, plan_run
+from splunk_experiments.training.planning import check_memory, plan_run, with_initial_network
 from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run import TrainResult, result_of, run_training
 from splunk_experiments.training.run_folder import RunFolder, RunState, write_log
@@ -103,6 +103,8 @@ def train_seeds(
     plan = plan_run(given, resumed)
     if given.chose("seed", plan.settings) and plan.settings.seed not in folders:
         warn_of_no_effect("seed", plan.settings.seed, "seeds wins over the config file's seed")
+    if not all(map(checkpoint_steps, folders.values())):
+        plan = with_initial_network(plan)
     if pool.shares_disk:
         check_memory(plan, runs_at_once=min(workers, len(folders)))
 

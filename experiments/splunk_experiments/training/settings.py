@@ -6,6 +6,7 @@ Each field is at once a keyword of `train`, a key of the `--config` file and a f
 
 import ast
 import inspect
+import os
 import textwrap
 from dataclasses import asdict, dataclass, is_dataclass
 from itertools import pairwise
@@ -26,6 +27,26 @@ def _check_method_name(name: str, value: Any) -> str:
     raise InputError(f'{name} must be a name such as "ppo", not {shown(value)}')
 
 
+def _check_agent_name(name: str, value: Any) -> str | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f'{name} must be a run or a name such as "td", not {shown(value)}')
+    agent_name = os.fsdecode(value)
+    check_can_be_stored(agent_name)
+    return agent_name
+
+
+def check_can_be_stored(bot_name: str) -> None:
+    """Refuse a path whose bytes are not UTF-8, because `settings.toml` could not hold it."""
+    try:
+        bot_name.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f'settings are stored as UTF-8, and "{bot_name}" is not; rename it'
+        ) from None
+
+
 Count = Annotated[int, integer(1, MAX_COUNT)]
 Fraction = Annotated[float, number(0, 1)]
 GameCount = Annotated[int, lambda name, games: check_games(games, name)]
@@ -36,7 +57,7 @@ MethodName = Annotated[str, _check_method_name]
 class TrainSettings(RunSettings):
     """What to train, for how long, and how often to score it."""
 
-    FORMAT: ClassVar[int] = 2
+    FORMAT: ClassVar[int] = 3
 
     method: MethodName = "ppo"
     """The learning algorithm."""
@@ -44,6 +65,11 @@ class TrainSettings(RunSettings):
     seed: Seed = 0
     """Fixes the deals, the initial weights and all other randomness. Change it to get an
     independent run."""
+
+    init: Annotated[str | None, _check_agent_name] = None
+    """A trained agent whose weights the run starts from: a run's folder, RUN@STEP, or the
+    pretrained td, ppo or ppo-recall. It may have learned other rules. The run takes over its
+    network's shape."""
 
     steps: Count = 400_000
     """How many steps to train for, rounded up to a whole update. Raise it for a stronger agent.

@@ -53,8 +53,14 @@ class UserSettings:
         in_file = self.file.checked_by(_method_in) if self.file else None
         return _method_in(self.keywords) or in_file
 
-    def resolve(self, resumed: TrainSettings | None = None) -> TrainSettings:
-        """Check these settings, and fill in the rest from the `resumed` run or the defaults."""
+    def resolve(
+        self, resumed: TrainSettings | None = None, inherited: Mapping[str, Any] | None = None
+    ) -> TrainSettings:
+        """Check these settings, and fill in the rest from the `resumed` run or the defaults.
+
+        `inherited` holds the settings of the agent that `init` names, which replace the defaults.
+        """
+        inherited = inherited or {}
         method = self.method() or method_of(resumed or TrainSettings())
         if resumed and resumed.method != method.name:
             raise InputError(
@@ -68,7 +74,8 @@ class UserSettings:
         keywords = dict(self.keywords)
         for name in keywords.keys() & method.bot_settings:
             keywords[name] = _with_bots_named(keywords[name])
-        base: TrainSettings = resumed or method.defaults_for({**self.file_values, **keywords})
+        defaults: TrainSettings = method.defaults_for({**inherited, **self.file_values, **keywords})
+        base = resumed or defaults.changed(inherited)
         return base.overridden(self.file, keywords)
 
     def chose(self, name: str, settings: TrainSettings) -> bool:

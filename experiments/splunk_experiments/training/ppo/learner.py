@@ -108,14 +108,15 @@ class Learner:
 
     def network(self) -> Agent:
         """Return a copy of the current policy, as a bot that needs only NumPy."""
-        policy = self._model.policy
-        modules = [*policy.mlp_extractor.policy_net, policy.action_net]
-        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
-        weights = {}
-        for index, layer in enumerate(layers):
-            weights[f"{index}.weight"] = layer.weight.detach().numpy().T.copy()
-            weights[f"{index}.bias"] = layer.bias.detach().numpy().copy()
+        weights = {name: array.copy() for name, array in self._policy_weights().items()}
         return Agent(weights, self.settings.rules, layout=self._layout)
+
+    def start_from(self, agent: Agent) -> None:
+        """Take the policy of `agent`. An agent has no value network, so that one stays new."""
+        for name, array in self._policy_weights().items():
+            array[...] = agent.weights[name]
+        self.league = League[Agent](self.league.bots, self.settings.pool_size)
+        self.league.add(self._snapshot())
 
     def state(self) -> Tensors:
         """Return the weights, the optimiser's state and the league."""
@@ -146,6 +147,17 @@ class Learner:
     def _snapshot(self) -> Agent:
         """Copy the policy as an opponent, which samples its actions as the learner does."""
         return replace(self.network(), explores=True)
+
+    def _policy_weights(self) -> Tensors:
+        """Return the policy's live arrays, with the names and shapes of an `Agent`'s weights."""
+        policy = self._model.policy
+        modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
+        weights = {}
+        for index, layer in enumerate(layers):
+            weights[f"{index}.weight"] = layer.weight.detach().numpy().T
+            weights[f"{index}.bias"] = layer.bias.detach().numpy()
+        return weights
 
     def _model_tensors(self) -> Tensors:
         """Return the live arrays of the weights and the optimiser, not copies of them."""

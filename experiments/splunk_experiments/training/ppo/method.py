@@ -5,13 +5,16 @@ from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
+from splunk_agents.networks.checkpoints import Network
 from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS, check_layout
+from splunk_agents.networks.policy import Agent
 from splunk_env.engine import bytes_per_game
+from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
 from splunk_experiments.training.ppo.settings import RECALL_DEFAULTS, PpoSettings
-from splunk_experiments.training.settings import ineffective_at_update_size
+from splunk_experiments.training.settings import check_can_be_stored, ineffective_at_update_size
 
 _BYTES_PER_FLOAT = 4
 
@@ -31,7 +34,10 @@ class PpoMethod(Method[PpoSettings]):
         opponent = plan.bots["opponent"][0] if plan.bots["opponent"] else None
         pool_bots = plan.bots["pool_bots"]
         with ppo.borrowed_globals():
-            yield ppo.Learner(plan.settings, opponent, steps, pool_bots, layout=plan.layout)
+            learner = ppo.Learner(plan.settings, opponent, steps, pool_bots, layout=plan.layout)
+            if isinstance(plan.initial_network, Agent):
+                learner.start_from(plan.initial_network)
+            yield learner
 
     def defaults_for(self, given: Mapping[str, Any]) -> PpoSettings:
         view = given.get("view")
@@ -45,11 +51,27 @@ class PpoMethod(Method[PpoSettings]):
                 "an opponent takes the place of the pool; give it or pool_bots, not both"
             )
         for name in [settings.opponent or "", *settings.pool_bots]:
-            _check_can_be_stored(name)
+            check_can_be_stored(name)
         last_batch_size = settings.rollout_size % settings.batch_size
         if last_batch_size == 1:
             raise InputError(
                 "num_envs × rollout_steps leaves a batch of one step; change batch_size"
+            )
+
+    def shape_of(self, network: Network) -> dict[str, Any] | None:
+        if not isinstance(network, Agent):
+            return None
+        hidden_layers = range(len(network.weights) // 2 - 1)
+        widths = tuple(network.weights[f"{layer}.bias"].size for layer in hidden_layers)
+        return {"view": network.view, "layers": widths}
+
+    def check_can_learn(self, network: Network, rules: Rules) -> None:
+        # A policy has inputs and an output for each stack. No other rule changes its shape.
+        if network.rules.stacks != rules.stacks:
+            raise InputError(
+                f"its policy is for {network.rules.stacks} stacks, and these rules have "
+                f"{rules.stacks}; leave out init, or use --method td, whose networks suit any "
+                "number of stacks"
             )
 
     def ineffective_settings(self, settings: PpoSettings) -> dict[str, str]:
@@ -96,7 +118,9 @@ class PpoMethod(Method[PpoSettings]):
         # The first updates change little, and a short run would spend most of its time on scoring.
         return max(super().earliest_checkpoint(regular_checkpoint), regular_checkpoint // 16)
 
-    def new_layout(self, settings: PpoSettings) -> str:
+    def new_layout(self, settings: PpoSettings, initial_network: Network | None) -> str:
+        if isinstance(initial_network, Agent):
+            return initial_network.layout
         return DEFAULT_LAYOUTS[settings.view]
 
     def stored_layout(self, settings: PpoSettings, stored_name: str | None) -> str:
@@ -121,13 +145,3 @@ def ineffective_league_settings(
         reason = f"a snapshot can be taken only every {steps_per_opponent:,} steps"
         return {"snapshot_every": reason}
     return {}
-
-
-def _check_can_be_stored(bot_name: str) -> None:
-    """Refuse a path whose bytes are not UTF-8, because `settings.toml` could not hold it."""
-    try:
-        bot_name.encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f'settings are stored as UTF-8, and "{bot_name}" is not; rename it'
-        ) from None

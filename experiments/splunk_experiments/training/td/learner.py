@@ -139,6 +139,14 @@ class Learner:
         """Return a copy of the network as it stands."""
         return ValueNetwork(self.rules, self._player.subnetworks, self._player.card_weights.copy())
 
+    def start_from(self, network: ValueNetwork) -> None:
+        """Take the weights of `network`, which has this learner's width but may have any rules."""
+        for layer, scale in SCALES.items():
+            self._float_subnetworks[layer] = network.subnetworks[layer] / scale
+        if self.rules.draws == "deck":  # With independent draws, all cards weigh the same.
+            self._material.offsets[:] = network.card_weights[:VALUES] - 1
+        self._update_player()
+
     def state(self) -> Tensors:
         """Return a copy of everything that `restore` needs.
 

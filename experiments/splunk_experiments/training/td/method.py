@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from splunk_agents.networks.checkpoints import Network
+from splunk_agents.networks.value import WIDTH, ValueNetwork
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
 from splunk_experiments.training.settings import ineffective_at_update_size
@@ -22,7 +25,16 @@ class TdMethod(Method[TdSettings]):
         from splunk_experiments.training.td import learner as td  # This loads Numba.
 
         settings = plan.settings
-        yield td.Learner(settings.rules, settings.recipe, settings.seed, settings.steps)
+        learner = td.Learner(settings.rules, settings.recipe, settings.seed, settings.steps)
+        if isinstance(plan.initial_network, ValueNetwork):
+            learner.start_from(plan.initial_network)
+        yield learner
+
+    def shape_of(self, network: Network) -> dict[str, Any] | None:
+        # All stacks share the same features, so a value network can learn any rules.
+        if not isinstance(network, ValueNetwork):
+            return None
+        return {"width": WIDTH * len(network.subnetworks)}
 
     def ineffective_settings(self, settings: TdSettings) -> dict[str, str]:
         reasons = ineffective_at_update_size(settings, TURNS_PER_ROUND)
