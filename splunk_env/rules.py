@@ -1,8 +1,10 @@
 """`Rules`, which holds the options of the game, and the presets."""
 
 import os
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from splunk_env.cards import JOKER, check_cards
@@ -17,11 +19,26 @@ FORMAT = 1
 LARGEST_PACK = 128
 MOST_STACKS = 8
 
+_HIDDEN = {"bases": "down", "caller": "opponent"}
+_MINI = {"deck": "AAA2223333", "stacks": 2, "limit": 5, "max_turns": 500}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "open": {},
-    "hidden": {"bases": "down", "caller": "opponent"},
+    "hidden": _HIDDEN,
+    "mini": _MINI,
+    "mini-hidden": _HIDDEN | _MINI,
 }
 """The options in which each preset differs from the defaults."""
+
+FULL_PRESETS = ("open", "hidden")
+"""The presets that are played with a full pack. The pretrained agents were made for these."""
+
+RESERVED_PRESETS = ("open", "hidden")
+"""The presets of the first release, whose names always mean the preset.
+
+Any later preset gives way to a user's rules file of the same name, so that adding one breaks
+nothing.
+"""
 
 
 def _check_stacks(name: str, value: Any) -> int:
@@ -126,7 +143,8 @@ class Rules:
 
         Args:
             name: `"open"`, where bases lie face up and the placer may call, or `"hidden"`, where
-                they lie face down and the opponent may call.
+                they lie face down and the opponent may call. `"mini"` and `"mini-hidden"` are the
+                same two games with ten cards, which are small enough to be solved exactly.
             **options: Any attributes of `Rules`, to replace the preset's.
 
         Returns:
@@ -194,11 +212,15 @@ class Rules:
                 )
 
     def __str__(self) -> str:
-        """Name the nearest preset and what differs from it, as in `hidden with limit=15`."""
+        """Name the preset, or a full preset and what differs, as in `hidden with limit=15`."""
+        options = asdict(self)
+        for name, preset_options in PRESETS.items():
+            if options == _defaults(self) | preset_options:
+                return name
         name = "hidden" if self.bases == "down" and self.caller == "opponent" else "open"
         preset = _defaults(self) | PRESETS[name]
-        changes = [f"{key}={value}" for key, value in asdict(self).items() if value != preset[key]]
-        return f"{name} with {', '.join(changes)}" if changes else name
+        changes = [f"{key}={value}" for key, value in options.items() if value != preset[key]]
+        return f"{name} with {', '.join(changes)}"
 
 
 RulesLike = Rules | PathLike | Mapping[str, Any]
@@ -206,18 +228,32 @@ RulesLike = Rules | PathLike | Mapping[str, Any]
 
 
 def as_rules(rules: RulesLike) -> Rules:
-    """Return the `Rules` that a user's argument stands for. A preset's name wins over a file."""
+    """Return the `Rules` that a user's argument stands for."""
     if isinstance(rules, Rules):
         return rules
     if isinstance(rules, Mapping):
         return Rules().changed(rules)
     if isinstance(rules, str) and rules.lower() in PRESETS:
-        return Rules.preset(rules)
+        if is_preset(rules):
+            return Rules.preset(rules)
+        warnings.warn(
+            f'"{rules}" is taken to be your rules file of that name; write "./{rules}" to say so, '
+            "or rename the file to play the preset",
+            stacklevel=2,
+        )
     # Unlike `Path.is_file`, `os.path.isfile` does not raise if the name is too long.
     names_a_file = isinstance(rules, str) and os.path.isfile(rules)  # noqa: PTH113
     if names_a_file or isinstance(rules, os.PathLike):
         return Rules.from_toml(rules)
-    raise InputError(f'no rules are called {shown(rules)}; use "open", "hidden" or a TOML file')
+    presets = ", ".join(f'"{name}"' for name in PRESETS)
+    raise InputError(f"no rules are called {shown(rules)}; use {presets} or a TOML file")
+
+
+def is_preset(name: str, base: Path = Path()) -> bool:
+    """Whether `name` means a preset, and not a rules file in the folder `base`."""
+    if name.lower() in RESERVED_PRESETS:
+        return True
+    return name.lower() in PRESETS and not (base / name).is_file()
 
 
 def _defaults(rules: Rules) -> dict[str, Any]:

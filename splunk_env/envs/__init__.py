@@ -14,18 +14,26 @@ Stored pickles of environments name these classes and their attributes, so do no
 
 import gymnasium
 
-IDS = {"Splunk-v0": "open", "SplunkHidden-v0": "hidden"}
-"""The preset that each Gymnasium id plays."""
+from splunk_env.rules import PRESETS, RulesLike
+
+IDS: dict[str, RulesLike] = {
+    "Splunk-v0": "open",
+    "SplunkHidden-v0": "hidden",
+    # These are given as options, because a user's rules file could have the preset's name.
+    "SplunkMini-v0": PRESETS["mini"],
+    "SplunkMiniHidden-v0": PRESETS["mini-hidden"],
+}
+"""The rules that each Gymnasium id plays."""
 
 
 def register() -> None:
     """Make the environments known to `gymnasium.make` and `gymnasium.make_vec`."""
-    for env_id, preset in IDS.items():
+    for env_id, rules in IDS.items():
         gymnasium.register(
             env_id,
             entry_point="splunk_env.envs.gymnasium:SplunkEnv",
             vector_entry_point="splunk_env.envs.vector:SplunkVectorEnv",
-            kwargs={"rules": preset},
+            kwargs={"rules": rules},
             # The environment checks its own calls, and these wrappers would hide its attributes.
             order_enforce=False,
             disable_env_checker=True,

@@ -1,4 +1,4 @@
-"""The Gymnasium environment behind `Splunk-v0` and `SplunkHidden-v0`: one game against a bot."""
+"""The Gymnasium environment behind `Splunk-v0` and the other ids: one game against a bot."""
 
 from typing import Any
 

@@ -11,7 +11,7 @@ from splunk_agents.judges.protocol import Chances
 from splunk_agents.names import BotLike, load_bot
 from splunk_agents.pretrained import pretrained_td
 from splunk_agents.search.td_bot import TdBot
-from splunk_env.rules import PRESETS, Rules
+from splunk_env.rules import FULL_PRESETS, Rules
 from splunk_env.support.errors import InputError
 from splunk_env.view import PLACING, View
 
@@ -69,9 +69,9 @@ class TdJudge:
 
 
 def suitable_td(rules: Rules, progress: bool = True) -> TdJudge | None:
-    """Return the pretrained judge if `rules` are a preset's, with or without jokers."""
+    """Return the pretrained judge if `rules` are a full preset's, with or without jokers."""
     plain_rules = replace(rules, jokers=False, max_turns=Rules.max_turns)
-    if any(plain_rules == Rules.preset(preset) for preset in PRESETS):
+    if any(plain_rules == Rules.preset(preset) for preset in FULL_PRESETS):
         return TdJudge(pretrained_td("td", rules), progress)
     return None
 

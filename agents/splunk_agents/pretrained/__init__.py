@@ -2,7 +2,7 @@
 
 Each file `NAME-RULES.safetensors` in this folder is the last checkpoint of the training run that
 `experiments/configs/train-NAME-RULES.toml` describes. Under house rules a bot uses the network of
-the nearest preset, and warns that it does.
+the nearest full preset, and warns that it does. No network fits another number of stacks.
 """
 
 from functools import cache
@@ -13,7 +13,7 @@ from splunk_agents.networks.value import ValueNetwork
 from splunk_agents.search.td_bot import TdBot, td_bot
 from splunk_env.bots.names import bot_kind, bot_options
 from splunk_env.recall import pack_counts
-from splunk_env.rules import Rules
+from splunk_env.rules import PRESETS, Rules
 from splunk_env.support.errors import InputError, check_names
 
 __all__ = ["PRETRAINED", "pretrained_bot", "pretrained_td"]
@@ -21,12 +21,16 @@ __all__ = ["PRETRAINED", "pretrained_bot", "pretrained_td"]
 PRETRAINED = ("ppo", "ppo-recall")
 """The names of the pretrained policies."""
 
+_STACKS = 4  # Every pretrained network was made for this many stacks.
+_TRAINING_FLAGS = {"ppo": "--method ppo", "ppo-recall": "--view recall", "td": "--method td"}
+
 
 def pretrained_bot(name: str, rules: Rules) -> Agent:
     """Make the bot `ppo` or `ppo-recall`."""
     kind = bot_kind(name)
     check_names("pretrained bot", [kind], PRETRAINED)
     bot_options(name, known=[])  # A policy has no options, so this refuses any.
+    _check_stacks(name, rules)
     return load_agent(_weights_path(f"{kind}-{_nearest_preset(rules)}"), rules, name)
 
 
@@ -39,14 +43,22 @@ def pretrained_td(name: str, rules: Rules) -> TdBot:
     network = _value_network(stem)
 
     bot = td_bot(name, network)
-    if rules.stacks != network.rules.stacks:
-        raise InputError(
-            f'bot "{name}" was made for {network.rules.stacks} stacks and cannot play with '
-            f"{rules.stacks}; train one, and play its folder: "
-            "splunk train --method td --rules YOURS.toml --out runs/td"
-        )
+    _check_stacks(name, rules)
     check_trained_for(name, network.rules, rules)
     return bot
+
+
+def _check_stacks(name: str, rules: Rules) -> None:
+    """Refuse rules that no pretrained network fits, and say what to use instead."""
+    if rules.stacks == _STACKS:
+        return
+    kind = bot_kind(name)
+    rules_flag = str(rules) if str(rules) in PRESETS else "YOURS.toml"
+    raise InputError(
+        f'bot "{name}" was made for {_STACKS} stacks and cannot play with {rules.stacks}; '
+        "use search, which plays any rules, or train one, and play its folder: "
+        f"splunk train {_TRAINING_FLAGS[kind]} --rules {rules_flag} --out runs/{kind}"
+    )
 
 
 def _nearest_preset(rules: Rules) -> str:

@@ -31,7 +31,7 @@ class GameFlags:
     """The flags that choose the rules and the deals."""
 
     rules: str = "open"
-    """A preset (open or hidden), or a TOML file of options."""
+    """A preset (open, hidden, mini or mini-hidden), or a TOML file of options."""
     jokers: Jokers = False
     seed: int = 0
     """The seed of the deals and of all other randomness."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from splunk_env.deals import check_seed
-from splunk_env.rules import PRESETS, Rules, as_rules
+from splunk_env.rules import Rules, as_rules, is_preset
 from splunk_env.support.checks import checks_of
 from splunk_env.support.errors import InputError, check_names, shown
 from splunk_env.support.text import PathLike
@@ -64,10 +64,11 @@ class WithPaths:
 
 
 def _read_rules(value: Any, base: Path) -> Rules:
-    names_a_file = isinstance(value, str) and value.lower() not in PRESETS
-    if names_a_file and base != Path():
-        return as_rules(str(base / value))
-    return as_rules(value)
+    if not isinstance(value, str) or base == Path():
+        return as_rules(value)
+    if is_preset(value, base):
+        return Rules.preset(value)
+    return as_rules(str(base / value))
 
 
 def _check_bot_name(name: str, value: Any) -> str | None:
