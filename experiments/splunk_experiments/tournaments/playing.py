@@ -12,11 +12,11 @@ from splunk_experiments.matches.jobs import play_all, run_jobs
 from splunk_experiments.matches.loop import Job, Leg
 from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.workers import Workers
+from splunk_experiments.tournaments.countdown import Countdown
 from splunk_experiments.tournaments.planning import files_changed
-from splunk_experiments.tournaments.report import write_report
 from splunk_experiments.tournaments.results import TournamentResult
-from splunk_experiments.tournaments.schedule import Fixture, Plan, fixtures
-from splunk_experiments.tournaments.scoreboard import Scoreboard
+from splunk_experiments.tournaments.rounds import play_rounds
+from splunk_experiments.tournaments.schedule import Fixture, Plan
 from splunk_experiments.tournaments.settings import Settings
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
@@ -36,15 +36,7 @@ def play_plan(
     plan = organiser.hold_trials(plan)
     if folder:
         folder.write_plan(plan)
-
-    board = Scoreboard(plan)
-    for fixture, leg in organiser.results_of(fixtures(plan.pairings(), plan.settings.games)):
-        board.add(fixture, leg)
-
-    result = board.result(folder.path if folder else None)
-    if folder:
-        write_report(folder.path, result, force)
-    return result
+    return play_rounds(plan, organiser.results_of, folder, progress, force)
 
 
 @dataclass
@@ -89,7 +81,9 @@ class Organiser:
                 bar.update(done)
         return replace(plan, field=list(field.values()))
 
-    def results_of(self, wanted: Iterable[Fixture]) -> Iterator[tuple[Fixture, Leg]]:
+    def results_of(
+        self, wanted: Iterable[Fixture], bar: Countdown
+    ) -> Iterator[tuple[Fixture, Leg]]:
         """Yield each fixture with its results: the stored ones first, and the rest as played."""
         missing: dict[tuple[tuple[str, str], range], Fixture] = {}
         total_games = 0
@@ -104,11 +98,11 @@ class Organiser:
                 yield fixture, leg
 
         jobs = map(self._job_for, missing.values())
-        with Progress("tournament", total_games, "games", self.progress) as bar:
-            for job, leg in play_all(jobs, self.pool, bar, done=stored_games):
-                fixture = missing[job.names, job.deals]
-                self._store(fixture, leg)
-                yield fixture, leg
+        bar.start_batch(stored=stored_games, to_play=total_games - stored_games)
+        for job, leg in play_all(jobs, self.pool, bar):
+            fixture = missing[job.names, job.deals]
+            self._store(fixture, leg)
+            yield fixture, leg
 
     def _job_for(self, fixture: Fixture) -> Job:
         first, second = fixture.names
