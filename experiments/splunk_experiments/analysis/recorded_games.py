@@ -9,7 +9,7 @@ import numpy as np
 from splunk_agents.judges import Judge
 from splunk_env.game import Game
 from splunk_env.records import Record, numbered_records
-from splunk_env.support.arrays import Indices
+from splunk_env.support.arrays import Flags, Indices
 from splunk_env.support.errors import InputError
 from splunk_env.support.text import PathLike
 from splunk_env.view import View
@@ -20,7 +20,7 @@ _MAX_PIECE_DECISIONS = 2048
 
 
 class JudgedPiece(NamedTuple):
-    """D consecutive decisions of one game.
+    """D decisions of one game, in order.
 
     Attributes:
         seats: The seat that made each decision, `[D]`.
@@ -33,6 +33,10 @@ class JudgedPiece(NamedTuple):
     def of_seat(self, seat: int) -> Judgement:
         """The verdict on the decisions that `seat` made."""
         return self.judgement[self.seats == seat]
+
+    def where(self, kept: Flags) -> "JudgedPiece":
+        """The decisions for which `kept`, `[D]`, is true."""
+        return JudgedPiece(self.seats[kept], self.judgement[kept])
 
 
 def numbered_games(records: PathLike | Iterable[Record]) -> Iterator[tuple[int, Record]]:

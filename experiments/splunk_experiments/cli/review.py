@@ -1,5 +1,6 @@
 """`splunk review`: each player's losses and worst mistakes in a file of records."""
 
+import math
 from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
@@ -10,7 +11,15 @@ from splunk_experiments.analysis.reviews import review
 from splunk_experiments.cli.flags import Force, GameFlags, Json, JudgeName
 from splunk_experiments.cli.output import print_json, print_table, say
 
-_LOSS_HEADINGS = [">loss", ">95% interval", ">per 100", ">placing", ">early calls", ">late calls"]
+_LOSS_HEADINGS = [
+    ">per 100",
+    ">95% interval",
+    ">per game",
+    ">placing",
+    ">early calls",
+    ">late calls",
+]
+_DECISIONS_COUNTED = {None: "decisions", "calls": "calls and passes", "placements": "placements"}
 
 
 def command(
@@ -18,6 +27,8 @@ def command(
     /,
     *,
     judge: JudgeName = None,
+    player: str | None = None,
+    only: str | None = None,
     worst: int = 5,
     decisions: Path | None = None,
     precision: str | None = None,
@@ -27,12 +38,15 @@ def command(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Show how much win chance each player lost, and their worst mistakes.
+    """Show how much win chance each player lost, and their worst mistakes with the reasons.
 
     Args:
         file: A file of records, with one game of JSON on each line. It may be gzipped.
+        player: Review only the player with this name in the records.
+        only: With calls, count only the decisions to call or to pass. With placements, count only
+            the choices of a stack.
         worst: How many mistakes to show for each player.
-        decisions: A CSV file to write, with every decision and its loss.
+        decisions: A CSV file to write, with every decision, its position and its loss.
         precision: The solver's precision, as in `splunk solve`.
         rules: Refuse any game that was not played under these rules. Each record states its own
             rules, so this is only a check.
@@ -54,6 +68,8 @@ def command(
         judge=judge,
         rules=required_rules,
         force=force,
+        player=player,
+        only=only,
     )
     if json:
         print_json(result)
@@ -66,20 +82,43 @@ def command(
 
 
 def _print_losses(result: Review) -> None:
-    say('Win chance lost by mistakes and gained by luck. Figures are per game, except "per 100",')
-    say("which is the loss per 100 decisions.")
+    counted = _DECISIONS_COUNTED[result.only]
+    say(f"Win chance lost per 100 {counted}, from the most accurate player to the least.")
+    say("The other figures are per game, which favours a player who loses quickly.")
     rows = [
         [name, f"{player.games:,}", *_loss_cells(player), f"{player.luck_per_game:+.4f}"]
-        for name, player in result.players.items()
+        for name, player in _most_accurate_first(result).items()
     ]
     print_table(["player", ">games", *_LOSS_HEADINGS, ">luck"], rows)
+    if any(player.loss_per_game > 1 for player in result.players.values()):
+        say("A loss per game can be above 1, because lucky cards and the opponent's mistakes keep")
+        say("giving back win chance, which is then lost again.")
     _print_unfinished(result)
+    _print_forfeits(result)
+
+
+def _most_accurate_first(result: Review) -> dict[str, PlayerReview]:
+    """The players in order of their loss per 100 decisions. Any who made none come last."""
+
+    def loss_of(name: str) -> float:
+        loss = result.players[name].loss_per_100_decisions
+        return math.inf if loss is None else loss
+
+    return {name: result.players[name] for name in sorted(result.players, key=loss_of)}
+
+
+def _print_forfeits(result: Review) -> None:
     for name, player in result.players.items():
-        if player.forfeits:
+        if not player.forfeits:
+            continue
+        forfeited = f"{name!r} forfeited {player.forfeits:,} of {player.games:,} games"
+        if result.only:
+            say(f"{forfeited}. With --only, a forfeit counts as no loss.")
+        else:
             say(
-                f"{name!r} forfeited {player.forfeits:,} of {player.games:,} games, which accounts "
-                f"for {player.forfeiting:.4f} of its loss per game. Those games were cut short, "
-                "so its opponents had fewer moves in which to lose anything."
+                f"{forfeited}, which accounts for {player.forfeiting:.4f} of its loss per game. "
+                "Those games were cut short, so its opponents had fewer moves in which to lose "
+                "anything."
             )
 
 
@@ -102,10 +141,11 @@ def _loss_cells(player: PlayerReview) -> list[str]:
     """A player's cells under `_LOSS_HEADINGS`."""
     if player.loss_per_100_decisions is None:
         return ["no moves"] + [""] * (len(_LOSS_HEADINGS) - 1)
+    interval = player.interval_per_100_decisions
     return [
-        f"{player.loss_per_game:.4f}",
-        "{:.4f} to {:.4f}".format(*player.interval) if player.interval else "",
         f"{player.loss_per_100_decisions:.4f}",
+        "{:.4f} to {:.4f}".format(*interval) if interval else "",
+        f"{player.loss_per_game:.4f}",
         f"{player.placing:.4f}",
         f"{player.early_calls:.4f}",
         f"{player.late_calls:.4f}",
@@ -113,11 +153,18 @@ def _loss_cells(player: PlayerReview) -> list[str]:
 
 
 def _print_worst_mistakes(result: Review) -> None:
-    erring = {name: player for name, player in result.players.items() if player.worst}
+    players = _most_accurate_first(result)
+    erring = {name: player for name, player in players.items() if player.worst}
     for name, player in erring.items():
         say(f"\nThe worst of {player.mistakes:,} mistakes by {name!r}:")
         rows = [_mistake_cells(mistake) for mistake in player.worst]
-        print_table(list(rows[0]), [list(row.values()) for row in rows])
+        print_table(
+            [">#", *rows[0]],
+            [[str(number), *row.values()] for number, row in enumerate(rows, start=1)],
+        )
+        for number, mistake in enumerate(player.worst, start=1):
+            if mistake.reason:
+                say(f"  {number}: {mistake.reason}")
     if erring:
         say("\nThe stack in brackets awaited a call. Under stocks, the player's own comes first.")
 

@@ -93,6 +93,8 @@ def _mistake_in_words(mistake: Mistake) -> str:
         f"{view.opponent_stock}:",
         f'    "{mistake.best}" was {mistake.loss:.2%} better than "{mistake.played}".',
     ]
+    if mistake.reason:
+        lines.append(f"    Why: {mistake.reason}.")
     if known := render_known(view, depth=3):
         lines.append(f"    Known cards: {known}.")
     return "\n".join(lines)

@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from solver_support import SMALL, rules_file
-from splunk_env import Record, read_records, write_records
+from splunk_env import InputError, Record, read_records, write_records
+from splunk_env.bots.names import baseline
 from splunk_env.records import Forfeit
 from splunk_experiments import match, review
 from splunk_experiments.analysis.judging import MISTAKE_KINDS
+from splunk_experiments.analysis.reviewing.tallies import interval_per_100_decisions
+from splunk_experiments.matches.loop import Job, play_job
 
 HIDDEN = {"bases": "down", "caller": "opponent"}
 
@@ -107,3 +111,95 @@ def test_a_forfeited_game_is_finished():
     bob = result.players["bob"]
     assert (result.unfinished, bob.games, bob.forfeits) == (1, 1, 1)
     assert bob.loss_per_game == bob.forfeiting > 0
+
+
+@pytest.fixture(scope="module")
+def games():
+    """Games between ann, who plays at random, and bob, who is honest."""
+    job = Job(SMALL, 0, range(30), (baseline("random"), baseline("honest")), ("ann", "bob"), True)
+    return [record for leg in job.legs() for record in play_job(leg).records]
+
+
+def test_a_listed_mistake_has_its_reason(splunk, tmp_path):
+    write_records(
+        file := tmp_path / "games.jsonl", [Record(SMALL, ("a", "b"), "66A2A2334455", "0p")]
+    )
+    reason = "this stack totals 12, so a call makes them pick up 2 cards"
+    assert review(file).players["a"].worst[0].reason == reason
+    assert f"1: {reason}" in splunk("review", file).out
+
+
+def test_one_player_gets_the_same_review_alone(games, splunk, tmp_path):
+    others = [replace(games[0], players=("cat", "bob"))]
+    write_records(file := tmp_path / "games.jsonl", games + others)
+    alone = review(file, player="ann", decisions=tmp_path / "ann.csv")
+    assert alone.players == {"ann": review(file).players["ann"]}
+    assert alone.games == len(games)
+    assert set(pd.read_csv(tmp_path / "ann.csv")["player"]) == {"ann"}
+    assert list(splunk("review", file, "--player", "cat", "--json").json["players"]) == ["cat"]
+    assert 'did you mean "ann"' in splunk("review", file, "--player", "anne").error
+    with pytest.raises(InputError, match="one name"):
+        review(file, player=["ann"])
+
+
+def test_calls_and_placements_add_up_to_the_whole_review(games, splunk, tmp_path):
+    forfeit = replace(games[0], actions="0p1p", result=None, forfeit=Forfeit(0, "hung"))
+    write_records(file := tmp_path / "games.jsonl", [*games, forfeit])
+    whole = review(file).players["ann"]
+    calls = review(file, only="calls", decisions=tmp_path / "calls.csv").players["ann"]
+    placements = review(file, only="placements").players["ann"]
+
+    assert calls.decisions + placements.decisions == whole.decisions
+    assert calls.loss_per_game == pytest.approx(whole.early_calls + whole.late_calls)
+    assert placements.loss_per_game == pytest.approx(whole.placing)
+    total_loss = calls.loss_per_game * calls.games
+    assert calls.loss_per_100_decisions == pytest.approx(100 * total_loss / calls.decisions)
+    assert (calls.forfeits, calls.forfeiting) == (1, 0)
+    assert {mistake.fault for mistake in placements.worst} == {"placing"}
+    assert set(pd.read_csv(tmp_path / "calls.csv")["played"]) == {"call", "pass"}
+    assert "per 100 calls and passes" in splunk("review", file, "--only", "calls").out
+    assert "'calls' or 'placements'" in splunk("review", file, "--only", "passes").error
+
+
+@pytest.mark.parametrize("options", [{}, HIDDEN])
+def test_the_decisions_file_has_each_position_and_replaces_a_released_one(options, tmp_path):
+    rules = SMALL.changed(options)
+    file = tmp_path / "decisions.csv"
+    file.write_text("line,turn,seat,player,played,best,value,loss\r\n")
+    record = Record(rules, ("ann", "bob"), "66A2A2334455", "0p1c")
+    for _ in range(2):
+        review([record], decisions=file)
+    table = pd.read_csv(file, keep_default_na=False)
+    for played, row in enumerate(table.itertuples()):
+        view = replace(record, actions=record.actions[:played]).play().view()
+        for column in ("totals", "heights", "tops"):
+            numbers = getattr(row, column).replace("?", "-1").split()
+            assert tuple(map(int, numbers)) == getattr(view, column)
+        for column in ("pending", "stock", "opponent_stock"):
+            assert getattr(row, column) == getattr(view, column)
+        assert row.loss > 0 or not row.reason
+    assert table["reason"].any()
+
+
+def test_players_are_ordered_by_loss_per_100_and_a_loss_above_1_is_explained(splunk, tmp_path):
+    file = tmp_path / "games.jsonl"
+    match("random", "honest", SMALL, 20, records=file)
+    printed = splunk("review", file).out
+    assert printed.index("honest") < printed.index("random")
+    assert "above 1" not in printed
+
+    # Each player in turn passes up a stack that is over, and so hands the game to the other.
+    write_records(file, [Record(SMALL, ("ann", "bob"), "66A2A2334455", "0p" * 7)])
+    assert review(file).players["ann"].loss_per_game > 1
+    assert "above 1" in splunk("review", file).out
+
+
+def test_the_interval_per_100_decisions_holds_the_true_rate():
+    rng = np.random.default_rng(0)
+    covered = 0
+    for _ in range(1000):
+        decisions = rng.geometric(1 / 200, size=20)
+        losses = rng.gamma(shape=decisions / 20, scale=0.02)  # 0.001 for each decision
+        low, high = interval_per_100_decisions(losses, decisions, deals=np.arange(20) // 2)
+        covered += low <= 0.1 <= high
+    assert covered >= 930

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from splunk_experiments.analysis.judging import MISTAKE_KINDS, Judgement, action_name
+from splunk_experiments.analysis.reviewing.reasons import reason_for
 from splunk_experiments.analysis.reviewing.results import Mistake
 
 
@@ -46,15 +47,18 @@ class WorstMistakes:
 
 def describe_mistake(judgement: Judgement, row: int, seat: int, line: int) -> Mistake:
     """Decision number `row` of `judgement`, which `seat` made in the game on `line`."""
-    rules = judgement.view.rules
+    view = judgement.view[row]
+    played = int(judgement.actions[row])
+    best = int(judgement.best[row])
     return Mistake(
         line=line,
         turn=int(judgement.turns[row]),
         seat=seat,
         fault=MISTAKE_KINDS[judgement.kinds[row]],
-        played=action_name(judgement.actions[row], rules),
-        best=action_name(judgement.best[row], rules),
+        played=action_name(played, view.rules),
+        best=action_name(best, view.rules),
         value=float(judgement.played_chances[row]),
         loss=float(judgement.losses[row]),
-        view=judgement.view[row],
+        view=view,
+        reason=reason_for(view, played, best),
     )

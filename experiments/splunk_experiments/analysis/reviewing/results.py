@@ -19,6 +19,8 @@ class Mistake:
         value: The win chance after the action that was played.
         loss: How much higher the win chance would have been after the best action.
         view: The position before the decision, from the side of the player who made it.
+        reason: A fact about `view` that speaks for the best action, such as `"their next card is
+            a 7, which takes this stack over"`. It is `""` if no simple fact does.
     """
 
     line: int
@@ -30,13 +32,16 @@ class Mistake:
     value: float
     loss: float
     view: GameView
+    reason: str = ""
 
 
 @dataclass(frozen=True)
 class PlayerReview:
     """The win chance that one player lost, in total and by the kind of mistake.
 
-    Losses add up over a game, so a loss per game can be above 1.
+    Compare players by `loss_per_100_decisions`, because the loss per game favours those who lose
+    quickly. A loss per game can be above 1, since lucky cards and the opponent's mistakes keep
+    giving back win chance that can then be lost again.
 
     The figures per game, and `interval`, leave out unfinished games, which would pull them down.
     A forfeited game has a result, so it is finished. The counts of decisions and mistakes, `worst`
@@ -61,6 +66,8 @@ class PlayerReview:
         unfinished: How many of the player's records stop before the game has a result.
         partial: True if the player finished no game. The figures per game are then for the
             unfinished games as far as they go, and cannot be compared with those of whole games.
+        interval_per_100_decisions: A 95% interval for `loss_per_100_decisions`, or `None` if there
+            was only one deal or no decision.
     """
 
     games: int
@@ -78,6 +85,7 @@ class PlayerReview:
     loss_per_100_decisions: float | None = None
     unfinished: int = 0
     partial: bool = False
+    interval_per_100_decisions: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -86,10 +94,11 @@ class Review:
 
     Attributes:
         caution: A warning if the judge ignores cards that the players could remember, or `""`.
-        games: How many records were read.
+        games: How many records were reviewed.
         players: Each player's review, by name.
         judge: A description of the judge, with what its win chances assume.
-        unfinished: How many of the records stop before the game has a result.
+        unfinished: How many of those records stop before the game has a result.
+        only: `"calls"` or `"placements"` if no other decisions were counted, or else `None`.
     """
 
     caution: str = field(default="", kw_only=True)
@@ -97,3 +106,4 @@ class Review:
     players: dict[str, PlayerReview]
     judge: str
     unfinished: int = 0
+    only: str | None = None

@@ -1,6 +1,6 @@
 """Adding up losses: first for one seat in one game, and then for a player over all their games.
 
-A player's tally keeps 16 bytes for each game, so a reviewed file may be of any size.
+A player's tally keeps 24 bytes for each game, so a reviewed file may be of any size.
 """
 
 import math
@@ -8,6 +8,8 @@ from array import array
 
 import numpy as np
 
+from splunk_agents.judges import Chances
+from splunk_env.support.arrays import Indices
 from splunk_experiments.analysis.judging import Judgement, LossTotals
 from splunk_experiments.analysis.reviewing.mistakes import WorstMistakes
 from splunk_experiments.analysis.reviewing.results import PlayerReview
@@ -20,13 +22,16 @@ class SeatTally:
         seat: The seat.
         totals: The losses of its decisions.
         worst: Its mistakes that may be among the player's worst.
-        forfeit_loss: The win chance that it gave up by forfeiting, or `None` if it did not forfeit.
+        forfeited: Whether it forfeited the game.
+        forfeit_loss: The win chance that it gave up by forfeiting. It is `None` if it did not
+            forfeit, or if the review counts only some kind of decision.
     """
 
     def __init__(self, seat: int, line: int, worst: WorstMistakes) -> None:
         self.seat = seat
         self.totals = LossTotals()
         self.worst = worst
+        self.forfeited = False
         self.forfeit_loss: float | None = None
         self._line = line
 
@@ -41,6 +46,7 @@ class GameTotals:
 
     Attributes:
         losses: The loss in each game, including that of a forfeit.
+        moves: How many decisions each of those losses comes from. A forfeit counts as one.
         deals: The deal key of each game.
         totals: The losses of the player's decisions.
         luck: The player's luck, summed over the games.
@@ -50,6 +56,7 @@ class GameTotals:
 
     def __init__(self) -> None:
         self.losses = array("d")
+        self.moves = array("q")
         self.deals = array("q")
         self.totals = LossTotals()
         self.luck = 0.0
@@ -62,11 +69,15 @@ class GameTotals:
     def add(self, seat: SeatTally, deal: int) -> None:
         """Count one more game."""
         loss = float(seat.totals.by_kind.sum())
+        moves = seat.totals.decisions
+        if seat.forfeited:
+            self.forfeits += 1
         if seat.forfeit_loss is not None:
             loss += seat.forfeit_loss
-            self.forfeits += 1
+            moves += 1
             self.forfeit_loss += seat.forfeit_loss
         self.losses.append(loss)
+        self.moves.append(moves)
         self.deals.append(deal)
         self.totals.merge(seat.totals)
 
@@ -117,7 +128,7 @@ class PlayerTally:
         all_games = (self._finished, self._unfinished)
         decisions = sum(group.totals.decisions for group in all_games)
         total_loss = sum(math.fsum(group.losses) for group in all_games)
-        moves = decisions + self._finished.forfeits
+        moves = sum(sum(group.moves) for group in all_games)
         return PlayerReview(
             games=games,
             decisions=decisions,
@@ -134,4 +145,35 @@ class PlayerTally:
             loss_per_100_decisions=100 * total_loss / moves if moves else None,
             unfinished=len(self._unfinished),
             partial=partial,
+            interval_per_100_decisions=interval_per_100_decisions(
+                losses=np.asarray(self._finished.losses + self._unfinished.losses),
+                decisions=np.asarray(self._finished.moves + self._unfinished.moves),
+                deals=np.asarray(self._finished.deals + self._unfinished.deals),
+            ),
         )
+
+
+def interval_per_100_decisions(
+    losses: Chances, decisions: Indices, deals: Indices
+) -> tuple[float, float] | None:
+    """A 95% interval for the loss per 100 decisions, or `None` with one deal or no decisions.
+
+    That loss is a ratio of two sums, so this uses the delta method: each game's loss is adjusted to
+    a game of the mean length, and the interval is that of the mean adjusted loss.
+
+    Args:
+        losses: The loss in each game, `[G]`.
+        decisions: How many decisions were made in each game, `[G]`.
+        deals: A number that is the same for games on the same deal, `[G]`.
+    """
+    if deals.min() == deals.max() or not decisions.any():
+        return None
+    from splunk_experiments.stats.losses import loss_interval  # This imports SciPy, which is slow.
+
+    loss_per_decision = losses.sum() / decisions.sum()
+    mean_length = float(decisions.mean())
+    adjusted = losses + loss_per_decision * (mean_length - decisions)
+    interval = loss_interval(adjusted, deals)
+    assert interval is not None
+    low, high = interval
+    return 100 * low / mean_length, 100 * high / mean_length
