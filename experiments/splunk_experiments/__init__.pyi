@@ -16,6 +16,7 @@ from .tournaments.exports import export_games as export_games
 from .tournaments.run import read_tournament as read_tournament
 from .tournaments.run import tournament as tournament
 from .training.callback import SelfPlayCallback as SelfPlayCallback
+from .training.comparison.run import compare as compare
 from .training.exploits import exploit as exploit
 from .training.ppo.training_env import TrainingEnv as TrainingEnv
 from .training.run import train as train

@@ -25,6 +25,7 @@ from splunk_experiments.runs.signals import Terminated, interrupted_by_signals
 _COMMANDS = {
     "play": "Play a game in the terminal against a bot.",
     "train": "Train an agent by self-play, with PPO or TD learning.",
+    "compare": "Compare training runs in one table and one figure.",
     "match": "Play two bots against each other.",
     "tournament": "Rate many bots, in a round robin or a gauntlet.",
     "rate": "Rate a training run's checkpoints, and plot Elo over steps.",
