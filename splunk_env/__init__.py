@@ -15,7 +15,7 @@ To learn the code, read these modules in order:
 
 from splunk_env import envs as _envs
 from splunk_env.bots.protocol import Bot
-from splunk_env.engine import BatchEngine, Step
+from splunk_env.engine import BatchEngine, Step, successors
 from splunk_env.game import Game
 from splunk_env.observation import observe
 from splunk_env.recall import GameRecall, Recall
@@ -38,6 +38,7 @@ __all__ = [
     "View",
     "observe",
     "read_records",
+    "successors",
     "write_records",
 ]
 

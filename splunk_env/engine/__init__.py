@@ -13,6 +13,7 @@ Read the package in this order:
 5. `numpy_backend/`: the back end that compiles nothing, and uses whole-array operations.
 6. `loading`: how `BatchEngine.from_view` turns views into games.
 7. `driver`: `Driver`, the unchecked interface that matches and environments use.
+8. `outcomes`: `successors`, which uses a `Driver` to list all that can follow a position.
 
 `kernels` and `numba_moves` hold no code. They exist so that stored pickles load.
 
@@ -23,6 +24,7 @@ time.
 """
 
 from splunk_env.engine.batch import BatchEngine, Step, warm_up
+from splunk_env.engine.outcomes import successors
 from splunk_env.engine.state import bytes_per_game
 
-__all__ = ["BatchEngine", "Step", "bytes_per_game", "warm_up"]
+__all__ = ["BatchEngine", "Step", "bytes_per_game", "successors", "warm_up"]

@@ -17,6 +17,7 @@ from splunk_env.cards import FACE_POINTS, to_faces, to_ranks
 from splunk_env.deals import draw
 from splunk_env.engine.backend import CallCounts
 from splunk_env.engine.batch import BatchEngine
+from splunk_env.engine.loading import load_view
 from splunk_env.engine.state import (
     ALL_GAMES,
     DRAWN,
@@ -51,9 +52,23 @@ class Driver(BatchEngine):
     and `seats` are `[G]`, and so are the results unless the method says otherwise.
     """
 
+    _unseen_counts: Ints | None = None
+    """`[B, 11]`, the counts of unseen cards for `view_of` to report. Only `imagine` sets this."""
+
     def __init__(self, rules: Rules, num_games: int, seed: int, **options: Any) -> None:
         """`options` may be the `view`, `backend` and `threads` of `BatchEngine`."""
         super().__init__(rules, num_games, seed, auto_reset=False, copy=False, **options)
+
+    @classmethod
+    def showing(cls, view: View, backend: str) -> Self:
+        """Make one game for each game of `view`, a `checked_batch`. Whoever acts is seat 0.
+
+        The unseen cards are dealt from a fixed seed, so no result should depend on them.
+        """
+        driver = cls(view.rules, len(view), seed=0, backend=backend)
+        load_view(driver._state, driver._backend, view, seed=0)
+        driver._started = True
+        return driver
 
     # Playing.
 
@@ -134,6 +149,10 @@ class Driver(BatchEngine):
         """Return how many cards have been placed in each game, `[B]`."""
         return self._state.turns
 
+    def rewards(self, seat: int) -> Floats:
+        """Return a new array of the reward that the last step gave to `seat`, `[B]`."""
+        return self._state.rewards[:, seat].copy()
+
     def overdrawn(self) -> Flags:
         """Say which games have made more independent draws than their given deal lists, `[B]`."""
         return self._state.draw_counts > self._state.given_lengths
@@ -174,7 +193,10 @@ class Driver(BatchEngine):
 
     def view_of(self, games: Indices, view: str = "table") -> View:
         """Return a view for whoever acts. It may be either view, whatever the driver's own is."""
-        return self._view(games, self._state.player[games], check_view(view))
+        seen = self._view(games, self._state.player[games], check_view(view))
+        if seen.recall is not None and self._unseen_counts is not None:
+            seen.recall.unseen[:] = self._unseen_counts.take(games, axis=0)
+        return seen
 
     def action_masks(self) -> Flags:
         """Return a new array of the legal actions, `[B, S + 2]`."""
@@ -249,10 +271,67 @@ class Driver(BatchEngine):
     def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
         """Say which actions might show a card for the first time. The others surely do not."""
         moves_cards: Flags = actions != self.rules.pass_action
-        if self.rules.draws == "independent":
-            return moves_cards
         unseen = self._unseen_cards(games)
         return moves_cards & (unseen.stock_tops.any(axis=1) | unseen.pending_base)
+
+    def new_cards(self, games: Indices, actions: Bytes) -> Indices:
+        """Return the index of the card that each action shows for the first time, or `NONE`.
+
+        This is the batched form of `Game.shows`. Here `games` may repeat an index.
+        """
+        new_cards = np.full(len(games), NONE, np.intp)
+        (candidates,) = self.may_show_a_card(games, actions).nonzero()
+        games = games[candidates]
+        events = self.events(games, actions[candidates])
+        unseen = self._unseen_cards(games)
+
+        # A card that leaves a stock face up is the placer's, or else that of the call's winner.
+        is_placed = events.card != NONE
+        owners = np.where(is_placed, events.seat, events.loser ^ 1)
+        top_is_unseen = np.where(owners == 0, unseen.stock_tops[:, 0], unseen.stock_tops[:, 1])
+        shows_top = (is_placed | (events.new_base != NONE)) & top_is_unseen
+        shows_base = (events.base != NONE) & unseen.pending_base
+
+        (showing,) = (shows_top | shows_base).nonzero()
+        piles = np.where(shows_top, self.rules.stacks + owners, events.stack)
+        new_cards[candidates[showing]] = self._state.piles["first"][games[showing], piles[showing]]
+        return new_cards
+
+    def imagine(
+        self, games: Indices, actions: Bytes, new_cards: Indices, points: Indices, unseen: Ints
+    ) -> Self:
+        """Play `actions` in copies of `games`, as if the cards that they show were worth `points`.
+
+        A card is overwritten rather than swapped with another, so the cards that remain unseen in
+        a copy are wrong. Therefore read the copies with `view_of`, and do not play on in them.
+
+        Args:
+            games: The games to copy, which must be unfinished. An index may be repeated.
+            actions: A legal action for each copy.
+            new_cards: What the method `new_cards` says of those actions.
+            points: The value to give to each new card. It is ignored where there is none.
+            unseen: `[G, 11]`, the counts of unseen cards before the actions. The copies take this
+                array over, and update it.
+        """
+        # Given deals can be long, and the copies need room for just one draw.
+        no_deals = np.zeros((self.num_games, 1), np.uint8)
+        copies = self._with_games(self._state._replace(given_deals=no_deals), games)
+        state = copies._state
+
+        # The lowest face of each value is equal to its points.
+        (slots,) = (new_cards != NONE).nonzero()
+        state.cards["face"][slots, new_cards[slots]] = points[slots]
+        if self.rules.draws == "deck":
+            unseen[slots, points[slots]] -= 1
+        else:
+            # A card gets its face as it leaves a stock, here from a given deal of one card.
+            state.given_deals[:, 0] = points
+            state.given_lengths[:] = 1
+            state.draw_counts[:] = 0
+
+        copies._unseen_counts = unseen
+        copies.advance(None, actions)
+        return copies
 
     def forked(self, games: Indices, faces: Indices) -> Self:
         """Copy `games`, arranging that any new card that the next action shows is `faces`, `[G]`.
@@ -296,7 +375,8 @@ class Driver(BatchEngine):
         pending = self._state.pending[games]
 
         pending_base = (pending != PLACING) & (self.rules.bases == "down")
-        if self.rules.draws == "deck":
-            pending_base &= known[games, pending] == 0
+        if self.rules.draws == "independent":
+            return _UnseenCards(np.ones((len(games), 2), np.bool_), pending_base)
+        pending_base &= known[games, pending] == 0
         stock_tops = known[games, STOCK_PILES] < sizes[games, STOCK_PILES]
         return _UnseenCards(stock_tops, pending_base)

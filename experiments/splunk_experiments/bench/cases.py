@@ -111,6 +111,7 @@ def _engine_cases(workload: Workload) -> list[Case]:
             ours.from_view(rules, games, seed, 64),
             unit="games",
         ),
+        Case("successors", ours.successor_rows(rules, games, seed), unit="rows"),
     ]
 
 

@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from splunk_env import BatchEngine, Rules
+from splunk_env import BatchEngine, Rules, View, successors
 from splunk_experiments.bench.stopwatch import Work
 
 ActionChooser = Callable[[NDArray[Any]], NDArray[np.int8]]
@@ -66,17 +66,32 @@ def engine(rules: Rules, games: int, seed: int, **options: Any) -> Work:
 
 def from_view(rules: Rules, games: int, seed: int, copies: int) -> Work:
     """Time `BatchEngine.from_view` on recall views from mid-game. The unit is games made."""
-    num_views = max(games // copies, 1)
-    batch = BatchEngine(rules, num_views, seed, view="recall")
-    choose = random_play(rules, num_views, seed)
-    step = batch.reset()
-
     # A turn is two steps, so after this many steps about half of the cards have been seen.
-    for _ in range(len(rules.pack)):
-        step = batch.step(choose(step.action_mask))
-    view = batch.view()
+    view = _views_after(len(rules.pack), rules, max(games // copies, 1), seed)
     while True:
         yield BatchEngine.from_view(view, copies, seed).num_games
+
+
+def successor_rows(rules: Rules, games: int, seed: int) -> Work:
+    """Time `successors` on recall views from all stages of a game. The unit is rows made."""
+    # Unseen cards make many rows at the start of a game. After a few passes through the pack,
+    # there is just one row for each action. The odd numbers give positions that await a call.
+    pack_size = len(rules.pack)
+    stages = (0, pack_size + 1, 2 * pack_size, 4 * pack_size + 1)
+    games_per_stage = max(games // len(stages), 1)
+    view = View.of([_views_after(steps, rules, games_per_stage, seed) for steps in stages])
+    while True:
+        yield len(successors(view))
+
+
+def _views_after(steps: int, rules: Rules, games: int, seed: int) -> View:
+    """Return the recall views of a batch after that many random steps, with auto-reset."""
+    batch = BatchEngine(rules, games, seed, view="recall")
+    choose = random_play(rules, games, seed)
+    step = batch.reset()
+    for _ in range(steps):
+        step = batch.step(choose(step.action_mask))
+    return batch.view()
 
 
 def outputs(rules: Rules, games: int) -> Work:
