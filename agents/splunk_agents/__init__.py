@@ -20,5 +20,6 @@ from splunk_agents.judges import win_chances
 from splunk_agents.names import load_bot
 from splunk_agents.user.functions import bot_from_functions
 from splunk_agents.user.policies import bot_from_policy
+from splunk_agents.user.value_bot import bot_from_value
 
-__all__ = ["bot_from_functions", "bot_from_policy", "load_bot", "win_chances"]
+__all__ = ["bot_from_functions", "bot_from_policy", "bot_from_value", "load_bot", "win_chances"]
