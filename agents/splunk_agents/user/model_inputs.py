@@ -1,209 +1,216 @@
-"""What a Stable-Baselines3 model was shown in training, read from its spaces and its wrappers.
+"""Work out which inputs a Stable-Baselines3 (SB3) model got in training, so that its bot gets them.
 
-A model that was loaded has no wrappers, but its observation space still tells its view and frames.
+A *frame* is what an environment shows at one step. It is either the observation of a view or, in a
+`TrainingEnv`, the features of a *layout*. A model's input is one frame, or a stack of the latest
+ones, and may be normalised before or after the stacking. `inputs_of` returns that recipe.
+
+The kind of frame is read from the observation space, because that is all that a saved model keeps:
+
+1. The space of a `TrainingEnv` names its layout, in the attribute `layout`. A user may set it too.
+2. The other environments state bounds, which differ between the views and survive stacking.
+3. `VecFrameStack` makes a new space, without the attribute. So a space with no bounds is a stack of
+   features, if a whole number of frames of exactly one layout fills it.
+4. A user's own environment may show one observation of a view, and state looser bounds.
 """
 
 import math
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 
 from splunk_agents.networks.layouts import LAYOUTS, check_layout
+from splunk_agents.user.lost_normalizer import check_no_normalizer_lost
+from splunk_agents.user.model_wrappers import (
+    USE_OWN_FUNCTION,
+    Normalizer,
+    check_stacked_once,
+    check_wrappers,
+    innermost_env,
+    normalizers_of,
+    normalizing_wrappers,
+    repeats_first_frame,
+    vec_envs,
+    warn_of_difference,
+)
 from splunk_env.envs.moves import LEARNER_VIEWS, learner_bounds
 from splunk_env.observation import Floats
 from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 
-_KNOWN_WRAPPERS = {"VecCheckNan", "VecFrameStack", "VecMonitor", "VecNormalize", "VecVideoRecorder"}
-_OWN_FUNCTION = "give bot_from_policy a function that does the same, and then calls the model"
-
-
-@dataclass(frozen=True)
-class Normalizer:
-    """What a `VecNormalize` does to observations. It shares the statistics, and nothing else."""
-
-    statistics: Any
-    epsilon: float
-    clip: float
-
-    def __call__(self, observations: Floats) -> Floats:
-        mean, variance = self.statistics.mean.ravel(), self.statistics.var.ravel()
-        scaled = (observations - mean) / np.sqrt(variance + self.epsilon)
-        normalized: Floats = np.clip(scaled, -self.clip, self.clip).astype(np.float32)
-        return normalized
+Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """How a model's inputs are made: observe, normalise, stack the frames, and normalise those.
+    """How to make a model's input: make a frame, normalise it, stack it, and normalise the stack.
 
     Attributes:
-        view: One of the environments' views.
-        layout: The features of the built-in learner, if they take the observation's place.
-        size: The entries of one frame.
-        shape: That of the model's input.
+        view: `"table"`, `"recall"` or `"moves"`.
+        layout: The name of the features in a frame, or `None` if a frame is an observation.
+        size: The number of entries in one frame.
+        shape: The shape of the model's input for one game.
         repeats_first: Whether the frames before a game's first are copies of it, or zeros.
+        before_stacking: The normalisers that are applied to each frame, in order.
+        after_stacking: The normalisers that are applied to the whole stack, in order.
     """
 
     view: str
     layout: str | None
     size: int
-    shape: tuple[int, ...]
+    shape: Shape
     repeats_first: bool
     before_stacking: tuple[Normalizer, ...]
     after_stacking: tuple[Normalizer, ...]
 
     @property
     def frames(self) -> int:
+        """The number of frames in one input."""
         return math.prod(self.shape) // self.size
 
     def facts(self) -> list[object]:
-        """All of this, for a fingerprint."""
+        """The recipe as plain values, for a fingerprint."""
         normalizers = [
-            [(n.statistics.mean, n.statistics.var, n.epsilon, n.clip) for n in stage]
+            [(each.statistics.mean, each.statistics.var, each.epsilon, each.clip) for each in stage]
             for stage in (self.before_stacking, self.after_stacking)
         ]
         return [self.view, self.layout, self.shape, self.repeats_first, normalizers]
 
 
-def view_of_shape(
-    shape: tuple[int, ...], rules: Rules, layout: str | None = None
-) -> tuple[str, int]:
-    """The view whose observations, or `layout` of features, fill `shape`, and in how many frames.
+def inputs_of(model: Any, rules: Rules) -> Inputs:
+    """Return how to make the inputs of `model`, with a warning if they may differ from training.
 
-    Of several views it gives the one with the fewest frames.
+    Raises:
+        InputError: If the inputs cannot be made under `rules`.
     """
-    sizes = {view: len(learner_bounds(rules, view)[0]) for view in LEARNER_VIEWS}
+    space = model.observation_space
+    check_stacked_once(model)
+    layout = _layout_of_model(model, rules)
+    view = view_of_model(model, rules)
+    check_wrappers(model)
+
     if layout:
-        sizes = {LAYOUTS[check_layout(layout)].view: LAYOUTS[layout].count(rules)}
-    entries = math.prod(shape or [0])
-    for view in sorted(sizes, key=lambda view: -sizes[view]):
-        if entries and entries % sizes[view] == 0:
-            return view, entries // sizes[view]
-    raise _unknown_observations(shape)
+        frame_size = LAYOUTS[layout].count(rules)
+        repeats_first = len(space.shape) > 1 and repeats_first_frame(model)
+    else:
+        low, high = learner_bounds(rules, view)
+        frame_size = len(low)
+        if not _is_stack_of(getattr(space, "high", None), high):
+            warn_of_difference(
+                f"its observations had other bounds than {rules} gives, by its rules or by a "
+                "wrapper"
+            )
+        repeats_first = _was_stacked_by_gymnasium(space, low) and repeats_first_frame(model)
+
+    if not normalizing_wrappers(model):
+        check_no_normalizer_lost(model, rules, view, layout)
+    normalizers = normalizers_of(model)
+    before_stacking = [each for each in normalizers if each.statistics.mean.size == frame_size]
+    after_stacking = normalizers[len(before_stacking) :]
+    return Inputs(
+        view=view,
+        layout=layout,
+        size=frame_size,
+        shape=space.shape,
+        repeats_first=repeats_first,
+        before_stacking=tuple(before_stacking),
+        after_stacking=tuple(after_stacking),
+    )
 
 
 def view_of_model(model: Any, rules: Rules) -> str:
     """The view of the environment that `model` was trained in, under `rules`."""
-    space, layout = model.observation_space, _layout(model)
-    for view in LEARNER_VIEWS:
-        if not layout and _is_stack_of(space, "low", learner_bounds(rules, view)[0]):
-            return view
-    # A user's own environment may show our observations, and state looser bounds.
+    space = model.observation_space
+    layout = _layout_of_model(model, rules)
+    if layout is None:
+        for view in LEARNER_VIEWS:
+            low, _ = learner_bounds(rules, view)
+            if _is_stack_of(getattr(space, "low", None), low):
+                return view
+
     view, frames = view_of_shape(space.shape, rules, layout)
-    if frames > 1 and not layout:
+    if layout is None and frames > 1:  # Without our bounds, the order of the entries is unknown.
         raise _unknown_observations(space.shape)
     return view
 
 
-def inputs_of(model: Any, rules: Rules) -> Inputs:
-    """How to make the inputs of `model`. What rules that out raises, and what may do so warns."""
-    space, view, layout = model.observation_space, view_of_model(model, rules), _layout(model)
-    low, high = learner_bounds(rules, view)
-    size = LAYOUTS[layout].count(rules) if layout else len(low)
-    _check_wrappers(model)
-    if not (layout or _is_stack_of(space, "high", high)):
-        _warn(f"its observations had other bounds than {rules} gives, by its rules or by a wrapper")
+def view_of_shape(shape: Shape, rules: Rules, layout: str | None = None) -> tuple[str, int]:
+    """Return the view whose frames fill an input of `shape`, and the number of those frames.
 
-    wrappers = [env for env in _environments(model) if _is(env, "VecNormalize")]
-    if not wrappers:
-        _check_never_normalized(model)
-    normalizers = [
-        Normalizer(env.obs_rms, env.epsilon, env.clip_obs) for env in wrappers[::-1] if env.norm_obs
-    ]
-    before = tuple(n for n in normalizers if n.statistics.mean.size == size)
-    after = tuple(normalizers[len(before) :])
-    # Gymnasium's bounds follow the frames, while SB3's repeat each entry.
-    by_gymnasium = len(space.shape) > 1 or (
-        not layout and space.shape != low.shape and np.array_equal(space.low[:size], low)
-    )
-    repeats_first = by_gymnasium and _repeats_first_frame(model)
-    return Inputs(view, layout, size, space.shape, repeats_first, before, after)
+    If several views fit, the one with the fewest frames is returned.
+    """
+    if layout:
+        features = LAYOUTS[check_layout(layout)]
+        frame_sizes = {features.view: features.count(rules)}
+    else:
+        frame_sizes = _observation_sizes(rules)
+    entries = math.prod(shape) if shape else 0
+    frames = {view: entries // size for view, size in frame_sizes.items() if entries % size == 0}
+    if entries == 0 or not frames:
+        raise _unknown_observations(shape)
+    view = min(frames, key=frames.__getitem__)
+    return view, frames[view]
 
 
-def _unknown_observations(shape: tuple[int, ...]) -> InputError:
+def layout_of_unbounded(shape: Shape, rules: Rules) -> str | None:
+    """The layout whose stacked frames fill a space that has no bounds and names no layout.
+
+    Raises:
+        InputError: If several layouts do, so that the user has to say which it is.
+    """
+    if len(shape) != 1 or shape[0] in _observation_sizes(rules).values():
+        return None
+    fitting = [name for name, layout in LAYOUTS.items() if shape[0] % layout.count(rules) == 0]
+    if len(fitting) > 1:
+        choices = " or ".join(f'"{name}" for view="{LAYOUTS[name].view}"' for name in fitting)
+        raise InputError(
+            f"the model's {shape[0]} inputs could be stacked frames of either view; say which "
+            f"before you play or save it, by setting model.observation_space.layout to {choices}"
+        )
+    return fitting[0] if fitting else None
+
+
+def _layout_of_model(model: Any, rules: Rules) -> str | None:
+    """The layout of the features that `model` takes, or `None` if it takes observations."""
+    for owner in (model, *vec_envs(model)):
+        if hasattr(owner.observation_space, "layout"):
+            return check_layout(owner.observation_space.layout)
+    space = model.observation_space
+    is_unbounded = hasattr(space, "low") and np.isneginf(space.low).all()
+    # If the model still has an environment, that named no layout, so it is no `TrainingEnv`.
+    if is_unbounded and innermost_env(model) is None:
+        return layout_of_unbounded(space.shape, rules)
+    return None
+
+
+def _observation_sizes(rules: Rules) -> dict[str, int]:
+    """The number of entries in one observation of each view."""
+    return {view: len(learner_bounds(rules, view)[0]) for view in LEARNER_VIEWS}
+
+
+def _is_stack_of(stated_bounds: Floats | None, frame_bounds: Floats) -> bool:
+    """Whether a space's lower or upper bounds are those of one frame, or of a stack of frames."""
+    if stated_bounds is None:
+        return False
+    stated = np.ravel(stated_bounds)
+    frames = max(len(stated) // len(frame_bounds), 1)
+    # Both libraries put one frame after another, but SB3's bounds repeat each entry in its place.
+    by_gymnasium = np.tile(frame_bounds, frames)
+    by_sb3 = np.repeat(frame_bounds, frames)
+    return np.array_equal(stated, by_gymnasium) or np.array_equal(stated, by_sb3)
+
+
+def _was_stacked_by_gymnasium(space: Any, frame_low: Floats) -> bool:
+    """Whether `space` is that of a `FrameStackObservation`, which may have been flattened."""
+    if len(space.shape) > 1:
+        return True
+    is_stacked = space.shape != frame_low.shape
+    return is_stacked and np.array_equal(space.low[: len(frame_low)], frame_low)
+
+
+def _unknown_observations(shape: Shape) -> InputError:
     return InputError(
         f"the model takes observations of shape {shape}, which are those of no view of these "
         "rules; pass the rules and the view that it was trained with or, if a wrapper made its "
-        f"observations, {_OWN_FUNCTION}"
+        f"observations, {USE_OWN_FUNCTION}"
     )
-
-
-def _environments(model: Any) -> Iterator[Any]:
-    """The model's `VecEnv` and those within it, from the outside in."""
-    env = getattr(model, "env", None)
-    while _is(env, "VecEnv"):
-        yield env
-        env = vars(env).get("venv")
-
-
-def _innermost(model: Any) -> Any:
-    """The `VecEnv` that can be asked about Gymnasium's wrappers, if there is one."""
-    *_, env = None, *_environments(model)
-    return None if getattr(env, "closed", False) else env
-
-
-def _is(env: Any, kind: str) -> bool:
-    # By name, since importing SB3 would import torch.
-    return any(base.__name__ == kind for base in type(env).__mro__)
-
-
-def _layout(model: Any) -> str | None:
-    spaces = (each.observation_space for each in (model, *_environments(model)))
-    return next((check_layout(s.layout) for s in spaces if hasattr(s, "layout")), None)
-
-
-def _is_stack_of(space: Any, side: str, bound: Floats) -> bool:
-    """Whether the `"low"` or `"high"` side of `space` is `bound`, once or for several frames."""
-    stated = np.ravel(getattr(space, side, []))
-    frames = max(len(stated) // len(bound), 1)
-    return any(np.array_equal(stated, s) for s in (np.tile(bound, frames), bound.repeat(frames)))
-
-
-def _check_wrappers(model: Any) -> None:
-    for env in _environments(model):
-        if _is(env, "VecEnvWrapper") and (name := type(env).__name__) not in _KNOWN_WRAPPERS:
-            _warn(f"it plays without its {name}, which may have changed observations or actions")
-    if (env := _innermost(model)) is None:
-        return
-    changes: list[type] = [gymnasium.ActionWrapper]
-    if not any(env.env_is_wrapped(FlattenObservation)):
-        changes.append(gymnasium.ObservationWrapper)
-    for kind in changes:
-        if any(env.env_is_wrapped(kind)):
-            raise InputError(
-                f"the model was trained behind an {kind.__name__}, and cannot play without it; "
-                f"{_OWN_FUNCTION}"
-            )
-
-
-def _check_never_normalized(model: Any) -> None:
-    """SB3 saves a model without its `VecNormalize`, but with its last observations."""
-    fix = "load it with env=VecNormalize.load(its saved statistics, a new environment)"
-    last, low = getattr(model, "_last_obs", None), getattr(model.observation_space, "low", -np.inf)
-    if last is not None and last.min() < np.min(low):
-        raise InputError(f"the model was trained on normalised observations; {fix}")
-    on_policy = hasattr(model, "rollout_buffer")  # the others keep an original in any case
-    judged = last is not None and np.isfinite(low).all()
-    if on_policy and not judged and getattr(model, "_last_original_obs", None) is not None:
-        _warn(f"it had a VecNormalize. If that scaled observations, {fix}")
-
-
-def _repeats_first_frame(model: Any) -> bool:
-    env = _innermost(model)
-    if env is None or not all(env.env_is_wrapped(FrameStackObservation)):
-        _warn('its FrameStackObservation is gone, and is taken to have had padding_type="reset"')
-        return True
-    (padding,) = env.get_attr("padding_type", [0])
-    if padding not in ("reset", "zero"):
-        raise InputError('the model\'s frames had a padding of their own; use "reset" or "zero"')
-    return bool(padding == "reset")
-
-
-def _warn(reason: str) -> None:
-    warnings.warn(f"the model may not play as it was trained: {reason}", stacklevel=4)

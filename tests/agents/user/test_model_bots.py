@@ -25,7 +25,7 @@ from splunk_env import BatchEngine, Game, InputError, Record, Rules, read_record
 from splunk_env.bots.notes import OneGame, keeps_notes
 from splunk_env.bots.protocol import act_in_one
 from splunk_env.envs.sb3 import SplunkVecEnv
-from splunk_experiments import export_games, match, tournament
+from splunk_experiments import TrainingEnv, export_games, match, tournament
 from support import TINY
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Evaluation environment is not wrapped")
@@ -235,6 +235,7 @@ def test_what_may_differ_from_training_warns(tmp_path):
         (plain(environment(outer=Doubled)), RULES, "Doubled"),
         (plain(environment()), Rules(**TINY), "other bounds"),
         (PPO.load(tmp_path / "normalized", environment()), RULES, "VecNormalize"),
+        (PPO.load(tmp_path / "normalized", environment(outer=VecNormalize)), RULES, "seen no"),
         (PPO.load(tmp_path / "frames"), RULES, "padding_type"),
     ]:
         with pytest.warns(UserWarning, match=message):
@@ -246,3 +247,83 @@ def test_a_recurrent_model_is_not_asked_about_a_position_alone():
     engine.reset()
     with pytest.raises(InputError, match="remembers each game"):
         bot_from_policy(recurrent(environment()), RULES).act(engine.view(), None)
+
+
+@pytest.mark.parametrize("inner", [None, lambda env: wrappers.FlattenObservation(frames(env))])
+def test_frames_that_were_stacked_twice_are_refused(inner):
+    stacked_once = environment(inner=inner) if inner else environment(outer=stacked)
+    with pytest.raises(InputError, match="stacked twice"):
+        bot_from_policy(plain(stacked(stacked_once)), RULES)
+
+
+@pytest.mark.parametrize("algorithm", [plain, dqn])
+def test_a_wrapper_of_the_user_s_own_is_not_taken_for_a_normalizer(algorithm):
+    class Shifted(VecMonitor):
+        def step_wait(self):
+            features, *rest = super().step_wait()
+            return features + 0.01, *rest
+
+    model = algorithm(Shifted(TrainingEnv(RULES, 2))).learn(8)
+    with pytest.warns(UserWarning, match="its Shifted|a wrapper changed its observations"):
+        bot_from_policy(model, RULES)
+
+
+@pytest.mark.parametrize("algorithm", [plain, dqn])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_model_that_has_diverged_is_refused(algorithm, value):
+    model = algorithm(envs := environment(outer=VecNormalize))
+    envs.obs_rms.var[0] = value
+    with pytest.raises(InputError, match="statistics that are NaN or infinite"):
+        bot_from_policy(model, RULES)
+    envs.obs_rms.var[0] = 1
+    next(model.policy.parameters()).data[0, 0] = value
+    with pytest.raises(InputError, match="weights .* are NaN or infinite"):
+        bot_from_policy(model, RULES)
+
+
+class Regressor:
+    def predict(self, observations):
+        return observations
+
+
+@pytest.mark.parametrize(
+    ("policy", "options", "message"),
+    [
+        (PPO, {}, "give an instance"),
+        ("model.zip", {}, "use load_bot"),
+        (None, {}, "is no policy"),
+        (Regressor(), {}, "no observation_space"),
+        (lambda observation: 0, {}, r"takes \(observation\)"),
+        (lambda observation, mask: mask, {"name": None}, "name must be a string"),
+    ],
+)
+def test_what_is_no_policy_is_refused_at_once(policy, options, message):
+    with pytest.raises(InputError, match=message):
+        bot_from_policy(policy, RULES, **options)
+
+
+@pytest.mark.parametrize(
+    ("policy", "view", "message"),
+    [
+        (lambda _, mask: mask[:, 1:], "table", r"shape \(2, 3\).*scores of shape \(2, 4\)"),
+        (lambda _, mask: mask[0], "table", r"shape \(4,\).*actions of shape \(2,\)"),
+        (lambda _, mask: mask.astype(str), "table", "real numbers"),
+        (lambda _, mask: (mask.argmax(axis=1), None), "table", "one array"),
+        (lambda _, mask: mask, "moves", "a position alone"),
+    ],
+)
+def test_a_function_s_bad_answer_is_explained(policy, view, message):
+    engine = BatchEngine(RULES, 2)
+    engine.reset()
+    with pytest.raises(InputError, match=message):
+        bot_from_policy(policy, RULES, view=view).act(engine.view(), None)
+
+
+def test_a_model_s_action_out_of_range_is_not_replaced():
+    class Negative(PPO):
+        def predict(self, observation, *rest, **options):
+            return np.full(len(observation), -1), None
+
+    bot = bot_from_policy(Negative("MlpPolicy", environment()), RULES)
+    with pytest.raises(InputError, match="from 0 to 3, not -1"):
+        match(bot, OPPONENT, RULES, 2)
