@@ -45,7 +45,8 @@ def check_no_normalizer_lost(model: Any, rules: Rules, view: str, layout: str | 
     if came_from_game and not _ars_batch_was_scaled(model, last_inputs, originals):
         return
 
-    breaks_own_bounds = last_inputs.min() < np.min(model.observation_space.low)
+    stated_low = getattr(model.observation_space, "low", -np.inf)
+    breaks_own_bounds = last_inputs.min() < np.min(stated_low)
     may_have_lost_one = originals is not None and not vec_envs(model)
     if breaks_own_bounds or may_have_lost_one:
         raise InputError(
