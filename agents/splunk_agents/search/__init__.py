@@ -2,18 +2,19 @@
 
 ## The game
 
-Splunk is a card game for two. Each player has a face-down *stock*, and the first to empty it wins.
-Between the players lie a few *stacks* (usually four), each begun with one card, its *base*. A card
-is worth 0 to 10 points. A turn has two decisions:
+Splunk is a card game for two. Each player has a face-down *stock*, and wins if it is empty at the
+end of a turn. Between the players lie a few *stacks* (usually four), each begun with one card, its
+*base*. A card is worth 0 to 10 points. A turn has two decisions:
 
 1. The *placer* picks a stack, and only then turns the top card of their stock onto it.
 2. The *caller* either *passes*, and the placer's opponent places next, or *calls*, claiming that
-   the stack's total is over the *limit* (usually 21). A right call wins the stack and a wrong one
-   loses it. The loser puts the stack under their stock, unshuffled. The winner lays a new base
-   from their own stock, and the loser places next.
+   the stack's total is over the *limit* (usually 21). The caller wins the call if that is true,
+   and loses it otherwise. The loser must pick the stack up, and puts it under their stock,
+   unshuffled. The winner lays a new base from their own stock, and the loser places next.
 
-So a player can place twice in a row, and a wrong call made on purpose is often the best move. A
-game that reaches the turn cap is a draw. The `Rules` choose among these variants:
+So a player can place twice in a row. A wrong call made on purpose is often the best move, because a
+stack that is nearly over would otherwise be picked up a turn later, one card taller. A game that
+reaches the turn cap is a draw. The `Rules` choose among these variants:
 
 - Bases lie face up (the preset `open`), or face down until a call shows them (`hidden`).
 - The caller is the placer (`open`), or the placer's opponent (`hidden`).
@@ -31,12 +32,14 @@ Both searches build the same tree for each turn:
 
     the placer chooses a stack                   (maximum)
       -> the placed card, if it is unknown       (mean over the unseen cards)
-        -> the caller chooses call or pass       (maximum, or minimum if the opponent calls)
+        -> the caller chooses call or pass       (maximum; minimum if the caller is the opponent)
           -> for a call, a base that it shows    (mean, if that card is unknown)
             -> the next turn, or an evaluation   (negated, unless the same player places again)
 
-The base that a call shows is the old one if bases are face down, and otherwise the new one. A bot
-is asked for each decision separately, so a search may also start at the caller's choice.
+The base that a call shows is the old one if bases are face down, and otherwise the new one. On
+the last turn that is searched, an unknown new base gets no chance node: it is left unknown, and the
+evaluation allows for it. A bot is asked for each decision separately, so a search may also start at
+the caller's choice.
 
 ## Where to start reading
 

@@ -8,9 +8,10 @@ from splunk_env.support.errors import check_integer, located, whole_number
 MAX_DEPTH = 13
 """The most turns that a search can look at.
 
-A packed stock holds 16 cards. In d turns a player turns at most d + 1 of them, and the formula of
-the bot `search` reads two more. The network of `td` reads eight more, so in a line that takes over
-eight cards from one stock, the farthest of those may be lost and read as worth 0.
+A packed stock holds 16 cards. In d turns a player uses at most d + 1 of them: a turn in which they
+both place and lay a base can come again only after a turn in which they use none. The formula of
+the bot `search` reads two cards more. The network of `td` reads eight more, so in a line that uses
+more than eight cards of one stock, the farthest of those may be lost and read as worth 0.
 """
 
 MAX_NODES = 10**9

@@ -110,5 +110,5 @@ def td_bot(name: str, network: ValueNetwork) -> TdBot:
 
 def _budget_for_depth(depth: int) -> int:
     """Return the budget that goes with a depth that is given alone."""
-    nodes: int = 2 * 5**depth
+    nodes: int = 2 * 5**depth  # This allows five times the nodes for each further turn.
     return min(max(nodes, DEFAULT_NODES), MAX_DEFAULT_NODES)

@@ -9,7 +9,8 @@ other terms estimate what the next few cards could win or lose on the stacks:
 - A card's *prize* on a stack is the stake times the probability that the card takes the stack over
   the limit. That probability is 0 or 1 unless the card or the base is unknown.
 
-Where the opponent calls, taking a stack over loses it, so stakes and prizes are negative.
+Under rules where the opponent is the caller, whoever takes a stack over the limit must pick it up,
+so stakes and prizes are negative.
 """
 
 from functools import cache
@@ -31,6 +32,8 @@ from splunk_env.support.compiling import inlined
 from splunk_env.support.structs import Array, Struct, array_of, dtype_of
 
 _MAX_ESTIMATE = 0.999  # An estimate is never as good as a win, or as bad as a loss.
+_SCALE_HEADROOM = 8  # The scale leaves room for a sum of this many cards more than the pack has.
+_CURVE_CENTRE = 0.55  # The parabola of card weights is centred on 5.5 points.
 
 
 class Weights(Struct):
@@ -43,7 +46,7 @@ class Weights(Struct):
     better_prize: float  # The greater of those two.
     reply_prize: float  # The best prize of the opponent's top card, if the placer's best is 0.
     runner_up_reply_prize: float  # The second-best prize of the opponent's top card.
-    spread: float  # How many more stacks the opponent's top card takes over than the placer's.
+    spread: float  # How many more stacks go over with the opponent's top card than the placer's.
     top_card_weight: float  # The weight of the placer's top card minus that of the opponent's.
     card_slope: float  # These two shape the card weights. See `_card_weights`.
     card_curve: float
@@ -126,7 +129,7 @@ def formulas_for(rules: Rules) -> Array:
     formulas = np.zeros(2, dtype_of(Formula))
     formulas["weights"][USUAL] = _WEIGHTS[rules.caller, rules.after_call]
     formulas["weights"][BLIND] = _BLIND_WEIGHTS[rules.caller, rules.after_call]
-    formulas["scale"] = 1 / (len(rules.pack) + 8)
+    formulas["scale"] = 1 / (len(rules.pack) + _SCALE_HEADROOM)
     formulas["over_probability"] = _over_probabilities(rules)
     sign = 1 if rules.caller == "placer" else -1
     heights = np.arange(2 * LARGEST_PACK)
@@ -145,7 +148,7 @@ def _card_weights(rules: Rules, slope: float, curve: float) -> Array:
     card_weights = np.ones(CARD_CODES)
     if rules.draws == "deck":
         scaled_points = np.arange(VALUES) / MOST_POINTS
-        parabola = slope * scaled_points + curve * (scaled_points - 0.55) ** 2
+        parabola = slope * scaled_points + curve * (scaled_points - _CURVE_CENTRE) ** 2
         card_weights[:VALUES] += parabola - parabola @ pack_chances(rules)
     return card_weights
 

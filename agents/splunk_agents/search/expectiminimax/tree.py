@@ -7,7 +7,8 @@ the players' choices and Ballard's Star1 prunes the chance nodes, and neither ch
 Below the root, every value is for the placer of the turn being searched: 1 for a win, -1 for a
 loss, 0 for a draw, and the formula's estimate at the horizon. A value changes sign between turns,
 as in negamax, but only when the placer changes. Within a turn, a caller who is the placer's
-opponent minimises. `depth` is the number of turns still to search after the current one.
+opponent minimises. `depth` is the number of turns still to search after the current one. (A bot's
+option `depth` is one more, as it counts the current turn.)
 
 The functions call each other in this order:
 
@@ -15,6 +16,9 @@ The functions call each other in this order:
     _search_moves -> _average_over_card -> _search_moves   (the same move, with its card known)
     _search_moves -> _finish_turn -> _search_moves         (a call that reveals a card)
     _search_moves -> _finish_turn -> _search_position -> _search_moves   (the next turn)
+
+A call that reveals a card takes the third line and then the second. The move is by then the call
+itself, so the card that led to it is not placed again.
 
 Every cycle passes through `_search_moves`, because Numba can cache only a function that calls
 itself. The helpers on those cycles are spliced into it.
@@ -76,7 +80,9 @@ class Workspace(Struct):
     position: Position
     budget: Budget
     prunes: bool
-    draw_depth: int  # The turn that is searched with this `depth` is the last before the turn cap.
+    draw_depth: int
+    """The `depth` of the last turn before the turn cap. It is negative if the search stops short of
+    the cap, as it usually does."""
 
 
 @kernel
@@ -234,8 +240,9 @@ def _finish_turn(
     alpha, beta = window
     stack = get_stack(position, move.stack_index)
 
-    # Step 1. A call or a pass is the only ending to try. A placement leaves the caller two, and
-    # the honest one is tried first: to call if the known total is over the limit.
+    # Step 1. List the endings to try. If `move` is already a call or a pass, it is the only one.
+    # A placement leaves the caller two. The honest one goes first: to call if the known total is
+    # over the limit, and otherwise to pass.
     calls = move.kind == CALL
     endings = 1
     if move.kind == PLACE:
@@ -275,7 +282,11 @@ def _finish_turn(
 def _search_position(
     workspace: Workspace, formula: Formula, stocks: Stocks, depth: int, window: Window
 ) -> float:
-    """Return the value of a position between turns, for the player who places next."""
+    """Return the value of a position between turns, for the player who places next.
+
+    `depth` is still that of the turn that has just ended, so the next turn is searched if it is
+    above 0.
+    """
     workspace.budget.nodes += 1
     result = outcome(stocks)
     if result != UNDECIDED:
@@ -309,7 +320,8 @@ def _average_over_card(
     cards_left = card_count
     value_sum = 0.0
 
-    # On the last turn, bases that settle the call in the same way share one estimate.
+    # On the last turn, all bases that settle the call in the same way share one estimate. This is
+    # an approximation that belongs to the evaluation, so it stays on when pruning is off.
     only_call_matters = unknown == STACKS_BASE and depth == 0
     has_value = False
     was_over = False
@@ -326,8 +338,9 @@ def _average_over_card(
         low = (window.alpha * card_count - value_sum - cards_left) / copies
         high = (window.beta * card_count - value_sum + cards_left) / copies
 
-        # Step 2. Search the move with this card, unless the previous card's value applies. The
-        # root's lead counted every card as 1, so revealing one changes no weight.
+        # Step 2. Search the move with this card, unless the previous card's value applies. A
+        # revealed card keeps the weight of 1 that it had while unknown. For a base, that is what
+        # lets different points share an estimate.
         is_over = stack.total + points > position.limit
         if not (only_call_matters and has_value and is_over == was_over):
             known_stack, known_stocks = reveal(unknown, points, 0.0, stack, stocks)

@@ -1,9 +1,9 @@
-"""Chance events: which unknown card a move shows, and how to give that card a value.
+"""Chance events: which unknown card a move shows, and how to give that card its points.
 
 Before it plays a move, a search asks `card_to_reveal`. If the answer is not `NOTHING`, the search
-has reached a chance node. It calls `reveal` with each value in `position.unseen`, plays the move
-each time, and averages the results. The move is chosen before the card is revealed, just as a
-player must choose before seeing it. One move reveals at most one card.
+has reached a chance node. It calls `reveal` with each number of points that an unseen card has,
+plays the move each time, and averages the results. The move is chosen before the card is revealed,
+just as a player must choose before seeing it. One move reveals at most one card.
 """
 
 from splunk_agents.search.position.moves import CALL, PLACE, placer_wins_call
@@ -54,7 +54,7 @@ def reveal(
 
     Args:
         which_card: The answer of `card_to_reveal`, other than `NOTHING`.
-        points: The card's value.
+        points: The card's points.
         weight_change: How much more the card weighs as material than it did while it was unknown.
         stack: The stack that the move is on.
         stocks: The stocks before the move.

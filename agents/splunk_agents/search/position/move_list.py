@@ -102,5 +102,5 @@ def _priority(position: Position, height: int, room: int, opponents_points: int)
     elif goes_over:
         return _HEIGHT_PRIORITY + stake  # The placer calls it, and the opponent picks it up.
     elif room < opponents_points:
-        return -stake  # The opponent's next card takes it over, and the placer picks it up.
+        return -stake  # The opponent's next card takes it over the limit, and they call it.
     return _HEIGHT_PRIORITY - room  # Among quiet placements, the fullest stack comes first.

@@ -9,6 +9,9 @@ search supplies `card_weights`, `[CARD_CODES]`: what it costs to hold a card wit
 weights average 1, an unknown card weighs 1, and a card that is useful to hold weighs less. A
 pile's *material* is the sum of its cards' weights. Since the aim is to get rid of cards, the
 placer's *lead* is the material of the opponent's stock minus that of the placer's own.
+
+At the root, `prepare_root` sets the lead to the plain difference in size. The bot `search` leaves
+it so, and weighs only the cards that then move. `td` corrects it to the true lead in material.
 """
 
 from typing import Annotated, NamedTuple
@@ -74,7 +77,7 @@ class Position(Struct):
     stack_count: int
     limit: int
     bases_down: bool
-    opponent_calls: bool  # If False, the placer is the caller.
+    opponent_calls: bool  # The rule on who may call: the placer's opponent, or else the placer.
     lays_new_base: bool  # If False, a called stack stays empty.
     draws_from_deck: bool  # If False, each card is an independent draw from the whole pack.
 
@@ -146,8 +149,10 @@ def set_stack(position: Position, stack_index: int, stack: Stack) -> None:
     position.heights[i] = stack.height
     position.totals[i] = stack.total
     position.materials[i] = stack.material
-    # With independent draws, the root lists even face-up cards as unknown, although the total
-    # includes them. A face-up base is really missing only when it lies alone, with a total of 0.
+    # A face-up base can be marked unknown for two reasons. If it was laid on the last turn that is
+    # searched, the total really lacks it, and is 0. With independent draws, the root marks every
+    # card as unknown, although the total includes them. The total tells the two cases apart, except
+    # that a stack of nothing but jokers is taken to lack its base.
     base_is_unknown = first_card(stack.cards) == UNKNOWN_CODE
     total_lacks_base = base_is_unknown & (position.bases_down | (stack.total == 0))
     position.total_codes[i] = min(stack.total, MAX_TOTAL) + UNKNOWN_BASE_OFFSET * total_lacks_base

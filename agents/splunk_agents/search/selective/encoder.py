@@ -7,6 +7,9 @@ instruction answers for all of them.
 A feature's index is its block's start plus each coordinate times its stride. So the encoder looks
 up those products in tables, which are made once for each set of rules, and adds them. In particular
 it keeps every total multiplied by `_TOTAL_STRIDE`, and calls such a number *scaled*.
+
+`row(array, i)` reads a vector from row `i` of an array, and `set_row` writes one. In a flat array,
+the rows are taken to be as long as the vector.
 """
 
 from functools import cache
@@ -105,7 +108,7 @@ class Encoder(Struct):
 
     scaled_levels: Annotated[Array, array_of(np.int16, TOTAL_CODES)]  # These are not yet clipped.
     height_levels: Annotated[Array, array_of(np.int16, 2 * LARGEST_PACK)]
-    counts_safe_stacks: bool  # Where the opponent calls, the counts are of stacks not taken over.
+    counts_safe_stacks: bool  # If the opponent is the caller, the counts are of stacks not over.
 
     scratch: Annotated[Array, array_of(np.int16, _LANES // _STACK_LANES, _STACK_LANES)]
     active: Annotated[Array, array_of(np.uint16, MAX_ACTIVE)]
@@ -126,18 +129,20 @@ def encode_stacks_and_sizes(encoder: Encoder, position: Position, stocks: Stocks
     set_row(encoder.scratch, 0, added)
     added_in_stack_lanes = row(encoder.scratch, 0)
 
-    counts = tallest = multiply(added, 0)
+    zeros = multiply(added, 0)
+    counts = zeros
+    tallest = zeros
     for i in range(position.stack_count):
-        level = encoder.scaled_levels[position.total_codes[i]]
+        scaled_level = encoder.scaled_levels[position.total_codes[i]]
         height = encoder.height_levels[np.uint64(position.heights[i])]
 
-        # Step 1. Write this stack's four features at once.
-        levels = _clip(add(added_in_stack_lanes, level), 0, _MAX_SCALED_LEVEL)
+        # Step 1. Write this stack's four features at once, to `active[4 * i : 4 * i + 4]`.
+        levels = _clip(add(added_in_stack_lanes, scaled_level), 0, _MAX_SCALED_LEVEL)
         same_in_all_lanes = height + _LACKS_BASE_STRIDE * lacks_base(position, i)
         set_row(encoder.active, i, add(add(levels, stack_starts), same_in_all_lanes))
 
         # This is 1 in each lane whose sum takes the stack over the limit, and 0 in the others.
-        goes_over = _clip(add(added, level - _SCALED_LIMIT), 0, 1)
+        goes_over = _clip(add(added, scaled_level - _SCALED_LIMIT), 0, 1)
         counts = add(counts, goes_over)
         tallest = maximum(tallest, multiply(goes_over, height))
     written = _STACK_LANES * position.stack_count
@@ -181,6 +186,7 @@ def _sum_upcoming_cards(encoder: Encoder, upcoming: UpcomingCards) -> tuple[Vect
     for i in range(1, len(_SUMMED_CARDS)):
         card_row = _card_row(upcoming, i)
         added = add(added, row(encoder.scaled_points, card_row))
+        # At most one card raises a lane's start, so the maximum picks it out.
         stack_starts = maximum(stack_starts, row(encoder.stack_starts, card_row))
     return added, stack_starts
 

@@ -1,8 +1,11 @@
-"""The inputs of a value network: how a position becomes a set of active features.
+"""The inputs of a value network: how a position becomes a list of active features.
 
-The network's input is a long vector of zeros and ones, and a *feature* is an index into it. The
-features are grouped into blocks. Each block is a many-dimensional grid, and `feature_index` turns
-a cell of a grid into its index. `active_features` lists the cells that a position switches on.
+The network's input is a long vector of small counts, nearly all 0, and a *feature* is an index into
+it. A position is given as the list of its *active* features. An index may appear more than once, as
+when two stacks are alike, and its weights then count that many times.
+
+The features are grouped into blocks. Each block is a many-dimensional grid, and `feature_index`
+turns a cell of a grid into its index. `active_features` lists the cells that a position activates.
 
 This file is the definition, in plain Python. The search runs `encoder.py`, and a test checks that
 the two agree. Saved networks name this layout `value-1`, so it must never change.
@@ -11,6 +14,11 @@ A position is always the start of a turn, from the placer's side. Upcoming cards
 `m1` is "my" top card (the placer's), `m2` is the card below it, `o1` is the opponent's top card,
 and so on. `m1+o1` means that both of those cards are put on the same stack. In such sums, an
 unknown card or base counts as the pack's mean, rounded.
+
+For example, take a stack of three known cards with a total of 15, a limit of 21, and a 7 as `m1`.
+With `m1` added, the total is 22. The stack's cell in the block `STACKS` is then (1, 0, 0, 22, 3):
+sum number 1, a known base, a known card, the total's level, and the height without the added card.
+The block starts at 0 and has the shape (4, 2, 2, 24, 9), so the index is 864 + 22 × 9 + 3 = 1065.
 """
 
 import math
@@ -39,9 +47,13 @@ COUNT_GROUPS = (
     ("o1", "o1+o2", "m1+o2", "m2+o2"),
     ("m2", "o2+m3", "m1+o1+m2", "o1+m2+o2"),
 )
-"""Each group gives one feature: how many stacks each of its sums would take over the limit."""
+"""Each group gives one feature: how many stacks would be over the limit after each of its sums.
+
+Under rules where the opponent is the caller, it counts the stacks that would not be over instead.
+"""
 TALLEST_GROUPS = (("m1", "o1", "m2"), ("o1", "m2", "o2"))
-"""Each group gives one feature: the tallest stack that each of its sums would take over."""
+"""Each group gives one feature: the tallest stack that would be over the limit after each of its
+sums. Unlike the counts, this is the same whoever the caller is."""
 CARD_PAIRS = (
     ("m1", "m2"),
     ("m2", "m3"),
@@ -81,11 +93,12 @@ class Block(NamedTuple):
 
 
 STACKS = Block(0, (len(STACK_SUMS), 2, 2, TOTAL_LEVELS, HEIGHT_LEVELS))
-"""Indexed by: the card added, is the base unknown, is that card unknown, the total, the height."""
+"""Indexed by: the card added, is the base unknown, is that card unknown, the total with that card,
+and the height without it."""
 COUNTS = Block(STACKS.end, (len(COUNT_GROUPS), *[COUNT_LEVELS] * 4))
-"""Indexed by: the group, then its four counts, last first."""
+"""Indexed by: the group, then its four counts in reverse order, so that the first has stride 1."""
 TALLEST = Block(COUNTS.end, (len(TALLEST_GROUPS), *[HEIGHT_LEVELS] * 3))
-"""Indexed by: the group, then its three heights, last first."""
+"""Indexed by: the group, then its three heights in reverse order."""
 SIZES = Block(TALLEST.end, (2, SIZE_LEVELS))
 """Indexed by: whose stock (0 is the placer's), its size."""
 CARDS = Block(SIZES.end, (len(CARD_NAMES), CARD_CODES))
@@ -133,17 +146,17 @@ def active_features(
         added = sum(expected_points(rules, code) for code in codes_in(card_sum))
         return expected_total(rules, stack.total, stack.lacks_base) + added
 
-    def taken_over_by(card_sum: str) -> list[StackSummary]:
+    def over_limit_after(card_sum: str) -> list[StackSummary]:
         return [stack for stack in stacks if total_after(stack, card_sum) > rules.limit]
 
     def count_level(card_sum: str) -> int:
-        count = len(taken_over_by(card_sum))
+        count = len(over_limit_after(card_sum))
         if rules.caller == "opponent":  # Going over then loses the stack, so count the safe ones.
             count = len(stacks) - count
         return min(count, COUNT_LEVELS - 1)
 
     def tallest_level(card_sum: str) -> int:
-        tallest = max((stack.height for stack in taken_over_by(card_sum)), default=0)
+        tallest = max((stack.height for stack in over_limit_after(card_sum)), default=0)
         return height_level(rules, tallest)
 
     # 1. Each stack's total and height, now and after each of the next cards. All stacks share the

@@ -1,10 +1,11 @@
 """The value network's forward pass, in fixed-point integers.
 
-Each subnetwork computes the following, and their outputs are added:
+A network is one or more independent subnetworks, whose results are added. Each computes the
+following, where `first`, `second`, `bias`, `skip` and `output` are its weights:
 
-    hidden1 = relu(the sum of the rows of `first` for the active features)       [128]
+    hidden1 = relu(first[BIAS] + the sum of first[i] for each active feature i)  [128]
     hidden2 = relu(second @ hidden1 + bias)                                      [16]
-    output  = skip @ hidden1 + output @ hidden2
+    result  = skip @ hidden1 + output @ hidden2
 
 Half of the active features depend only on the upcoming cards, and one search meets just a few dozen
 sets of those. So, much as NNUE keeps an accumulator, the sum of their rows is cached.

@@ -35,7 +35,7 @@ from splunk_env.view import PLACING
 class Choice(NamedTuple):
     """The result of `decide`."""
 
-    action: int
+    action: int  # This may come from a deeper iteration than `value`, which the budget cut short.
     value: float  # This comes from the deepest iteration that was completed.
     depth: int  # How many turns that iteration looked at, including the one under way.
 
@@ -122,7 +122,8 @@ def decide(
         completed_turns = turns
         budget.max_nodes = max_nodes
 
-        # Step 3. Stop early for a certain result or an easy move.
+        # Step 3. Stop early for a certain result or an easy move. The runner-up's value may be only
+        # an upper bound, but then that move is at least `margin` behind anyway.
         is_easy = margin > 0 and runner_up_value <= best_value - margin
         has_looked_enough = budget.nodes > EASY_MOVE_MIN_BUDGET_SHARE * max_nodes
         if abs(best_value) == win_value or (is_easy and has_looked_enough):

@@ -6,17 +6,25 @@ chance node at the moment when the game would show it, and takes the plain mean,
 It is *selective* because it evaluates every position between turns, and not only those at the
 horizon. The further that value lies outside the window, the less deeply the position is searched,
 much as with futility pruning and reductions in chess. So `depth`, the number of turns still to
-search after the current one, can be a fraction.
+search after the current one, can be a fraction. A fraction is in effect rounded up, and a depth of
+0 or less marks the last turn. (A bot's option `depth` is one more, as it counts the current turn.)
 
 Every value is in cards, for the placer of the turn being searched. A win is worth the size of the
 pack, and a draw 0. A value changes sign between turns, as in negamax, but only when the placer
 changes. Within a turn, a caller who is the placer's opponent minimises.
+
+The *honest* way to end a turn is to call if the known total is over the limit, and otherwise to
+pass. That is usually best, so it is tried first. The transposition table remembers the placements
+after which the other, *dishonest* ending proved better, and there the order is swapped.
 
 The functions call each other in this order:
 
     search_moves -> _average_over_card -> search_moves   (the same move, with its card known)
     search_moves -> _finish_turn -> search_moves         (a call that reveals a card)
     search_moves -> _finish_turn -> _search_position -> search_moves   (the next turn)
+
+A call that reveals a card takes the second line and then the first. The move is by then the call
+itself, so the card that led to it is not placed again.
 
 Every cycle passes through `search_moves`, because Numba can cache only a function that calls
 itself. The other three are spliced into it.
@@ -57,7 +65,8 @@ StackSet = int | np.int64
 """A set of stacks, with bit i for stack i."""
 
 NO_HINTS = np.int64(0)
-"""The empty `StackSet`. For a plain 0, Numba would compile the search a second time."""
+"""The empty `StackSet`. Numba gives a literal 0 a type of its own, and would compile a second
+version of the search for it."""
 
 FULL_WINDOW = Window(-np.inf, np.inf)
 
@@ -105,6 +114,7 @@ def search_moves(
             value, second_was_better = _finish_turn(
                 workspace, subnetworks, move, dishonest_first, stocks, depth, narrowed
             )
+            # If the ending that was tried second won, try it first next time.
             dishonest_stacks = _toggled_if(second_was_better, dishonest_stacks, move.stack_index)
         else:
             value = _average_over_card(workspace, subnetworks, move, unknown, stocks, depth)
@@ -141,8 +151,8 @@ def _finish_turn(
     alpha, beta = window
     stack = get_stack(position, move.stack_index)
 
-    # Step 1. A call or a pass is the only ending to try. A placement leaves the caller two. The
-    # honest one, to call if the known total is over the limit, goes first unless it lost last time.
+    # Step 1. List the endings to try. If `move` is already a call or a pass, it is the only one.
+    # A placement leaves the caller two, and the honest one goes first unless it lost last time.
     calls = move.kind == CALL
     endings = 1
     if move.kind == PLACE:
@@ -192,7 +202,11 @@ def _search_position(
     depth: float,
     window: Window,
 ) -> float:
-    """Return the value of a position between turns, for the player who places next."""
+    """Return the value of a position between turns, for the player who places next.
+
+    `depth` is still that of the turn that has just ended, so the next turn is searched if it is
+    above 0.
+    """
     position = workspace.position
     evaluator = workspace.evaluator
     workspace.budget.nodes += 1
@@ -227,7 +241,7 @@ def _search_position(
     )
     workspace.turns_left += 1
 
-    # Step 6. Store the hints on ordering, unless a deeper position has taken over the entry.
+    # Step 6. Store the hints on ordering, unless a deeper position has replaced the entry.
     if entry.key == key:
         entry.best_stack = best.stack_index
         entry.dishonest_stacks = int(best.dishonest_stacks)
@@ -243,7 +257,7 @@ def _average_over_card(
     stocks: Stocks,
     depth: float,
 ) -> float:
-    """Search a chance node: return the move's mean value over what the `unknown` card may be."""
+    """Search a chance node: return the move's mean value over the `unknown` card's points."""
     position = workspace.position
     stack = get_stack(position, move.stack_index)
     value_sum = 0.0
