@@ -1,14 +1,16 @@
 """Makes a bot from two plain functions, which each see one game at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from splunk_agents.user.faults import BadAnswer, BotError, bad_answer, fault_of, quits_debugger
 from splunk_agents.user.fingerprints import fingerprint_of_code
-from splunk_agents.user.seeding import draw_seed, seeded_globals
+from splunk_agents.user.seeding import draw_seed, preserved_globals, seed_globals
 from splunk_env.bots.protocol import Actions, Bot, view_for
+from splunk_env.support.arrays import Bytes
 from splunk_env.support.errors import InputError, shown
 from splunk_env.view import PLACING, GameView, View, check_view
 
@@ -61,8 +63,20 @@ class FunctionBot:
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
         """Ask the functions about each game in turn, and return the actions, `[B]`."""
-        with seeded_globals(draw_seed(rng)):
-            actions = [self._act_in(game) for game in view_for(self, view)]
+        with preserved_globals():
+            return self.act_in_parts(view, [(len(view), rng)])
+
+    def act_in_parts(self, view: View, parts: Iterable[tuple[int, np.random.Generator]]) -> Bytes:
+        """As `act`, for consecutive parts of `view` that each have a size and a generator.
+
+        The caller must restore the global generators afterwards. That is slow, so it is worth
+        doing just once for many calls.
+        """
+        games = iter(view_for(self, view))
+        actions: list[int] = []
+        for size, rng in parts:
+            seed_globals(draw_seed(rng))
+            actions += map(self._act_in, islice(games, size))
         return np.array(actions, np.int8)
 
     def _act_in(self, game: GameView) -> int:

@@ -26,13 +26,20 @@ def seed_globals(seed: int) -> None:
 
 
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the global generators for a `with` block, and restore their states afterwards."""
+def preserved_globals() -> Iterator[None]:
+    """Restore the states of the global generators after a `with` block."""
     python_state = random.getstate()
     numpy_state = np.random.get_state()  # noqa: NPY002
-    seed_globals(seed)
     try:
         yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed the global generators for a `with` block, and restore their states afterwards."""
+    with preserved_globals():
+        seed_globals(seed)
+        yield

@@ -1,58 +1,81 @@
 """Playing many jobs on workers. Matches and tournaments both get their games played here."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.places import MISSING
 from splunk_env.support.progress import Progress
-from splunk_experiments.matches.loop import Job, Leg, play_job
+from splunk_experiments.matches.groups import MAX_GROUP_GAMES, in_groups
+from splunk_experiments.matches.loop import Job, Leg, play_group
 from splunk_experiments.runs.workers import Workers
 
+_GROUPS_PER_WORKER = 4  # Several, so that the workers finish at about the same time.
 
-def play_all(
-    jobs: Iterable[Job], pool: Workers, bar: Progress, *, in_order: bool = False, done: int = 0
+
+def play_all(jobs: Iterable[Job], pool: Workers, bar: Progress) -> Iterator[tuple[Job, Leg]]:
+    """Play `jobs` one by one, and yield each with its results, in order. `bar` counts the games."""
+    return _with_progress(([job] for job in jobs), pool, bar, in_order=True)
+
+
+def play_in_groups(jobs: Sequence[Job], pool: Workers, bar: Progress) -> Iterator[tuple[Job, Leg]]:
+    """As `play_all`, but faster for many small jobs, and in no particular order."""
+    if not jobs:
+        return iter(())
+    max_games = MAX_GROUP_GAMES
+    if not pool.in_process:
+        total_games = sum(len(job.deals) for job in jobs)
+        max_games = min(max_games, total_games // (_GROUPS_PER_WORKER * pool.size()))
+    return _with_progress(in_groups(jobs, max_games), pool, bar, in_order=False)
+
+
+def run_jobs(jobs: Iterable[Job], pool: Workers) -> Iterator[tuple[Job, Leg]]:
+    """Play `jobs` one by one, and yield each with its results as it finishes."""
+    return _run_groups(
+        ([job] for job in jobs), pool, in_order=False, report=lambda finished=0: None
+    )
+
+
+def _with_progress(
+    groups: Iterable[list[Job]], pool: Workers, bar: Progress, *, in_order: bool
 ) -> Iterator[tuple[Job, Leg]]:
-    """As `run_jobs`, while `bar` counts the finished games, starting from `done`."""
+    done = 0
 
-    def show_progress(finished_in_job: int = 0) -> None:
-        bar.update(done + finished_in_job)
+    def show_progress(finished_in_group: int = 0) -> None:
+        bar.update(done + finished_in_group)
 
-    for job, leg in run_jobs(jobs, pool, in_order=in_order, report=show_progress):
+    for job, leg in _run_groups(groups, pool, in_order=in_order, report=show_progress):
         done += len(job.deals)
         yield job, leg
 
 
-def run_jobs(
-    jobs: Iterable[Job],
-    pool: Workers,
-    *,
-    in_order: bool = False,
-    report: Callable[..., None] = lambda finished=0: None,
+def _run_groups(
+    groups: Iterable[list[Job]], pool: Workers, *, in_order: bool, report: Callable[..., None]
 ) -> Iterator[tuple[Job, Leg]]:
-    """Play `jobs`, and yield each one with its results.
+    """Play `groups` of jobs, and yield each job with its results.
 
     Args:
-        jobs: What to play.
+        groups: What to play.
         pool: Where to play it.
         in_order: Yield the jobs in the order given, rather than as they finish.
-        report: Called often during play. If the job runs in this process, it is given the number
-            of that job's games that have finished.
+        report: Called often during play. If the group runs in this process, it is given the number
+            of that group's games that have finished.
     """
-    play = partial(play_job, report=report) if pool.in_process else play_job
+    play = partial(play_group, report=report) if pool.in_process else play_group
     warned: set[str] = set()
-    for job, leg in pool.run(play, jobs, in_order=in_order, waiting=report):
-        if not pool.shares_disk:
-            # Only playing shows which files a bot opens. If a cluster's worker lacked one of them,
-            # the job is played again with a copy of that file.
-            sent: tuple[set[str], set[str]] = set(), set()
-            while _send_lacking_files(job, leg, sent):
-                [(_, leg)] = pool.run(play, [job], waiting=report)
-        for warning in sorted(set(leg.warnings) - warned):
-            warned.add(warning)
-            warnings.warn(warning, stacklevel=2)
-        yield job, leg
+    for group, legs in pool.run(play, groups, in_order=in_order, waiting=report):
+        for job, leg in zip(group, legs, strict=True):
+            if not pool.shares_disk:
+                # Only playing shows which files a bot opens. If a cluster's worker lacked one of
+                # them, the job is played again with a copy of that file.
+                sent: tuple[set[str], set[str]] = set(), set()
+                while _send_lacking_files(job, leg, sent):
+                    [(_, [leg])] = pool.run(play, [[job]], waiting=report)
+            for warning in sorted(set(leg.warnings) - warned):
+                warned.add(warning)
+                warnings.warn(warning, stacklevel=2)
+            yield job, leg
 
 
 def _send_lacking_files(job: Job, leg: Leg, sent: tuple[set[str], set[str]]) -> bool:

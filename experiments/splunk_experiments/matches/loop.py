@@ -3,10 +3,13 @@
 `play_job` plays a block of deals side by side in one engine, so that a bot decides for many games
 in a single call. It plays every deal to the end. Stopping at a number of finished games would bias
 the result, since the first games to finish are the short ones.
+
+A step of the loop costs nearly as much for ten games as for a thousand. So `play_group` plays many
+small jobs side by side in the same way, with the same results as if each were played alone.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -17,6 +20,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from splunk_agents.judges import Judge
+from splunk_agents.user.seeding import preserved_globals
 from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.engine.driver import Driver
@@ -26,11 +30,17 @@ from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import Ints
 from splunk_experiments.matches.forfeits import NO_FORFEIT, ForfeitGroup, ForfeitLog
 from splunk_experiments.matches.luck import advance_with_luck
-from splunk_experiments.matches.seats import Seat, take_seat
+from splunk_experiments.matches.seats import Seat, SharedSeat, take_seat
+from splunk_experiments.matches.slots import Slots
 from splunk_experiments.matches.transcripts import Transcript
 
 BLOCK = 16_384
 """The most deals in a job. Bots' generators are seeded by block, so changing it changes games."""
+
+# The columns of `Leg.calls`.
+_OPPORTUNITIES = 0
+_CALLS = 1
+_RIGHT_CALLS = 2
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,10 @@ class Job:
     def legs(self) -> tuple[Self, Self]:
         """This job, and the same job with the seats swapped."""
         return self, replace(self, bots=self.bots[::-1], names=self.names[::-1])
+
+    def seed_of(self, seat: int) -> int:
+        """The seed of the generator that the bot in `seat` draws from."""
+        return derive_seed(self.seed, self.deals.start, seat, self.names[seat])
 
 
 @dataclass(frozen=True)
@@ -142,9 +156,15 @@ def blocks(deals: int, first: int | None = None) -> Iterator[range]:
 
 def play_job(job: Job, report: Callable[[int], None] | None = None) -> Leg:
     """Play every game of `job` to its end, and keep telling `report` how many have finished."""
+    [leg] = play_group([job], report)
+    return leg
+
+
+def play_group(jobs: Sequence[Job], report: Callable[[int], None] | None = None) -> list[Leg]:
+    """As `play_job`, for one of the groups of jobs that `groups.in_groups` makes."""
     # On one thread, a network's sums come out the same however many workers there are.
-    with ExitStack() as processes, _blas_libraries(len(sys.modules)).limit(limits=1):
-        games = _Games(job, processes)
+    with ExitStack() as cleanup, _blas_libraries(len(sys.modules)).limit(limits=1):
+        games = _Games(jobs, cleanup)
         unfinished = np.flatnonzero(games.engine.playing())
         placer = 0
         while len(unfinished):
@@ -155,8 +175,8 @@ def play_job(job: Job, report: Callable[[int], None] | None = None) -> Leg:
                 unfinished = games.play_turn(unfinished, placer)
                 placer = 1 - placer
             if report:
-                report(len(job.deals) - len(unfinished))
-    return games.leg()
+                report(games.engine.num_games - len(unfinished))
+    return games.legs()
 
 
 @lru_cache(1)
@@ -169,30 +189,48 @@ def _blas_libraries(_module_count: int) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _Games:
-    """The games of one job while they are being played.
+def _take_seats(jobs: Sequence[Job], slots: Slots, cleanup: ExitStack) -> list[Seat]:
+    """Get the bots of both seats ready. Closing `cleanup` ends any process that they need."""
+    if len(jobs) == 1:
+        [job] = jobs
+        return [
+            take_seat(bot, job.rules, slots.count, job.seed_of(seat), cleanup)
+            for seat, bot in enumerate(job.bots)
+        ]
+    cleanup.enter_context(preserved_globals())
+    return [
+        SharedSeat([job.bots[seat] for job in jobs], [job.seed_of(seat) for job in jobs], slots)
+        for seat in (0, 1)
+    ]
 
-    A `games` argument is always an array of indices into the engine.
+
+class _Games:
+    """The games of a group of jobs while they are being played.
+
+    The jobs differ only in their bots and their deals. Notes, forfeits, luck and the shortcut arise
+    only in a job that is alone in its group.
+
+    A `games` argument is always an array of indices into the engine, in ascending order.
     """
 
-    def __init__(self, job: Job, processes: ExitStack) -> None:
+    def __init__(self, jobs: Sequence[Job], cleanup: ExitStack) -> None:
+        job = jobs[0]
         self._job = job
-        count = len(job.deals)
+        self._jobs = jobs
+        self._slots = Slots([len(each.deals) for each in jobs])
         # The seats come first, so that file bots' processes start up while the engine loads.
-        self._seats: list[Seat] = []
-        for seat, (bot, name) in enumerate(zip(job.bots, job.names, strict=True)):
-            seed = derive_seed(job.seed, job.deals.start, seat, name)
-            self._seats.append(take_seat(bot, job.rules, count, seed, processes))
+        self._seats = _take_seats(jobs, self._slots, cleanup)
         self._logs = {
             seat: player.log for seat, player in enumerate(self._seats) if player.log is not None
         }
 
-        self.engine = Driver(job.rules, count, job.seed, backend=job.backend)
-        self.engine.reset(numbers=np.arange(job.deals.start, job.deals.stop))
+        deals = [np.arange(each.deals.start, each.deals.stop) for each in jobs]
+        self.engine = Driver(job.rules, self._slots.count, job.seed, backend=job.backend)
+        self.engine.reset(numbers=np.concatenate(deals))
         self._transcript = Transcript(self.engine) if job.recorded else None
         self._forfeits = ForfeitLog(self.engine, job.deals, job.names)
-        self._calls = np.zeros((2, 3), np.int64)
-        self._luck = np.zeros(count)
+        self._calls = np.zeros((len(jobs), 2, 3), np.int64)  # `Leg.calls` for each job
+        self._luck = np.zeros(self._slots.count)
 
         # A bot that has given up before it is asked anything was barred by its trial.
         self._both_forfeit = all(player.gave_up for player in self._seats)
@@ -208,7 +246,7 @@ class _Games:
         job = self._job
         if job.recorded or job.luck_judge:  # These need to see every move.
             return None
-        return self.engine.play_on(job.bots, games, self._calls if job.counts_calls else None)
+        return self.engine.play_on(job.bots, games, self._calls[0] if job.counts_calls else None)
 
     def play_turn(self, games: Indices, placer: int) -> Indices:
         """Play a turn in those of `games` where `placer` is to place, and return the unfinished.
@@ -226,15 +264,20 @@ class _Games:
             self._seats[seat].drop_notes(games[~playing])
         return games.compress(playing)
 
-    def leg(self) -> Leg:
-        """The results, once every game has ended."""
-        won, drawn = self.engine.won_and_drawn(0)
+    def legs(self) -> list[Leg]:
+        """The results of each job, once every game has ended."""
+        return [self._leg(index) for index in range(len(self._jobs))]
+
+    def _leg(self, index: int) -> Leg:
+        slots = self._slots.of_jobs[index]
+        games = slice(slots.start, slots.stop)
+        won, drawn = self.engine.won_and_drawn(0, games)
         reports = [seat.report() for seat in self._seats]
         leg = Leg(
             half_points=won * np.int8(2) + drawn,
-            turns=self.engine.turns(),
-            calls=self._calls,
-            forfeited=self._forfeits.forfeited,
+            turns=self.engine.turns()[games],
+            calls=self._calls[index],
+            forfeited=self._forfeits.forfeited[games],
             forfeit_cases=self._forfeits.cases,
             luck=self._luck if self._job.luck_judge else None,
             output=tuple(report.output for report in reports),
@@ -244,7 +287,9 @@ class _Games:
             both_forfeit=self._both_forfeit,
         )
         if self._transcript and not self._both_forfeit:
-            leg.records.extend(self._transcript.records(self._job.names, leg.forfeit))
+            leg.records.extend(
+                self._transcript.records(slots, self._jobs[index].names, leg.forfeit)
+            )
         return leg
 
     def _move(self, games: Indices) -> Indices:
@@ -298,5 +343,9 @@ class _Games:
         call_action = self._job.rules.call_action
         if actions[0] < call_action:  # This is a batch of placements.
             return
-        called = games.compress(actions == call_action)
-        self._calls[seat] += len(games), len(called), self.engine.right_calls(called)
+        counts = self._calls[:, seat]
+        for job, opportunities in self._slots.by_job(games):
+            counts[job, _OPPORTUNITIES] += len(opportunities)
+        for job, called in self._slots.by_job(games.compress(actions == call_action)):
+            counts[job, _CALLS] += len(called)
+            counts[job, _RIGHT_CALLS] += self.engine.right_calls(called)

@@ -108,8 +108,8 @@ def match(
             seed,
             deals=range(games // 2),
             bots=(
-                _after_trial(bot_a, limits, rules, seed, backend, pool),
-                _after_trial(bot_b, limits, rules, seed, backend, pool),
+                after_trial(bot_a, limits, rules, seed, backend, pool),
+                after_trial(bot_b, limits, rules, seed, backend, pool),
             ),
             names=(name_of(bot_a), name_of(bot_b)),
             recorded=records is not None,
@@ -156,7 +156,7 @@ def _sequential_test(sprt: Sprt | bool) -> Sprt | None:
     return Sprt() if sprt else None
 
 
-def _after_trial(
+def after_trial(
     bot: Bot, limits: Limits, rules: Rules, seed: int, backend: str, pool: Workers
 ) -> Bot:
     """Give a file bot its limits and its trial. Any other bot is returned as it is."""
@@ -176,7 +176,7 @@ def _play(whole_match: Job, tally: Tally, pool: Workers, bar: Progress) -> Itera
         for job in replace(whole_match, deals=block).legs()
     )
     # The legs come back in order, so a sequential test stops at the same deal on any workers.
-    legs = (leg for _, leg in play_all(jobs, pool, bar, in_order=True))
+    legs = (leg for _, leg in play_all(jobs, pool, bar))
     for first in legs:
         second = next(legs)
         deals = tally.add(first, second)

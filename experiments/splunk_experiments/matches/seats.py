@@ -1,9 +1,12 @@
-"""The two ways in which the loop asks a bot for its actions.
+"""The three ways in which the loop asks a bot for its actions.
 
 A bot object runs in this process, and its errors are raised. A file bot runs in a process of its
-own, and its errors become forfeits.
+own, and its errors become forfeits. Where several jobs are played together, each has its own
+bot object in a seat, and one `SharedSeat` asks them all.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +20,8 @@ from splunk_env.bots.protocol import Bot, explain_recall, view_of_bot
 from splunk_env.engine.driver import Driver
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
+from splunk_experiments.matches.pooling import Batch, PooledBot
+from splunk_experiments.matches.slots import Slots
 
 
 class Answer(NamedTuple):
@@ -107,7 +112,45 @@ class ProcessSeat:
         )
 
 
-Seat = ObjectSeat | ProcessSeat
+class SharedSeat:
+    """The bot objects that have the same seat in several jobs. None of them keeps notes.
+
+    Attributes:
+        log: Always `None`.
+        gave_up: Always `None`.
+    """
+
+    def __init__(self, bots: Sequence[Bot], seeds: Sequence[int], slots: Slots) -> None:
+        """`bots` and `seeds` have an entry for each job."""
+        self._slots = slots
+        self._rngs = [np.random.default_rng(seed) for seed in seeds]
+        pooled_bots = {id(bot): PooledBot(bot) for bot in bots}
+        self._bots = [pooled_bots[id(bot)] for bot in bots]
+        self._actions = np.zeros(slots.count, np.int8)
+        self.log: EventLog | None = None
+        self.gave_up: Fault | None = None
+
+    def ask(self, engine: Driver, games: Indices) -> Answer:
+        batches_by_bot: dict[PooledBot, list[Batch]] = defaultdict(list)
+        for job, games_of_job in self._slots.by_job(games):
+            batches_by_bot[self._bots[job]].append(Batch(games_of_job, self._rngs[job]))
+        try:
+            for bot, batches in batches_by_bot.items():
+                pooled_games = np.concatenate([batch.games for batch in batches])
+                self._actions[pooled_games] = bot.ask(engine, pooled_games, batches)
+        except Exception as error:
+            explain_recall(error)
+            raise
+        return Answer(self._actions[games], {})
+
+    def drop_notes(self, games: Indices) -> None:
+        """There are none."""
+
+    def report(self) -> ProcessReport:
+        return ProcessReport()
+
+
+Seat = ObjectSeat | ProcessSeat | SharedSeat
 
 
 def take_seat(bot: Bot, rules: Rules, games: int, seed: int, processes: ExitStack) -> Seat:

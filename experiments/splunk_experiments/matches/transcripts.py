@@ -30,15 +30,15 @@ class Transcript:
         self._lengths[games] += 1
 
     def records(
-        self, players: tuple[str, str], forfeit_of: Callable[[int], Forfeit | None]
+        self, games: range, players: tuple[str, str], forfeit_of: Callable[[int], Forfeit | None]
     ) -> Iterator[Record]:
-        """A record of each game, once all have ended. `forfeit_of` takes a game's index."""
+        """A record of each of `games`, which have ended. `forfeit_of` takes an index into them."""
         engine = self._engine
-        for game, length in enumerate(self._lengths):
-            actions = self._letters[game, :length].tobytes().decode()
+        for index, game in enumerate(games):
+            actions = self._letters[game, : self._lengths[game]].tobytes().decode()
             deal = engine.deal(game)
             yield Record(
-                engine.rules, players, deal, actions, engine.result(game), forfeit_of(game)
+                engine.rules, players, deal, actions, engine.result(game), forfeit_of(index)
             )
 
     def _grow(self) -> None:

@@ -62,6 +62,10 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._close_pool()
 
+    def size(self) -> int:
+        """How many jobs can run at once."""
+        return self._count if self._pool is None else self._pool.size()
+
     def run(
         self,
         function: Callable[[J], R],

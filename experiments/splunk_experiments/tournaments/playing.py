@@ -8,7 +8,7 @@ from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.bots.protocol import Bot
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
-from splunk_experiments.matches.jobs import play_all, run_jobs
+from splunk_experiments.matches.jobs import play_in_groups, run_jobs
 from splunk_experiments.matches.loop import Job, Leg
 from splunk_experiments.matches.trials import barring_fault, trial_job
 from splunk_experiments.runs.workers import Workers
@@ -97,9 +97,9 @@ class Organiser:
                 stored_games += len(fixture.deals)
                 yield fixture, leg
 
-        jobs = map(self._job_for, missing.values())
+        jobs = [self._job_for(fixture) for fixture in missing.values()]
         bar.start_batch(stored=stored_games, to_play=total_games - stored_games)
-        for job, leg in play_all(jobs, self.pool, bar):
+        for job, leg in play_in_groups(jobs, self.pool, bar):
             fixture = missing[job.names, job.deals]
             self._store(fixture, leg)
             yield fixture, leg
