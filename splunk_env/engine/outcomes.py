@@ -125,8 +125,9 @@ def successors(view: View | GameView, *, backend: str = "numba") -> Successors:
     batch = checked_batch(view)
     driver = Driver.showing(batch, backend)
 
-    games, actions = (driver.action_masks() & driver.playing()[:, None]).nonzero()
-    actions = actions.astype(np.int8)
+    is_legal = driver.action_masks() & driver.playing()[:, None]
+    games, action_numbers = is_legal.nonzero()
+    actions = action_numbers.astype(np.int8)
     unseen = _unseen_counts(batch, games)
     outcomes = list_outcomes(driver.new_cards(games, actions), unseen)
 
