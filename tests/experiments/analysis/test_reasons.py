@@ -21,6 +21,7 @@ from support import any_rules, seeds
 CARD = r"an? (joker|ace|\d+)"
 POOL = r"(\d+) of the (\d+) (?:unknown cards|cards in the pack)"
 STACK = r"(?:with its base of (\d+) )?this stack (shows|totals) (\d+), "
+CALLER = "; a stack that is over is (yours|theirs) to call"
 CHECKS = {}
 
 
@@ -139,6 +140,19 @@ def you_place_again(case, card, stack):
     assert 0 <= case.rules.limit - points(called.stacks[stack]) < card
 
 
+@sentence(r"stack (\d) is already over the limit, and after a false call you place again")
+def another_stack_is_over(case, stack):
+    called = case.after(case.best)
+    assert (called.player, called.winner, case.is_over(stack, called)) == (case.me, None, True)
+
+
+@sentence(rf"{POOL} take stack (\d) over, and after a false call you place again")
+def another_stack_may_go_over(case, count, size, stack):
+    called = case.after(case.best)
+    assert (called.player, called.winner, case.is_over(stack, called)) == (case.me, None, False)
+    case.check_pool(points(called.stacks[stack]), count, size)
+
+
 @sentence(f"they place next, and {POOL} take this stack over")
 def they_would_take_it_over(case, count, size):
     assert case.after(case.played).player == case.them
@@ -183,33 +197,35 @@ def both_over(case, stack, amount, loser):
     assert (amount, loser, np.sign(extra)) == expected
 
 
-def check_speaks_for_best(case, risky, safe):
+def check_speaks_for_best(case, risky, safe, caller):
     """A placer who calls wants a stack to go over, and any other placer does not."""
-    wanted = (risky, safe) if case.rules.caller == "placer" else (safe, risky)
+    assert (caller == "yours") == (case.rules.caller == "placer")
+    wanted = (risky, safe) if caller == "yours" else (safe, risky)
     assert (case.best, case.played) == wanted
 
 
 @sentence(
     rf"your next card is {CARD}, which leaves stack (\d) over the limit and stack (\d) within it"
+    + CALLER
 )
-def own_card_decides(case, card, risky, safe):
+def own_card_decides(case, card, risky, safe, caller):
     assert card == case.next_card(case.me)
     assert (case.over_after_placing(risky), case.over_after_placing(safe)) == (True, False)
-    check_speaks_for_best(case, risky, safe)
+    check_speaks_for_best(case, risky, safe, caller)
 
 
-@sentence(r"stack (\d) is already over the limit, and stack (\d) is not")
-def already_over(case, risky, safe):
+@sentence(r"stack (\d) is already over the limit, and stack (\d) is not" + CALLER)
+def already_over(case, risky, safe, caller):
     assert (case.is_over(risky), case.is_over(safe)) == (True, False)
-    check_speaks_for_best(case, risky, safe)
+    check_speaks_for_best(case, risky, safe, caller)
 
 
-@sentence(rf"{POOL} take stack (\d) over, against (\d+) for stack (\d)")
-def more_cards_take_it_over(case, count, size, risky, safe_count, safe):
+@sentence(rf"{POOL} take stack (\d) over, against (\d+) for stack (\d)" + CALLER)
+def more_cards_take_it_over(case, count, size, risky, safe_count, safe, caller):
     case.check_pool(points(case.game.stacks[risky]), count, size)
     case.check_pool(points(case.game.stacks[safe]), safe_count, size)
     assert count > safe_count
-    check_speaks_for_best(case, risky, safe)
+    check_speaks_for_best(case, risky, safe, caller)
 
 
 @sentence(
@@ -229,7 +245,7 @@ def sets_them_up(case, own_card, their_card, played, best):
 )
 def likelier_over(case, risky, high, safe, low):
     assert (high, low) == (points(case.game.stacks[risky][1:]), points(case.game.stacks[safe][1:]))
-    check_speaks_for_best(case, risky, safe)
+    check_speaks_for_best(case, risky, safe, "theirs")
     recall = case.game.view(view=case.view_name).recall
     cards = [card for card, count in Counter(case.pool()).items() for _ in range(min(count, 2))]
     knows_card = recall is not None and recall.stock[0] >= 0

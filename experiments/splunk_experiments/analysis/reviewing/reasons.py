@@ -133,24 +133,38 @@ def _why_call_before_they_place(position: _Position) -> str:
     if position.takes_over(their_card, view.pending):
         return f"their next card is {_card(their_card)}, which takes this stack over"
 
-    # After a false call the opponent lays the new base, and the caller places again.
-    if position.rules.after_call == "new_base":
-        others = [stack for stack in range(position.rules.stacks) if stack != view.pending]
-        for stack in sorted(others, key=lambda stack: -view.heights[stack]):
-            if position.takes_over(their_card, stack):
-                return (
-                    f"their next card is {_card(their_card)}, which takes stack {stack} over, "
-                    "and a false call makes them lay it as the new base instead"
-                )
-            if position.takes_over(position.own_card, stack):
-                return (
-                    f"your next card is {_card(position.own_card)}, which takes stack {stack} "
-                    "over, and after a false call you place again"
-                )
-
     total = position.total(view.pending)
     if their_card is None and total is not None and position.most_cards_over(total):
         return f"they place next, and {position.cards_over_in_words(total)} take this stack over"
+
+    if position.rules.after_call == "new_base":
+        others = [stack for stack in range(position.rules.stacks) if stack != view.pending]
+        tallest_first = sorted(others, key=lambda stack: -view.heights[stack])
+        for stack in tallest_first:
+            if reason := _why_take_their_turn(position, stack):
+                return reason
+    return NO_REASON
+
+
+def _why_take_their_turn(position: _Position, stack: int) -> str:
+    """Why another `stack` is worth a false call.
+
+    After a false call the opponent lays their next card as the new base, and the caller places.
+    """
+    again = "and after a false call you place again"
+    if position.is_over(stack):
+        return f"stack {stack} is already over the limit, {again}"
+    if position.takes_over(position.their_card, stack):
+        return (
+            f"their next card is {_card(position.their_card)}, which takes stack {stack} over, "
+            "and a false call makes them lay it as the new base instead"
+        )
+    own_card = position.own_card
+    if position.takes_over(own_card, stack):
+        return f"your next card is {_card(own_card)}, which takes stack {stack} over, {again}"
+    total = position.total(stack)
+    if own_card is None and total is not None and position.most_cards_over(total):
+        return f"{position.cards_over_in_words(total)} take stack {stack} over, {again}"
     return NO_REASON
 
 
@@ -199,7 +213,7 @@ def _why_place_to_call(position: _Position, played: int, best: int) -> str:
             "to pick up"
         )
     if reason := _why_one_goes_over(position, risky=best, safe=played):
-        return reason
+        return f"{reason}; a stack that is over is yours to call"
 
     own_card = position.own_card
     their_card = position.their_card
@@ -227,7 +241,7 @@ def _why_place_safely(position: _Position, played: int, best: int) -> str:
             "to pick up"
         )
     if reason := _why_one_goes_over(position, risky=played, safe=best):
-        return reason
+        return f"{reason}; a stack that is over is theirs to call"
 
     bases_unknown = position.total(played) is None and position.total(best) is None
     if bases_unknown and _likelier_over(position, view.totals[played], view.totals[best]):
