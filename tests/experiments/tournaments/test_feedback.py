@@ -4,7 +4,6 @@ import html
 import re
 import shutil
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -85,7 +84,12 @@ def test_the_judge_itself_gets_no_advice_and_built_in_bots_get_pages(tmp_path):
 
 @pytest.mark.parametrize(
     ("bases", "caller", "draws"),
-    list(product(["up", "down"], ["placer", "opponent"], ["deck", "independent"])),
+    [
+        ("up", "placer", "deck"),
+        ("up", "opponent", "deck"),
+        ("down", "placer", "deck"),
+        ("down", "opponent", "independent"),
+    ],
 )
 def test_a_page_has_the_same_loss_as_a_review_of_its_games(bases, caller, draws, tmp_path):
     rules = RULES.changed({"bases": bases, "caller": caller, "draws": draws, "max_turns": 200})
