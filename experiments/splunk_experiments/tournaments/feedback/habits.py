@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from splunk_agents.judges import Chances
-from splunk_env.recall import UNSEEN
+from splunk_env.recall import UNSEEN, Cards
 from splunk_env.support.arrays import Flags, Indices
 from splunk_env.view import PLACING, Ints, View
 from splunk_experiments.tournaments.feedback.decisions import Decisions
@@ -163,7 +163,7 @@ class _Facts:
         self.totals = known_totals(view)
         self.pending_total = self.totals[np.arange(len(view)), view.pending]
 
-        unknown = np.full(len(view), UNSEEN)
+        unknown = np.full(len(view), UNSEEN, np.int8)
         self.own_card = unknown if view.recall is None else view.recall.stock[:, 0]
         self.their_card = unknown if view.recall is None else view.recall.opponent_stock[:, 0]
 
@@ -173,7 +173,7 @@ class _Facts:
         if bases_down and view.recall is not None:
             self.about_bases = " Count a face-down base if you know it, and as 0 if you do not."
 
-    def over_with(self, card: Ints) -> Flags:
+    def over_with(self, card: Cards) -> Flags:
         """Which stacks would be over with `card` on them, `[D, S]`. None is, if it is unknown."""
         card_by_stack = card[:, None]
         over: Flags = (card_by_stack != UNSEEN) & (self.totals + card_by_stack > self.rules.limit)
@@ -260,7 +260,7 @@ def _rules_to_place(facts: _Facts) -> Iterator[_Rule]:
             "When you know that your next card would take a stack over, place it on the tallest "
             "such stack.",
             np.where(over_with_yours, facts.heights, -1).argmax(axis=1),
-            holds=over_with_yours.any(axis=1),
+            holds=np.any(over_with_yours, axis=1),
         )
     else:
         yield place(

@@ -30,7 +30,7 @@ from splunk_experiments.tournaments.results import TournamentResult
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 from splunk_experiments.tournaments.wording import rating_of
 
-_ENTRANTS_PER_BATCH = 12  # Their samples then take about 200 MB at the very most.
+_ENTRANTS_PER_BATCH = 12  # More would save little time, and all their positions are kept in memory.
 _MAX_READABLE_LENGTH = 50  # A file's name may have 255 bytes, and a character takes up to four.
 _HASH_LENGTH = 8
 
