@@ -23,7 +23,8 @@ def command(
         bots: One bot, for its games, or two bots, for their games against each other. By default
             every game is written.
         records: The file to write. Earlier records in it are replaced.
-        deal: Write only the deal with this number, from both seats. Deals are numbered from 0.
+        deal: Write only the deal with this number, from both seats. Deals are numbered from 0,
+            and the numbers run on through the rounds of a Swiss tournament.
     """
     games = splunk_experiments.export_games(folder, records, bots, deal=deal, force=force)
     if json:

@@ -1,4 +1,4 @@
-"""`splunk tournament`: rate many bots, in a round robin or a gauntlet."""
+"""`splunk tournament`: rate many bots, in a round robin, a gauntlet or Swiss rounds."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import splunk_experiments
 from splunk_experiments.cli.flags import BotLimits, Jokers, Json, Scale
 from splunk_experiments.cli.output import json_rows, print_json, print_table, say
-from splunk_experiments.tournaments.wording import memory_of, rating_of
+from splunk_experiments.tournaments.wording import memory_of, rating_of, schedule_of, score_of
 
 if TYPE_CHECKING:  # It imports pandas, which --help does not need.
     from splunk_experiments.tournaments.results import TournamentResult
@@ -20,6 +20,7 @@ def command(
     *bots: str,
     out: Path,
     games: int | None = None,
+    swiss: int | None = None,
     rules: str | None = None,
     jokers: Jokers = False,
     seed: int | None = None,
@@ -32,20 +33,22 @@ def command(
     limits: BotLimits | None = None,
     json: Json = False,
 ) -> None:
-    """Play every pairing on the same deals from both seats, rate the bots, and write a report.
+    """Play a round robin or Swiss rounds among many bots, rate them, and write a report.
 
     Args:
         bots: Bots' names, and folders of bots or training runs. Or one TOML file of settings.
         out: A new folder for the results and the report.
         games: How many games each pairing plays, two for each deal. The default is 1,000.
+        swiss: Play this many Swiss rounds in place of a round robin. Each round pairs bots of
+            similar rating that have not met. Use it for a large field.
         rules: A preset (open, the default, or hidden), or a TOML file of options.
         seed: Fixes the deals and the bots' random choices. The default is 0.
         gauntlet: A bot that meets all the others, who then do not meet each other. Repeat the flag
             for several such bots.
         anchor: The bot that is rated 0. Without one, the mean rating is 0.
         view: With table, only bots that use the table view and keep no notes are admitted.
-        config: A TOML file that sets any of bots, gauntlet, games, rules, jokers, seed, anchor,
-            view, move_time, memory and start_time. Flags override it.
+        config: A TOML file that sets any of bots, gauntlet, games, swiss, rules, jokers, seed,
+            anchor, view, move_time, memory and start_time. Flags override it.
         resume: Continue the tournament in --out, and play only the games that it lacks. Settings
             that you leave out stay as they were.
     """
@@ -58,6 +61,7 @@ def command(
             out=out,
             config=config,
             resume=resume,
+            swiss=swiss,
             gauntlet=gauntlet,
             anchor=anchor,
             view=view,
@@ -83,6 +87,7 @@ def _print_as_json(result: "TournamentResult") -> None:
             "rules": result.rules,
             "seed": result.seed,
             "games": result.games,
+            "swiss": result.swiss,
             "anchor": result.anchor,
             "standings": json_rows(result.standings),
             "pairings": json_rows(result.pairings),
@@ -95,13 +100,13 @@ def _print_as_json(result: "TournamentResult") -> None:
 
 
 def _print_standings(result: "TournamentResult") -> None:
-    say(f"{result.games:,} games to a pairing on {result.rules}")
+    say(f"{schedule_of(result.games, result.swiss)} on {result.rules}")
     rows = [
         (
             str(row["rank"]),
             row["bot"],
             *rating_of(row),
-            f"{row['score']:.3f}",
+            score_of(row),
             f"{row['forfeits']:,}",
             memory_of(row),
         )
@@ -111,6 +116,8 @@ def _print_standings(result: "TournamentResult") -> None:
 
 
 def _print_remarks(result: "TournamentResult") -> None:
+    if result.swiss:
+        say("Strong bots met strong opponents, so compare the ratings and not the scores.")
     if result.caveat:
         say(result.caveat)
     for cycle in result.cycles[:_CYCLES_SHOWN]:

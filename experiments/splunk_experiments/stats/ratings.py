@@ -1,12 +1,7 @@
 """Bradley–Terry ratings on the Elo scale, with intervals that allow for shared deals.
 
-In the Bradley–Terry model each bot has a strength, and its expected score against another bot is
-the logistic function of the gap between their strengths. We fit all the strengths at once by
-maximum likelihood, so unlike Elo's running updates the result does not depend on the order of the
-games, and not every pair of bots has to meet.
-
-A bot that wins every game would have an infinite strength. So each pairing gets some *virtual
-draws*, which are drawn games that nobody played. There are two fits:
+These ratings are for pairings that were fixed in advance, as in a round robin or a gauntlet.
+`bradley_terry` explains the model and its virtual draws. There are two fits:
 
 - The *plain* fit has one virtual draw in every pairing.
 - In a large field those draws add up, and pull every rating towards the middle. *Firth's*
@@ -22,27 +17,20 @@ intervals use the sandwich estimator, with the deal as the sample (see `_margins
 In the shapes below, N is the number of bots and P is the number of pairings.
 """
 
-import math
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import expit, stdtrit
+from scipy.special import stdtrit
 
 from splunk_env.support.arrays import Indices
+from splunk_experiments.stats.bradley_terry import ELO_PER_STRENGTH, Model, Numbers
 from splunk_experiments.stats.scores import Z_95, Counts
 
-Numbers = NDArray[np.float64]
-
-_ELO_PER_STRENGTH = 400 / math.log(10)
-_FIRTH_ROUNDS = 3
-_MAX_BIAS = (
-    0.8  # How far a plain rating may be from its interval's centre, as a share of the margin.
-)
-_MAX_NEWTON_STEPS = 500
+# How far a plain rating may be from its interval's centre, as a share of the margin.
+_MAX_BIAS = 0.8
 _CHUNK_SIZE = 2**20  # How many results are worked on at a time, which limits the memory used.
 
 
@@ -73,18 +61,11 @@ def rate(
     if played is None:
         played = np.ones(len(pairs), np.bool_)
     bots = int(pairs.max()) + 1
-    plain = _Model(
-        pairs=pairs,
-        design=_design_matrix(pairs),
-        weights=np.ones(len(pairs)) if weights is None else weights,
-        points=points.sum(axis=1, dtype=np.int64) / 2,
-        games=np.where(played, 2 * points.shape[1], 0),
-        virtual_draws=np.ones(len(pairs)),
-        strengths=np.zeros(bots),
-    ).fitted()
-    firth = plain
-    for _ in range(_FIRTH_ROUNDS):
-        firth = replace(firth, virtual_draws=firth.leverages()).fitted()
+    model = Model.of(bots, pairs, points, played)
+    if weights is not None:
+        model = replace(model, weights=weights)
+    plain = model.fitted()
+    firth = plain.fitted_by_firth()
 
     # This matrix subtracts the anchor's strength, or the mean strength, from every bot's.
     origin = 1 / bots if anchor is None else np.arange(bots) == anchor
@@ -95,10 +76,10 @@ def rate(
     if np.any(np.abs(rating - centre) > _MAX_BIAS * margin):
         rating = centre
     interval = np.stack([centre - margin, centre + margin])
-    return Ratings(_ELO_PER_STRENGTH * rating, _ELO_PER_STRENGTH * interval)
+    return Ratings(ELO_PER_STRENGTH * rating, ELO_PER_STRENGTH * interval)
 
 
-def not_below(pairs: Indices, counts: Counts) -> NDArray[np.bool_]:
+def not_below(pairs: Indices, counts: Counts, bots: int | None = None) -> NDArray[np.bool_]:
     """Whether the games limit how far each row's bot can be below each column's, `[N, N]`.
 
     They do if the row's bot took a point from the column's, or from a bot that did, and so on.
@@ -107,8 +88,9 @@ def not_below(pairs: Indices, counts: Counts) -> NDArray[np.bool_]:
     Args:
         pairs: `[P, 2]`, the indices of the two bots in each pairing.
         counts: `[P, 5]`, the pentanomial of each pairing's first bot.
+        bots: How many bots there are. By default the last one is in a pairing.
     """
-    bots = pairs.max() + 1
+    bots = bots or pairs.max() + 1
     first, second = pairs.T
     took_a_point = np.zeros((bots, bots), np.bool_)
     took_a_point[first, second] = counts[:, 1:].any(axis=1)
@@ -117,91 +99,7 @@ def not_below(pairs: Indices, counts: Counts) -> NDArray[np.bool_]:
     return has_chain
 
 
-def _design_matrix(pairs: Indices) -> csr_array:
-    """`[P, N]`, with 1 for each pairing's first bot and -1 for its second."""
-    rows = np.arange(len(pairs)).repeat(2)
-    signs = np.tile([1.0, -1.0], len(pairs))
-    return csr_array((signs, (rows, pairs.ravel())))
-
-
-@dataclass(frozen=True)
-class _Model:
-    """A Bradley–Terry model, together with the results that it explains.
-
-    Attributes:
-        pairs: `[P, 2]`, the indices of the two bots in each pairing.
-        design: `[P, N]`, the matrix that turns strengths into each pairing's gap.
-        weights: `[P]`, how much each pairing counts.
-        points: `[P]`, the points that the first bot took in all.
-        games: `[P]`, how many games were played.
-        virtual_draws: `[P]`, how many drawn games are added to those.
-        strengths: `[N]`, in units of natural log-odds.
-    """
-
-    pairs: Indices
-    design: csr_array
-    weights: Numbers
-    points: Numbers
-    games: NDArray[np.int64]
-    virtual_draws: Numbers
-    strengths: Numbers
-
-    def fitted(self) -> Self:
-        """This model with the likeliest strengths, found by a damped Newton's method."""
-        points = self.points + self.virtual_draws / 2
-        games = self.games + self.virtual_draws
-        model = self
-        for _ in range(_MAX_NEWTON_STEPS):
-            gaps = self.design @ model.strengths
-            residuals = points - games * expit(gaps)
-            gradient = self.design.T @ (self.weights * residuals)
-            step = model.response() @ gradient
-            gap_changes = self.design @ step
-            # The curvature grows by a factor of at most e when a gap closes by 1. So a step that
-            # closes no gap by more than that cannot diverge.
-            most_closed = (-np.sign(gaps) * gap_changes).max()
-            model = replace(model, strengths=model.strengths + step / max(most_closed, 1))
-            if np.abs(gap_changes).max() < 1e-6:
-                return model
-        raise ArithmeticError("the ratings did not converge")
-
-    def game_variances(self) -> Numbers:
-        """The variance of one game's points in each pairing, `[P]`."""
-        gaps = self.design @ self.strengths
-        variances: Numbers = expit(gaps) * expit(-gaps)
-        return variances
-
-    def response(self) -> Numbers:
-        """How far each row's strength moves if each column's bot takes one more point, `[N, N]`.
-
-        This is the inverse of the Fisher information.
-        """
-        bots = len(self.strengths)
-        first, second = self.pairs.T
-        information = np.zeros((bots, bots))
-        information[first, second] = information[second, first] = -self._curvatures()
-        information -= np.diag(information.sum(axis=1))
-        # Only gaps matter, so the matrix is singular. Adding 1 everywhere fixes the mean strength.
-        return np.linalg.inv(information + 1).astype(np.float64)
-
-    def leverages(self) -> Numbers:
-        """How much of its own gap each pairing decides, from 0 to 1, `[P]`.
-
-        Firth's correction amounts to giving each pairing this many virtual draws.
-        """
-        response = self.response()
-        first, second = self.pairs.T
-        gap_variances: Numbers = (
-            response[first, first] + response[second, second] - 2 * response[first, second]
-        )
-        return self._curvatures() * gap_variances
-
-    def _curvatures(self) -> Numbers:
-        """The Fisher information that each pairing holds about its own gap, `[P]`."""
-        return self.weights * (self.games + self.virtual_draws) * self.game_variances()
-
-
-def _margins(model: _Model, points: NDArray[np.int8], response: Numbers) -> Numbers:
+def _margins(model: Model, points: NDArray[np.int8], response: Numbers) -> Numbers:
     """Half the width of each strength's 95% interval, `[N]`.
 
     With many deals this is simply Student's interval from what each deal does to a strength. The
@@ -231,7 +129,7 @@ def _margins(model: _Model, points: NDArray[np.int8], response: Numbers) -> Numb
 
 
 def _influence_of_deals(
-    model: _Model, points: NDArray[np.int8], response: Numbers
+    model: Model, points: NDArray[np.int8], response: Numbers
 ) -> tuple[Numbers, Numbers]:
     """How far each deal shifts each strength: the sums of the squares and fourth powers, `[N]`."""
     pairings, deals = points.shape
@@ -262,7 +160,7 @@ class _ModelledVariances(NamedTuple):
     shift_per_point: Numbers
 
 
-def _modelled_variances(model: _Model, response: Numbers) -> _ModelledVariances:
+def _modelled_variances(model: Model, response: Numbers) -> _ModelledVariances:
     game_variances = model.game_variances()
     virtual_variances = model.virtual_draws * (0.5 - game_variances)
     # A deal's two games have twice their usual variance when they always agree.

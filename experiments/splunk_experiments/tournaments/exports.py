@@ -41,7 +41,8 @@ def export_games(
         records: The file to write. Earlier records in it are replaced.
         bots: One bot's name, for its games, or two names, for their games against each other. By
             default every game is written.
-        deal: Write only the deal with this number, from both seats. Deals are numbered from 0.
+        deal: Write only the deal with this number, from both seats. Deals are numbered from 0,
+            and the numbers run on through the rounds of a Swiss tournament.
         force: Replace `records` even if it is read-only, holds a person's game, or holds
             something other than records.
         progress: Show progress on stderr.
@@ -58,12 +59,14 @@ def export_games(
     stored = TournamentFolder(check_path("folder", folder))
     plan = stored.read_plan()
     pairings = _pairings_of(plan, _names_in(bots))
-    deals = range(plan.settings.games // 2)
+    deals = range((plan.settings.swiss or 1) * plan.settings.games // 2)
+    games_per_pairing = plan.settings.games
     if deal is not None:
         deal = check_integer("deal", deal, 0, deals[-1])
         deals = range(deal, deal + 1)
+        pairings = _pairings_on(deal, pairings, plan.settings.games)
+        games_per_pairing = 2
     check_replaceable(check_path("records", records), force=force)
-    games_per_pairing = 2 * len(deals)
     if unplayed := sum(map(both_barred, pairings)) * games_per_pairing:
         warnings.warn(
             f"{unplayed:,} games are left out, since neither bot could play", stacklevel=2
@@ -100,12 +103,26 @@ def _pairings_of(plan: Plan, bots: Sequence[str]) -> list[Pairing]:
     known = [entrant.name for entrant in plan.field]
     names = {as_spelled(result_name(bot), known) for bot in bots}
     check_names("bot", names, known)
-    pairings = [
-        (first, second) for first, second in plan.pairings() if names <= {first.name, second.name}
-    ]
+    pairings = [pairing for pairing in plan.pairings() if names <= set(pairing.names)]
+    if not pairings and len(names) < 2:
+        raise InputError(
+            "no such game has been played yet; use --resume, with more rounds if need be"
+        )
     if not pairings:
         raise InputError(f"no game was between {' and '.join(bots)}; name two bots that met")
     return pairings
+
+
+def _pairings_on(deal: int, pairings: list[Pairing], games: int) -> list[Pairing]:
+    """Those of `pairings` that played `deal`. In a Swiss tournament, only one round did."""
+    chosen = [pairing for pairing in pairings if deal in pairing.deals(games)]
+    if not chosen:
+        played = pairings[0].deals(games)
+        raise InputError(
+            f"deal {deal} belongs to a round in which those bots did not meet; "
+            f"give one from {played[0]} to {played[-1]}"
+        )
+    return chosen
 
 
 class _StoredGames:

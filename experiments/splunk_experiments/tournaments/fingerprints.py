@@ -19,6 +19,9 @@ from splunk_env.bots.protocol import Bot, fingerprint_of
 Vouched = dict[str, str]
 """Maps `"NAME FORMAT_1_FINGERPRINT"` to the bot's own fingerprint when it was first resumed."""
 
+NO_FINGERPRINT = "none-"
+"""The start of the random fingerprint that is given to a bot without one of its own."""
+
 
 def filed_as(name: str, bot: Bot, vouched: Vouched | None, *, is_object: bool) -> str:
     """The fingerprint to store and look up the games of `bot` under.
@@ -31,7 +34,7 @@ def filed_as(name: str, bot: Bot, vouched: Vouched | None, *, is_object: bool) -
     """
     own_fingerprint = fingerprint_of(bot)
     if own_fingerprint is None:
-        return uuid.uuid4().hex
+        return NO_FINGERPRINT + uuid.uuid4().hex
     if vouched is None:
         return own_fingerprint
 

@@ -9,8 +9,9 @@ from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.bots.protocol import Bot, fingerprint_of
 from splunk_env.support.errors import check_names
 from splunk_experiments.tournaments.entrants import Entry
+from splunk_experiments.tournaments.fingerprints import NO_FINGERPRINT
 from splunk_experiments.tournaments.lineup import Lineup, load_lineup
-from splunk_experiments.tournaments.schedule import Plan
+from splunk_experiments.tournaments.schedule import Plan, SwissDraw
 from splunk_experiments.tournaments.settings import Settings
 
 _USERS_CALL = 4  # The `stacklevel` that points a warning at the user's call to `tournament`.
@@ -51,7 +52,33 @@ def make_plan(
         checkpoints=[name for name in checkpoints if name in lineup.bots],
         vouched=vouched,
     )
+    if settings.swiss is not None:
+        plan = replace(plan, draw=earlier.draw if earlier else SwissDraw())
     return plan, lineup.bots
+
+
+def changes_of_field(earlier: Plan, plan: Plan, bots: dict[str, Bot]) -> list[str]:
+    """Sentences that name the bots that were added or changed since the `earlier` plan."""
+    old_entrants = {entrant.name: entrant for entrant in earlier.field}
+    added = []
+    changed = []
+    for entrant in plan.field:
+        old = old_entrants.get(entrant.name)
+        if old is None:
+            added.append(entrant.name)
+        elif entrant.fingerprint.startswith(NO_FINGERPRINT):
+            continue  # `_warn_of_unused_games` has named it.
+        elif entrant.fingerprint != old.fingerprint or files_changed(
+            bots[entrant.name], old.trial_files
+        ):
+            changed.append(entrant.name)
+
+    sentences = []
+    if added:
+        sentences.append(f"Added since the last run: {', '.join(added)}")
+    if changed:
+        sentences.append(f"Changed since the last run, and playing again: {', '.join(changed)}")
+    return sentences
 
 
 def files_changed(bot: Bot, files: dict[str, str]) -> bool:

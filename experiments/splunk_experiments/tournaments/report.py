@@ -11,7 +11,7 @@ from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.plots import new_plot, save_plot
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.tournaments.results import Bound, TournamentResult
-from splunk_experiments.tournaments.wording import memory_of, rating_of
+from splunk_experiments.tournaments.wording import Row, memory_of, rating_of, schedule_of, score_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +20,7 @@ _TEMPLATE = Path(__file__).with_suffix(".html")
 _PLAIN_TABLES = ("standings", "pairings", "forfeits", "lengths")
 _REASONS_PER_BOT = 5  # The page shows this many kinds of forfeit. The CSV file has them all.
 _MAX_LABEL_LENGTH = 40
+_LARGE_FIELD = 40  # With more bots than this, the page's long tables start folded away.
 
 # People with any kind of colour vision can tell these two apart.
 _WINNING_BLUE = "60, 130, 210"
@@ -32,29 +33,37 @@ def report_files(folder: Path) -> list[Path]:
     return [folder / name for name in (*tables, "standings.png", "report.html")]
 
 
-def write_report(folder: Path, result: TournamentResult, force: bool = False) -> None:
-    for name in _PLAIN_TABLES:
-        write_csv(folder / f"{name}.csv", getattr(result, name), force=force)
+def write_report(
+    folder: Path, result: TournamentResult, force: bool = False, incomplete: str = ""
+) -> None:
+    """Write the files. If the tournament was interrupted, `incomplete` counts its pairings."""
+    tables = {name: getattr(result, name) for name in _PLAIN_TABLES}
+    if incomplete:
+        tables["standings"] = result.standings.assign(incomplete=True)
     # The index becomes a column named "bot", and one of the bots may have that name too.
-    cross_table = result.cross_table.reset_index(allow_duplicates=True)
-    write_csv(folder / "cross_table.csv", cross_table, force=force)
-    save_plot(folder / "standings.png", _plot_standings(result), force=force)
-    _write_page(folder / "report.html", result, force)
+    tables["cross_table"] = result.cross_table.reset_index(allow_duplicates=True)
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table, force=force)
+    save_plot(folder / "standings.png", _plot_standings(result, incomplete), force=force)
+    _write_page(folder / "report.html", result, force, incomplete)
 
 
-def _write_page(path: Path, result: TournamentResult, force: bool) -> None:
+def _write_page(path: Path, result: TournamentResult, force: bool, incomplete: str) -> None:
     lowest = result.standings["low"].min()
     highest = result.standings["high"].max()
 
     def percent_along(elo: float) -> float:
         """Where a rating lies on the page's scale, which has a margin of 2% at each end."""
-        return round(float(2 + 96 * (elo - lowest) / (highest - lowest)), 2)
+        return round(float(2 + 96 * (elo - lowest) / (highest - lowest or 1)), 2)
 
     write_page(
         path,
         _TEMPLATE,
         force=force,
         result=result,
+        incomplete=incomplete,
+        is_large=len(result.standings) > _LARGE_FIELD,
+        rounds=_pairings_by_round(result) if result.swiss else {},
         bots=result.standings.to_dict("records"),
         cells={(row["bot"], row["opponent"]): row for row in result.pairings.to_dict("records")},
         forfeits=result.forfeits.groupby("bot").head(_REASONS_PER_BOT).to_dict("records"),
@@ -62,9 +71,20 @@ def _write_page(path: Path, result: TournamentResult, force: bool) -> None:
         percent_along=percent_along,
         rating_of=rating_of,
         memory_of=memory_of,
+        score_of=score_of,
         cell_colour=_cell_colour,
         percentage=_percentage,
     )
+
+
+def _pairings_by_round(result: TournamentResult) -> dict[tuple[str, int], list[Row]]:
+    """Each bot's pairings in each Swiss round, with the opponent's `place` in the standings."""
+    places = {bot: place for place, bot in enumerate(result.standings["bot"], start=1)}
+    by_round: dict[tuple[str, int], list[Row]] = {}
+    for row in result.pairings.to_dict("records"):
+        row["place"] = places[row["opponent"]]
+        by_round.setdefault((row["bot"], row["round"]), []).append(row)
+    return by_round
 
 
 def _cell_colour(score: float) -> str:
@@ -78,10 +98,12 @@ def _percentage(share: float) -> str:
     return "–" if np.isnan(share) else f"{share:.1%}"
 
 
-def _plot_standings(result: TournamentResult) -> "Axes":
+def _plot_standings(result: TournamentResult, incomplete: str) -> "Axes":
     """A line for each bot's interval, with a dot at its rating or an arrow if that is a bound."""
     table = result.standings[::-1]  # Rows are drawn from the bottom up.
-    title = f"{result.rules}, {result.games:,} games to a pairing"
+    title = f"{result.rules}, {schedule_of(result.games, result.swiss)}"
+    if incomplete:
+        title = f"Incomplete: {title}"
     height = min(1.2 + 0.28 * len(table), 100)
     axes = new_plot(title, "Elo, with 95% interval", "", height)
     rows = np.arange(len(table))

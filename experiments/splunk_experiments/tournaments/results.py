@@ -38,12 +38,14 @@ class TournamentResult:
         cross_table: The score of each row's bot against each column's. It is NaN where they did
             not meet. Two bots that both failed their trials each score 0 against the other.
         pairings: The same scores with their intervals, as `bot`, `opponent`, `score`, `low` and
-            `high`.
+            `high`. In a Swiss tournament, a last column `round` counts from 1.
         cycles: Groups in which each bot beats the next significantly, and the last beats the first.
         forfeits: For each `bot` and `reason`, how many `games` it forfeited, with one example.
         lengths: How many `games` took each number of `turns`, leaving out forfeits.
         caveat: A warning that some gaps between ratings were not measured, or an empty string.
         left_out: Why each file or folder that was found did not play.
+        swiss: How many Swiss rounds were played, or `None` for a round robin or a gauntlet. In a
+            Swiss tournament, bots meet different opponents, so compare `elo` and not `score`.
     """
 
     folder: Path | None
@@ -59,3 +61,4 @@ class TournamentResult:
     lengths: pd.DataFrame
     caveat: str
     left_out: dict[str, str] = field(default_factory=dict)
+    swiss: int | None = None

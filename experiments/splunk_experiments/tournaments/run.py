@@ -8,19 +8,21 @@ from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.rules import RulesLike
 from splunk_env.support.errors import InputError
 from splunk_env.support.outputs import check_writable
+from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_experiments.matches.match import warn_of_unused_limits
 from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Bots
-from splunk_experiments.tournaments.planning import make_plan
+from splunk_experiments.tournaments.planning import changes_of_field, make_plan
 from splunk_experiments.tournaments.playing import play_plan
 from splunk_experiments.tournaments.report import report_files
 from splunk_experiments.tournaments.results import TournamentResult
 from splunk_experiments.tournaments.schedule import Plan, fixtures
 from splunk_experiments.tournaments.scoreboard import Scoreboard, check_results_fit
 from splunk_experiments.tournaments.settings import Settings, change_of_deals
+from splunk_experiments.tournaments.swiss import check_fully_paired, check_swiss
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
 
@@ -38,7 +40,10 @@ def tournament(
     progress: bool = True,
     **changes: Any,
 ) -> TournamentResult:
-    """Play every pairing of some bots on the same deals from both seats, and rate the bots.
+    """Play a round robin, a gauntlet or a Swiss tournament among some bots, and rate them.
+
+    Every pairing plays its deals from both seats. If the run is interrupted, the standings so far
+    are written to `out`, marked as incomplete.
 
     A setting that is not given here comes from `config`. Failing that, it comes from the tournament
     that is being resumed, and failing that, it has its default.
@@ -55,11 +60,12 @@ def tournament(
         workers: How many local processes play. It does not change the result.
         scheduler: The address of a Dask scheduler, whose workers then play instead.
         progress: Show progress on stderr.
-        **changes: Further settings. `gauntlet` lists bots that meet all the others, who then do not
-            meet each other. `anchor` names the bot that is rated 0, in place of the mean.
-            `view="table"` admits only bots that use the table view and keep no notes.
-            `jokers=True` adds two jokers. `move_time`, `memory` and `start_time` are the limits of
-            file bots, as in `match`.
+        **changes: Further settings. `swiss=8` plays eight Swiss rounds in place of a round robin.
+            Each round pairs bots of similar rating that have not met, on fresh deals. `gauntlet`
+            lists bots that meet all the others, who then do not meet each other. `anchor` names
+            the bot that is rated 0, in place of the mean. `view="table"` admits only bots that use
+            the table view and keep no notes. `jokers=True` adds two jokers. `move_time`, `memory`
+            and `start_time` are the limits of file bots, as in `match`.
 
     Returns:
         The standings and the other tables.
@@ -85,11 +91,15 @@ def tournament(
     plan, loaded_bots = make_plan(settings, earlier, earlier.checkpoints if earlier else [])
     if not any(isinstance(bot, FileBot) for bot in loaded_bots.values()):
         warn_of_unused_limits(settings.limits, earlier.settings.limits if earlier else None)
+    check_swiss(plan)
     check_results_fit(plan)
     with (
         Workers(workers, scheduler) as pool,
         claimed(folder.path, new=earlier is None) if folder else nullcontext(),
     ):
+        if earlier:
+            for sentence in changes_of_field(earlier, plan, loaded_bots):
+                Progress("tournament", None, "games", progress).say(sentence)
         return play_plan(plan, loaded_bots, pool, folder, progress)
 
 
@@ -107,6 +117,7 @@ def read_tournament(folder: PathLike) -> TournamentResult:
     """
     stored = TournamentFolder(check_path("folder", folder))
     plan = stored.read_plan()
+    check_fully_paired(plan, stored.path)
     check_results_fit(plan)
     board = Scoreboard(plan)
     for fixture in fixtures(plan.pairings(), plan.settings.games):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from splunk_agents.user.file_bot.limits import Limits, Seconds, gigabytes
+from splunk_env.support.checks import integer
 from splunk_env.view import check_view
 from splunk_experiments.matches.match import check_games
 from splunk_experiments.runs.settings import BotName, RunSettings, Seed, WithPaths
@@ -23,6 +24,7 @@ class Settings(RunSettings):
     bots: _Entries = ()
     gauntlet: _Entries = ()
     games: _Games = 1000
+    swiss: Annotated[int | None, integer(1)] = None
     seed: Seed = 0
     anchor: BotName = None
     view: _ViewName = None
@@ -41,4 +43,8 @@ def change_of_deals(old: Settings, new: Settings) -> str | None:
         return f"rules = {old.rules}, not {new.rules}"
     if old.seed != new.seed:
         return f"seed = {old.seed}, not {new.seed}"
+    if old.swiss is None and new.swiss is not None:
+        return f"no Swiss rounds, not swiss = {new.swiss}"
+    if old.swiss is not None and old.games != new.games:  # They number the later rounds' deals.
+        return f"games = {old.games} in each Swiss round, not {new.games}"
     return None

@@ -30,10 +30,12 @@ from splunk_experiments.matches.forfeits import ForfeitGroup
 from splunk_experiments.matches.loop import Leg
 from splunk_experiments.runs.versions import note_versions
 from splunk_experiments.tournaments.entrants import Entrant, Entry
-from splunk_experiments.tournaments.schedule import Fixture, Plan
+from splunk_experiments.tournaments.schedule import Fixture, Plan, SwissDraw
 from splunk_experiments.tournaments.settings import Settings
 
-PLAN_FORMAT = 2
+PLAN_FORMAT = 3
+FORMAT_WITHOUT_DRAW = 2
+"""Format 3 only adds the draw of a Swiss tournament. Older versions can read other plans."""
 JOB_FORMAT = 1
 MAX_LOG_BYTES = 200_000
 
@@ -64,7 +66,7 @@ class TournamentFolder:
 
     def write_plan(self, plan: Plan) -> None:
         stored = {
-            "format": PLAN_FORMAT,
+            "format": FORMAT_WITHOUT_DRAW,
             "settings": self._settings_to_json(plan.settings),
             "field": [
                 vars(entrant) | {"entry": self._entry_to_json(entrant.entry)}
@@ -74,6 +76,8 @@ class TournamentFolder:
             "checkpoints": plan.checkpoints,
             "vouched": plan.vouched,
         }
+        if plan.draw is not None:
+            stored |= {"format": PLAN_FORMAT, "draw": vars(plan.draw)}
         write_json(self.plan_file, stored)
         note_versions(self.path)
 
@@ -205,4 +209,13 @@ class TournamentFolder:
             left_out=dict(stored["left_out"]),
             checkpoints=list(stored["checkpoints"]),
             vouched=None if stored["vouched"] is None else dict(stored["vouched"]),
+            draw=None if settings.swiss is None else _draw_from_json(stored["draw"]),
         )
+
+
+def _draw_from_json(stored: dict[str, Any]) -> SwissDraw:
+    rounds = [
+        {name: None if opponent is None else str(opponent) for name, opponent in opponents.items()}
+        for opponents in stored["rounds"]
+    ]
+    return SwissDraw(rounds, versions=dict(stored["versions"]))

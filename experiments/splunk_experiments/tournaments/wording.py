@@ -1,5 +1,6 @@
-"""A row of the standings in words, as both the page and the terminal show it."""
+"""The standings in words, as both the page and the terminal show them."""
 
+import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -22,6 +23,18 @@ def rating_of(row: Row) -> tuple[str, str]:
     decimals = 0 if min(row["elo"] - row["low"], row["high"] - row["elo"]) > 1 else 2
     elo, low, high = (f"{row[column]:z.{decimals}f}" for column in ("elo", "low", "high"))
     return elo, f"{low} to {high}"
+
+
+def score_of(row: Row) -> str:
+    """The bot's score. It has none if it sat out the only round."""
+    return "–" if math.isnan(row["score"]) else f"{row['score']:.3f}"
+
+
+def schedule_of(games: int, swiss: int | None) -> str:
+    """How much was played, such as "8 Swiss rounds of 20 games"."""
+    if swiss is None:
+        return f"{games:,} games to a pairing"
+    return f"{swiss:,} Swiss round{'s' if swiss > 1 else ''} of {games:,} games"
 
 
 def memory_of(row: Row) -> str:

@@ -1,0 +1,6 @@
+def place(view):
+    return view.totals.index(min(view.totals))
+
+
+def call(view):
+    return view.totals[view.pending] > 18
