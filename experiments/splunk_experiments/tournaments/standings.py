@@ -105,7 +105,8 @@ def elo_for_pairing(plan: Plan, outcomes: Outcomes) -> Numbers:
 
 def were_played(plan: Plan, outcomes: Outcomes) -> Flags:
     """`[P]`, whether each pairing had a bot that passed its trial. If not, both forfeited."""
-    played: Flags = _can_play(plan)[outcomes.pairs].any(axis=1)
+    first, second = _can_play(plan)[outcomes.pairs.T]
+    played: Flags = first | second
     return played
 
 
