@@ -139,7 +139,7 @@ def test_late_entrants_catch_up_while_the_rounds_stand(saved, capsys, monkeypatc
     assert all(set(names) & set(late) for names in saved)
     assert rows_of(before) < rows_of(after)
     for name in late:
-        assert set(after.pairings.query("bot == @name")["round"]) == {1, 2, 3}
+        assert set(after.pairings["round"][after.pairings["bot"] == name]) == {1, 2, 3}
 
     with monkeypatch.context() as patch:
         stop_after(5, patch)
