@@ -23,11 +23,12 @@ RULES = Rules(deck="AA2233445566", stacks=2, limit=9)
 
 @dataclass(frozen=True)
 class Caller:
-    """Places on the highest stack, and calls from a total of `at` or on the last card."""
+    """Places on the highest or lowest stack, and calls from a total of `at` or on the last card."""
 
     at: int
     view: str = "table"
     calls_last_card: bool = True
+    places_low: bool = False
     fingerprint = "caller"
 
     def act(self, view, rng):
@@ -36,7 +37,8 @@ class Caller:
         if self.calls_last_card:
             calls |= view.opponent_stock == 0
         call_or_pass = np.where(calls, rules.call_action, rules.pass_action)
-        return np.where(view.pending < 0, view.totals.argmax(axis=1), call_or_pass)
+        stack = view.totals.argmin(axis=1) if self.places_low else view.totals.argmax(axis=1)
+        return np.where(view.pending < 0, stack, call_or_pass)
 
 
 def pages_of(bots, folder, rules=RULES, games=20, **settings):
@@ -71,6 +73,17 @@ def test_following_the_first_advice_makes_a_weak_bot_stronger(at, advice, tmp_pa
     better = Caller(int(re.fullmatch(advice, first)[1]))
     before, after = (match(bot, "honest", rules, 2000, seed=1) for bot in (Caller(at), better))
     assert after.interval[0] > before.interval[1]
+
+
+def test_a_bot_that_places_badly_is_not_told_to_call_for_the_sake_of_other_stacks(tmp_path):
+    """The judge would call falsely to get at a stack that is over, but this bot ignores those."""
+    rules = RULES.changed({"deck": "A23456" * 3, "stacks": 4})
+    bots = {name: Caller(30, places_low=True) for name in ("ann", "bob")}
+    advised = " ".join(rules_advised(pages_of(bots, tmp_path / "run", rules)["ann"]))
+    assert "Place on the highest stack" in advised or "totals most" in advised
+    for total in re.findall(r"Call whenever the stack totals (\d+)", advised):
+        better = Caller(int(total), places_low=True)
+        assert match(better, bots["ann"], rules, 1000).interval[0] > 0.5
 
 
 def test_the_judge_itself_gets_no_advice_and_built_in_bots_get_pages(tmp_path):
@@ -125,16 +138,19 @@ def test_rules_that_are_too_large_to_solve_still_get_results(tmp_path):
     assert "of its opportunities" in page
 
 
-def test_the_sample_is_real_games_spread_over_opponents_seats_and_deals(tmp_path):
-    bots = {f"at {at}": Caller(at) for at in range(5, 11)}
-    tournament(bots, RULES, 40, out=tmp_path / "run", progress=False)
+def test_the_sample_is_real_games_against_the_closest_opponents(tmp_path):
+    bots = {f"at {at}": Caller(at) for at in range(4, 12)}
+    result = tournament(bots, RULES, 40, out=tmp_path / "run", progress=False)
     folder = TournamentFolder(tmp_path / "run")
-    sample = Sampler(folder, folder.read_plan()).games_of("at 7")
+    sample = Sampler(folder, folder.read_plan(), result.pairings).games_of("at 7")
     export_games(tmp_path / "run", tmp_path / "games.jsonl", ["at 7"])
     played = {(r.players, r.deal, r.actions) for r in read_records(tmp_path / "games.jsonl")}
     assert {(record.players, record.deal, record.actions) for record in sample} < played
     assert len(sample) == SAMPLE_GAMES
-    assert len({record.players for record in sample}) == 10
+    assert len({record.players for record in sample}) == 10  # five opponents, from both seats
+    margins = (result.cross_table.loc["at 7"].dropna() - 0.5).abs()
+    sampled = margins.index.isin([name for record in sample for name in record.players])
+    assert margins[sampled].max() <= margins[~sampled].min() + 1e-9
     assert len({record.deal for record in sample}) == SAMPLE_GAMES // 2
 
 

@@ -8,6 +8,9 @@ policy improvement, with the judge's values in place of the bot's own.
 
 A rule becomes advice if it is the best of its kind, and its gain is both large enough to matter and
 too steady from deal to deal to be chance.
+
+The gain assumes that the judge makes the later moves, and the bot will not. So before you add a
+rule, have some weak bots follow it, and check that they really get stronger.
 """
 
 from collections.abc import Iterable, Iterator
@@ -25,6 +28,7 @@ from splunk_experiments.tournaments.feedback.decisions import Decisions
 
 _CONFIDENCE = 0.99  # It is one-sided, and strict because the best of many rules is being tested.
 _MIN_SHARE_OF_LOSS = 0.05
+_MIN_DEALS = 3
 
 
 @dataclass(frozen=True)
@@ -53,26 +57,23 @@ class _Rule(NamedTuple):
         text: The rule, as an instruction to the bot's author.
         applies: The decisions that the rule covers, `[D]`. It leaves the others to the bot.
         actions: Its action in each decision, `[D]`, or one action for them all.
+        counted: The decisions whose gains count for or against the rule, `[D]`, or all of them.
     """
 
     text: str
     applies: Flags
     actions: Indices | int
+    counted: Flags | bool = True
 
 
 def advice_for(decisions: Decisions) -> list[Advice]:
     """At most one piece of advice for each kind of habit, with the most valuable first."""
     facts = _Facts(decisions.judgement.view)
-    rules_by_habit = {
-        "You call too late.": _rules_to_call(facts),
-        "You call too early.": _rules_to_pass(facts),
-        "You choose the wrong stacks.": _rules_to_place(facts),
-    }
-    advice = []
-    for habit, rules in rules_by_habit.items():
-        rule = _best_rule(rules, decisions)
-        if _is_worth_following(rule, decisions):
-            advice.append(_as_advice(habit, rule, decisions))
+    placing = _best_advice("You choose the wrong stacks.", _rules_to_place(facts), decisions)
+    places_well = placing is None
+    late = _best_advice("You call too late.", _rules_to_call(facts, places_well), decisions)
+    early = _best_advice("You call too early.", _rules_to_pass(facts, places_well), decisions)
+    advice = [piece for piece in (late, early, placing) if piece is not None]
 
     # Passing on the last card loses the game at once, so a single case is evidence enough.
     last_card = _Rule(
@@ -106,25 +107,33 @@ def _gains(rule: _Rule, decisions: Decisions) -> Chances:
     judgement = decisions.judgement
     actions = _actions_under(rule, decisions)
     gains: Chances = judgement.chances[np.arange(len(actions)), actions] - judgement.played_chances
-    return gains
+    return np.where(rule.counted, gains, 0.0)
 
 
-def _best_rule(rules: Iterable[_Rule], decisions: Decisions) -> _Rule:
-    """The rule that gains most. Of several that gain the same, it is the first."""
-    return max(rules, key=lambda rule: _gains(rule, decisions).sum())
-
-
-def _is_worth_following(rule: _Rule, decisions: Decisions) -> bool:
-    """Whether the gain is large enough, and passes Student's t-test over the deals."""
+def _best_advice(habit: str, rules: Iterable[_Rule], decisions: Decisions) -> Advice | None:
+    """The first of the rules that gain most, as advice, unless its gain is small or unsteady."""
+    rule = max(rules, key=lambda rule: _gains(rule, decisions).sum())
     gains = _gains(rule, decisions)
     loss = decisions.judgement.losses.sum()
+    matters = loss > 0 and gains.sum() >= _MIN_SHARE_OF_LOSS * loss
+    return _as_advice(habit, rule, decisions) if matters and _is_steady(gains, decisions) else None
+
+
+def _is_steady(gains: Chances, decisions: Decisions) -> bool:
+    """Whether `gains`, `[D]`, are positive on the whole, by Student's t-test over the deals.
+
+    Little is at stake in a one-sided game, so the few close games would swamp the others. Each
+    deal's net gain is therefore divided by its gross gain, which gives a number from -1 to 1.
+    """
     _, deal_of_game = np.unique(decisions.deals, return_inverse=True)
-    by_deal = np.bincount(deal_of_game, decisions.by_game(gains))
-    deals = len(by_deal)
-    if deals < 2 or loss == 0 or gains.sum() < _MIN_SHARE_OF_LOSS * loss:
+    net = np.bincount(deal_of_game, decisions.by_game(gains))
+    gross = np.bincount(deal_of_game, decisions.by_game(np.abs(gains)))
+    deals = len(net)
+    if deals < _MIN_DEALS:
         return False
-    standard_error = by_deal.std(ddof=1) / np.sqrt(deals)
-    return bool(by_deal.mean() > stdtrit(deals - 1, _CONFIDENCE) * standard_error)
+    balances = np.divide(net, gross, out=np.zeros(deals), where=gross > 0)
+    standard_error = balances.std(ddof=1) / np.sqrt(deals)
+    return bool(balances.mean() > stdtrit(deals - 1, _CONFIDENCE) * standard_error)
 
 
 def _as_advice(habit: str, rule: _Rule, decisions: Decisions) -> Advice:
@@ -179,14 +188,28 @@ class _Facts:
         over: Flags = (card_by_stack != UNSEEN) & (self.totals + card_by_stack > self.rules.limit)
         return over
 
+    def telling_calls(self, places_well: bool) -> Flags | bool:
+        """The decisions in which the judge's verdict on a call holds for this bot too, `[D]`.
 
-def _rules_to_call(facts: _Facts) -> Iterator[_Rule]:
+        The judge often calls falsely in order to place again, on another stack that is higher. A
+        bot that places badly would pick up the cards and then not use the turn.
+        """
+        if places_well or self.rules.caller == "opponent":
+            return True
+        is_highest = self.pending_total == self.totals.max(axis=1)
+        is_about_this_stack: Flags = is_highest | (self.pending_total > self.rules.limit)
+        return is_about_this_stack
+
+
+def _rules_to_call(facts: _Facts, places_well: bool) -> Iterator[_Rule]:
     """Rules that turn passes into calls. Thresholds come from the highest, the smallest change."""
     rules = facts.rules
 
     def call(condition: str, holds: Flags) -> _Rule:
         text = f"Call whenever {condition}.{facts.about_bases}"
-        return _Rule(text, facts.may_call & holds, rules.call_action)
+        return _Rule(
+            text, facts.may_call & holds, rules.call_action, facts.telling_calls(places_well)
+        )
 
     for total in range(rules.limit + 1, 0, -1):
         yield call(f"the stack {facts.verb} {total} or more", facts.pending_total >= total)
@@ -200,13 +223,14 @@ def _rules_to_call(facts: _Facts) -> Iterator[_Rule]:
             is_over | over_with_yours.all(axis=1),
         )
         return
-    for total in range(rules.limit + 1, 0, -1):
-        highest = facts.totals.max(axis=1)
-        yield call(f"any stack on the table {facts.verb} {total} or more", highest >= total)
     yield call(
         "the stack is over, or you know that their next card would take it over",
         is_over | (over_with_theirs & facts.is_pending).any(axis=1),
     )
+    if not places_well:
+        # The remaining rules call because of another stack. A bot that never places on that stack
+        # would go on calling falsely until it held the whole pack.
+        return
     yield call(
         "the stack is over, or you know that their next card would take any stack over",
         is_over | over_with_theirs.any(axis=1),
@@ -217,14 +241,16 @@ def _rules_to_call(facts: _Facts) -> Iterator[_Rule]:
     )
 
 
-def _rules_to_pass(facts: _Facts) -> Iterator[_Rule]:
+def _rules_to_pass(facts: _Facts, places_well: bool) -> Iterator[_Rule]:
     """Rules that turn calls into passes. Thresholds come from the lowest, the smallest change."""
     rules = facts.rules
     exception = ", unless they have placed their last card" if rules.caller == "opponent" else ""
 
     def pass_(condition: str, holds: Flags) -> _Rule:
         text = f"Pass whenever {condition}{exception}.{facts.about_bases}"
-        return _Rule(text, facts.may_call & holds, rules.pass_action)
+        return _Rule(
+            text, facts.may_call & holds, rules.pass_action, facts.telling_calls(places_well)
+        )
 
     for total in range(1, rules.limit + 2):
         yield pass_(f"the stack {facts.verb} less than {total}", facts.pending_total < total)

@@ -1,11 +1,14 @@
-"""Choosing the few games of each entrant that its page reviews."""
+"""Choosing the few games of each entrant that its page reviews.
+
+They come from the entrant's closest pairings. In a one-sided game the result is soon certain, and
+from then on no move wins or loses anything, so such a game says little about the entrant's habits.
+"""
 
 import math
 from dataclasses import replace
 
-import numpy as np
+import pandas as pd
 
-from splunk_env.deals import derive_seed
 from splunk_env.records import Record
 from splunk_experiments.tournaments.exports import _StoredGames
 from splunk_experiments.tournaments.schedule import Pairing, Plan, fixtures
@@ -17,25 +20,38 @@ SAMPLE_GAMES = 20
 MAX_TURNS = 1000
 """Only so many turns of a game are reviewed. Two weak bots can go round in circles for longer."""
 
+_MIN_DEALS_PER_OPPONENT = 2
 _ACTIONS_PER_TURN = 2
 
 
 class Sampler:
-    """Finds each entrant's games in a tournament's folder. The choice depends only on the seed."""
+    """Finds each entrant's games in a tournament's folder.
 
-    def __init__(self, folder: TournamentFolder, plan: Plan) -> None:
+    Args:
+        folder: The folder of a finished tournament.
+        plan: Its plan.
+        scores: The table `TournamentResult.pairings`.
+    """
+
+    def __init__(self, folder: TournamentFolder, plan: Plan, scores: pd.DataFrame) -> None:
         self._folder = folder
         self._plan = plan
         self._stored = _StoredGames(folder, plan)
         self._played_again: dict[str, list[Record]] = {}
         self._pairings: dict[str, list[Pairing]] = {entrant.name: [] for entrant in plan.field}
-        for pairing in plan.pairings():
+        score_of = scores.set_index(["bot", "opponent"])["score"].to_dict()
+
+        def margin(pairing: Pairing) -> float:
+            first, second = pairing
+            return float(abs(score_of[first.name, second.name] - 0.5))
+
+        for pairing in sorted(plan.pairings(), key=margin):
             if not any(entrant.barred for entrant in pairing):
                 for entrant in pairing:
                     self._pairings[entrant.name].append(pairing)
 
     def games_of(self, name: str) -> list[Record]:
-        """Up to `SAMPLE_GAMES` games of an entrant, spread over its opponents and both seats.
+        """Up to `SAMPLE_GAMES` games of an entrant, from both seats against a few opponents.
 
         Games that the opponent forfeited are left out. The records have no results, and a long one
         stops after `MAX_TURNS`.
@@ -43,8 +59,7 @@ class Sampler:
         Raises:
             InputError: If games must be played again, and no longer come out as they did.
         """
-        rng = np.random.default_rng(derive_seed(self._plan.settings.seed, "feedback", name))
-        pairings = [self._pairings[name][i] for i in rng.permutation(len(self._pairings[name]))]
+        pairings = self._pairings[name]
         games = self._games_with_stored_moves(name, pairings)
         if not games:
             games = self._games_played_again(name, pairings)
@@ -57,7 +72,8 @@ class Sampler:
                 break
             if not self._has_moves(pairing):
                 continue
-            deals_wanted = math.ceil((SAMPLE_GAMES - len(games)) / (2 * (len(pairings) - index)))
+            even_share = math.ceil((SAMPLE_GAMES - len(games)) / (2 * (len(pairings) - index)))
+            deals_wanted = max(even_share, _MIN_DEALS_PER_OPPONENT)
             # Pairings may share their deals, so each takes up where the one before it stopped.
             deals = self._some_deals(pairing, deals_wanted, skipped=len(games) // 2)
             records = self._stored.records([pairing], deals)

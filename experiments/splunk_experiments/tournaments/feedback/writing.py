@@ -45,7 +45,7 @@ def write_feedback(result: TournamentResult, progress: bool = True) -> None:
     _remove_other_pages(folder, set(pages.values()))
 
     chooser = JudgeChooser(result.rules, progress)
-    sampler = Sampler(stored, plan)
+    sampler = Sampler(stored, plan, result.pairings)
     files = own_files(plan.field)
     standings = {row["bot"]: row for row in result.standings.to_dict("records")}
     with Progress("feedback", len(pages), "pages", progress) as bar:
