@@ -22,7 +22,7 @@ def command(
     against: Annotated[
         list[str] | None, Parameter(consume_multiple=True, negative_iterable=())
     ] = None,
-    games: int = 1000,
+    games: int | None = None,
     rules: str | None = None,
     jokers: Jokers = False,
     seed: int = 0,
@@ -35,8 +35,9 @@ def command(
 
     Args:
         run: A folder that splunk train wrote, with or without --seeds, or a folder of such runs.
-        against: More bots for every checkpoint to play.
-        games: How many games each pairing plays, two for each deal.
+        against: More bots for every checkpoint to play. An agent with recall always plays search.
+        games: How many games each pairing plays, two for each deal. By default the games go where
+            they narrow the intervals. A number also gives a full tournament report.
         rules: A preset or a TOML file of options. The default is the run's own rules.
         seed: Fixes the deals and the bots' random choices.
         out: The folder for the results. The default is ratings, inside the run's folder.

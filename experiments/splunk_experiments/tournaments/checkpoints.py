@@ -2,6 +2,8 @@
 
 This is a gauntlet in which the baselines meet every checkpoint. A strong agent beats them all, so
 they soon stop measuring progress. Each checkpoint therefore meets its neighbours as well.
+Either every pairing plays the same number of games, as an ordinary tournament, or `focused.py`
+spends the games where they narrow the intervals.
 
 Several runs, such as the seeds of one experiment, are rated in a single tournament. Their
 checkpoints do not meet across runs, but the baselines put them all on one scale.
@@ -15,7 +17,9 @@ from pathlib import Path
 import pandas as pd
 
 from splunk_agents.names import as_spelled
-from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint
+from splunk_agents.networks.checkpoints import checkpoint_steps, find_checkpoint, load_network
+from splunk_agents.trained import greedy_bot
+from splunk_env.bots.protocol import view_of_bot
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError
 from splunk_env.support.outputs import OR_FORCE, check_writable
@@ -27,6 +31,7 @@ from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Bots, Entry, entries_of, result_name
+from splunk_experiments.tournaments.focused import ANCHOR, SEARCH, RatedTables, play_focused
 from splunk_experiments.tournaments.planning import make_plan
 from splunk_experiments.tournaments.playing import play_plan
 from splunk_experiments.tournaments.rating_curve import curve_table, plot_curve
@@ -43,7 +48,7 @@ from splunk_experiments.training.scoring import baselines
 def rate_checkpoints(
     run: PathLike,
     rules: RulesLike | None = None,
-    games: int = 1000,
+    games: int | None = 1000,
     seed: int = 0,
     *,
     against: Bots = (),
@@ -56,18 +61,21 @@ def rate_checkpoints(
 ) -> pd.DataFrame:
     """Give each checkpoint of a training run an Elo rating, with `honest` at 0.
 
-    A checkpoint plays its two neighbours on each side, the baselines, and the bots in `against`. A
-    TD run plays at `depth=1`. A second call plays only the games that are new.
+    A checkpoint plays its neighbours, the baselines, and the bots in `against`. An agent with the
+    recall view also plays `search`. A TD run plays at `depth=1`. A second call plays only the games
+    that are new.
 
     Args:
         run: The folder of a training run, or a folder of several, such as `train_seeds` writes.
         rules: A `Rules`, the name of a preset, or the path of a TOML file. The default is the
             run's own rules.
-        games: How many games each pairing plays. It must be even.
+        games: How many games each pairing plays. It must be even. `None` spends the games where
+            they narrow the intervals, which is much quicker for a TD run. A number makes `out` an
+            ordinary tournament, with a report, that `read_tournament` and `export_games` can read.
         seed: Fixes the deals and the bots' random choices.
         against: More bots for every checkpoint to play, given as `tournament` takes them.
-        out: The folder for the results, which include `elo.csv` and the plot `elo.png`. The
-            default is `ratings` inside `run`.
+        out: The folder for the results, which include `elo.csv`, the plot `elo.png`, and each
+            pairing's score in `elo_pairings.csv`. The default is `ratings` inside `run`.
         force: Use `out` even if it holds something else, and replace any tournament there.
         jokers: Add two jokers to the deck.
         workers: How many local processes play. It does not change the result.
@@ -76,7 +84,7 @@ def rate_checkpoints(
 
     Returns:
         A row for each checkpoint, with its `steps`, its `elo`, and the `low` and `high` ends of a
-        95% interval. `score/NAME` is its score against each baseline and each bot in `against`, and
+        95% interval. `score/NAME` is its score against each opponent that is not a checkpoint, and
         `score` is the mean of those. `bound` is empty unless no game measured the gap to `honest`.
         Then it is `"lower"`, `"upper"` or `"unknown"`, `elo` is that bound, and the interval is
         open beyond it. For a folder of runs, a first column `run` has the name of each row's run.
@@ -93,35 +101,46 @@ def rate_checkpoints(
         rules = rules.changed({"jokers": True})
     checkpoints = _checkpoints_of(runs)
     settings = replace(
-        Settings(rules=rules).changed({"games": games, "seed": seed}),
+        Settings(rules=rules).changed({"seed": seed}),
         bots=entries_of(list(checkpoints), Path()),
-        gauntlet=_opponents(rules, against, checkpoints),
-        anchor="honest",
+        gauntlet=_opponents(runs, rules, against, checkpoints),
+        anchor=ANCHOR,
     )
+    if games is not None:
+        settings = settings.changed({"games": games})
 
     folder = TournamentFolder(check_path("out", out or run / "ratings"))
     earlier = _earlier_ratings(folder, run, runs, settings, force)
     table_file = folder.path / "elo.csv"
     plot_file = folder.path / "elo.png"
+    pairings_file = folder.path / "elo_pairings.csv"
     if not force:
-        check_writable([table_file, plot_file, *report_files(folder.path)], OR_FORCE)
+        report = [] if games is None else report_files(folder.path)
+        check_writable([table_file, plot_file, pairings_file, *report], OR_FORCE)
 
     steps_by_name = {result_name(name): steps for name, steps in checkpoints.items()}
+    depths = {path: _depth_of(path) for path in runs}
     plan, bots = make_plan(settings, earlier, list(steps_by_name))
     check_results_fit(plan)
     with Workers(workers, scheduler) as pool, claimed(folder.path, new=not (earlier or force)):
         if earlier is None:
             folder.clear()
-        result = play_plan(plan, bots, pool, folder, progress, force)
-        curve = curve_table(result, steps_by_name)
+        if games is None:
+            searches = any(depths.values())
+            tables = play_focused(plan, bots, pool, folder, progress, checkpoints_search=searches)
+        else:
+            result = play_plan(plan, bots, pool, folder, progress, force)
+            tables = RatedTables(result.standings, result.pairings.assign(games=result.games))
+
+        curve = curve_table(tables.standings, tables.pairings, steps_by_name)
         run_of_row = [Path(run_of(name)) for name in checkpoints]
         if runs != [run]:
             curve.insert(0, "run", [result_name(path.name) for path in run_of_row])
-        depths = {path: _depth_of(path) for path in runs}
         if any(depths.values()):
             curve["depth"] = pd.array([depths[path] for path in run_of_row], dtype="Int64")
         write_csv(table_file, curve, force=force)
-        opponents = result.standings[~result.standings["bot"].isin(plan.checkpoints)]
+        write_csv(pairings_file, tables.pairings, force=force)
+        opponents = tables.standings[~tables.standings["bot"].isin(plan.checkpoints)]
         save_plot(plot_file, plot_curve(curve, opponents, f"{run.name} on {rules}"), force=force)
     return curve
 
@@ -175,9 +194,18 @@ def _checkpoints_of(runs: list[Path]) -> dict[str, int]:
     return checkpoints
 
 
-def _opponents(rules: Rules, against: Bots, checkpoints: dict[str, int]) -> tuple[Entry, ...]:
-    """The baselines, and those of `against` that are not baselines already."""
+def _has_recall(run: Path) -> bool:
+    """Whether a run's agent remembers the cards that it has seen."""
+    return view_of_bot(greedy_bot(load_network(find_checkpoint(run)))) == "recall"
+
+
+def _opponents(
+    runs: list[Path], rules: Rules, against: Bots, checkpoints: dict[str, int]
+) -> tuple[Entry, ...]:
+    """The baselines, `search` if an agent has recall, and any other bots in `against`."""
     usual = baselines(rules)
+    if any(map(_has_recall, runs)):
+        usual.append(SEARCH)
     extra = []
     for entry in entries_of(against, Path()):
         if entry.name in checkpoints:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from splunk_env.support.errors import escaped
 from splunk_experiments.report.plots import new_plot, show_steps
-from splunk_experiments.tournaments.results import Bound, TournamentResult
+from splunk_experiments.tournaments.results import Bound
+from splunk_experiments.training.charts import _use_logarithmic_steps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,11 +18,14 @@ _BOUND_WORDS = {Bound.LOWER: "at least", Bound.UPPER: "at most", Bound.UNKNOWN: 
 _BOUND_MARKERS = {Bound.LOWER: "^", Bound.UPPER: "v"}
 
 
-def curve_table(result: TournamentResult, steps_by_name: dict[str, int]) -> pd.DataFrame:
+def curve_table(
+    standings: pd.DataFrame, pairings: pd.DataFrame, steps_by_name: dict[str, int]
+) -> pd.DataFrame:
     """The table that `rate_checkpoints` returns, for the checkpoints in `steps_by_name`."""
     checkpoints = list(steps_by_name)
-    curve = _measured_ratings(result.standings).loc[checkpoints]
-    scores = result.cross_table.loc[checkpoints].drop(columns=checkpoints).sort_index(axis=1)
+    curve = _measured_ratings(standings).loc[checkpoints]
+    cross_table = pairings.pivot(index="bot", columns="opponent", values="score")
+    scores = cross_table.loc[checkpoints].drop(columns=checkpoints).sort_index(axis=1)
     curve["steps"] = list(steps_by_name.values())
     curve["score"] = scores.mean(axis=1)
     curve = curve[["steps", "elo", "low", "high", "score", "bound"]]
@@ -31,7 +35,6 @@ def curve_table(result: TournamentResult, steps_by_name: dict[str, int]) -> pd.D
 def plot_curve(curve: pd.DataFrame, opponents: pd.DataFrame, title: str) -> "Axes":
     """Plot a `curve_table`, with a dashed line for each row of standings in `opponents`."""
     axes = new_plot(title, "training steps", "Elo, with 95% interval")
-    show_steps(axes)
     runs = list(curve.groupby("run", sort=False)) if "run" in curve else [("checkpoints", curve)]
     colours = (f"C{number}" for number in count())
     for run, rows in runs:
@@ -44,6 +47,10 @@ def plot_curve(curve: pd.DataFrame, opponents: pd.DataFrame, title: str) -> "Axe
         if rating["bound"] != Bound.NONE:
             label += f", {_BOUND_WORDS[rating['bound']]}"
         axes.axhline(rating["elo"], color=next(colours), linewidth=1, linestyle="--", label=label)
+    steps = sorted(set(curve["steps"]))
+    if steps[0] == 0 and len(steps) > 2:  # This is the axis of the run's own `curve.png`.
+        _use_logarithmic_steps(axes, first=steps[1], last=steps[-1])
+    show_steps(axes)
     legend = axes.figure.legend(loc="outside lower center", ncols=3, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
