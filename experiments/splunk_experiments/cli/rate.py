@@ -14,6 +14,8 @@ from splunk_experiments.tournaments.wording import rating_of
 if TYPE_CHECKING:
     import pandas as pd
 
+_MAX_DEFAULT_WORKERS = 8  # One run's games make about this many batches.
+
 
 def command(
     run: Path,
@@ -37,7 +39,8 @@ def command(
         run: A folder that splunk train wrote, with or without --seeds, or a folder of such runs.
         against: More bots for every checkpoint to play. An agent with recall always plays search.
         games: How many games each pairing plays, two for each deal. By default the games go where
-            they narrow the intervals. A number also gives a full tournament report.
+            they narrow the intervals, and are played on up to 8 cores unless you give --workers. A
+            number also gives a full tournament report.
         rules: A preset or a TOML file of options. The default is the run's own rules.
         seed: Fixes the deals and the bots' random choices.
         out: The folder for the results. The default is ratings, inside the run's folder.
@@ -53,7 +56,7 @@ def command(
         out=out,
         force=force,
         jokers=jokers,
-        **vars(scale or Scale()),
+        **vars(scale or _default_scale(games)),
     )
     if json:
         finite = curve.replace([inf, -inf], nan)  # JSON has no infinity, so an open end is null.
@@ -67,6 +70,14 @@ def command(
     if (curve["bound"] != "").any():
         say("A rating with >, < or ? is only a bound, because one side of a gap took no point.")
     say(f"The plot is {out / 'elo.png'}")
+
+
+def _default_scale(games: int | None) -> Scale:
+    if games is not None:
+        return Scale()
+    import loky
+
+    return Scale(workers=min(loky.cpu_count(), _MAX_DEFAULT_WORKERS))
 
 
 def _print_curve(curve: "pd.DataFrame") -> None:

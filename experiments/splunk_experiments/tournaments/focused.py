@@ -188,7 +188,8 @@ def _play(meetings: list[Meeting], plan: Plan, organiser: Organiser) -> Counts:
     """Return the pentanomial of each meeting's first bot, `[meetings, 5]`."""
     entrants = {entrant.name: entrant for entrant in plan.field}
     fixtures = []
-    for meeting in meetings:
+    # The slow games against `search` go first, so that no worker is left with them at the end.
+    for meeting in sorted(meetings, key=lambda meeting: SEARCH not in meeting.names):
         first, second = (entrants[name] for name in meeting.names)
         fixtures.append(Fixture((first, second), meeting.deals))
         fixtures.append(Fixture((second, first), meeting.deals))

@@ -108,7 +108,7 @@ def test_a_checkpoint_that_took_no_point_has_a_bound():
 def test_by_default_the_games_are_unequal_and_are_played_once(splunk, tmp_path, jobs):
     run = shutil.copytree(DATA / "run-1", tmp_path / "run")
     equal = rate_checkpoints(run, games=400)
-    rows = splunk("rate", run, "--json").json["checkpoints"]
+    rows = splunk("rate", run, "--workers", 1, "--json").json["checkpoints"]
     for row, (_, reference) in zip(rows, equal.iterrows(), strict=True):
         low, high = row["interval"]
         assert low < reference["high"]
@@ -121,8 +121,10 @@ def test_by_default_the_games_are_unequal_and_are_played_once(splunk, tmp_path, 
     assert read_tournament(run / "ratings").games == 400
 
     jobs.clear()
-    assert splunk("rate", run, "--json").json["checkpoints"] == rows
+    assert splunk("rate", run, "--workers", 1, "--json").json["checkpoints"] == rows
     assert jobs == []
+    on_every_core = splunk("rate", run, "--out", tmp_path / "again", "--json")
+    assert on_every_core.json["checkpoints"] == rows
     assert "seed = 0, not 1" in splunk("rate", run, "--seed", 1).error
 
 
