@@ -107,8 +107,14 @@ def test_a_checkpoint_that_took_no_point_has_a_bound():
 
 def test_by_default_the_games_are_unequal_and_are_played_once(splunk, tmp_path, jobs):
     run = shutil.copytree(DATA / "run-1", tmp_path / "run")
-    equal = rate_checkpoints(run, games=400)
-    rows = splunk("rate", run, "--workers", 1, "--json").json["checkpoints"]
+    rules = tmp_path / "short.toml"  # Some games of this small run would last 5,000 turns.
+    rules.write_text(
+        'bases = "down"\ncaller = "opponent"\nstacks = 2\nlimit = 9\n'
+        'deck = "AA2233445566"\nmax_turns = 60'
+    )
+    equal = rate_checkpoints(run, rules, games=400)
+    rate = ["rate", run, "--rules", rules]
+    rows = splunk(*rate, "--workers", 1, "--json").json["checkpoints"]
     for row, (_, reference) in zip(rows, equal.iterrows(), strict=True):
         low, high = row["interval"]
         assert low < reference["high"]
@@ -121,11 +127,11 @@ def test_by_default_the_games_are_unequal_and_are_played_once(splunk, tmp_path, 
     assert read_tournament(run / "ratings").games == 400
 
     jobs.clear()
-    assert splunk("rate", run, "--workers", 1, "--json").json["checkpoints"] == rows
+    assert splunk(*rate, "--workers", 1, "--json").json["checkpoints"] == rows
     assert jobs == []
-    on_every_core = splunk("rate", run, "--out", tmp_path / "again", "--json")
+    on_every_core = splunk(*rate, "--out", tmp_path / "again", "--json")
     assert on_every_core.json["checkpoints"] == rows
-    assert "seed = 0, not 1" in splunk("rate", run, "--seed", 1).error
+    assert "seed = 0, not 1" in splunk(*rate, "--seed", 1).error
 
 
 def test_only_an_agent_with_recall_meets_search(tmp_path):
