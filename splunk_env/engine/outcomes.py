@@ -182,12 +182,15 @@ def _allocate(rules: Rules, num_rows: int) -> Successors:
     """Return a result with room for `num_rows`, whose arrays have yet to be filled."""
     size = num_rows * _bytes_per_row(rules)
     check_fits(f"{num_rows:,} successors", size, "give fewer positions at once")
-    pack_size = len(rules.pack)
     columns = np.empty((3 * rules.stacks + 4, num_rows), np.int32)
+
+    # The piles are cut from one block of memory. glibc keeps a large block for the next call,
+    # whereas it returns several smaller ones to the system, and touching them again is slow.
+    piles = np.empty((rules.stacks + 2, num_rows, len(rules.pack)), np.int8)
     recall = Recall(
-        stock=np.empty((num_rows, pack_size), np.int8),
-        opponent_stock=np.empty((num_rows, pack_size), np.int8),
-        stacks=np.empty((num_rows, rules.stacks, pack_size), np.int8),
+        stock=piles[0],
+        opponent_stock=piles[1],
+        stacks=piles[2:].reshape(num_rows, rules.stacks, len(rules.pack)),
         unseen=np.empty((num_rows, VALUES), np.int32),
     )
     return Successors(
