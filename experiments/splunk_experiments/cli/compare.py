@@ -1,5 +1,6 @@
 """`splunk compare`: show several training runs in one table and one figure."""
 
+from collections.abc import Hashable
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -55,7 +56,7 @@ def command(
 
 def _print_final_scores(table: "pd.DataFrame") -> None:
     """Print two lines for each run: its folder and scores, and then its label and intervals."""
-    opponents = [name.removeprefix("score/") for name in table if name.startswith("score/")]
+    opponents = [name.removeprefix("score/") for name in table.columns if name.startswith("score/")]
     lines = []
     for row in table.to_dict("records"):
         label = "" if row["label"] == row["run"] else row["label"]
@@ -67,7 +68,7 @@ def _print_final_scores(table: "pd.DataFrame") -> None:
     print_table(headings, lines)
 
 
-def _score_cells(row: dict[str, Any], opponent: str) -> tuple[str, str]:
+def _score_cells(row: dict[Hashable, Any], opponent: str) -> tuple[str, str]:
     """The score against `opponent` and its interval, or a dash if the checkpoint has none."""
     score = row[f"score/{opponent}"]
     if isnan(score):

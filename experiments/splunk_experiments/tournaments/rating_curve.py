@@ -50,6 +50,7 @@ def plot_curve(curve: pd.DataFrame, opponents: pd.DataFrame, title: str) -> "Axe
     steps = sorted(set(curve["steps"]))
     if steps[0] == 0 and len(steps) > 2:  # This is the axis of the run's own `curve.png`.
         _use_logarithmic_steps(axes, first=steps[1], last=steps[-1])
+        axes.spines["left"].set_position(("outward", 8))  # It would hide the interval at step 0.
     show_steps(axes)
     legend = axes.figure.legend(loc="outside lower center", ncols=3, frameon=False)
     for text in legend.get_texts():
@@ -69,6 +70,7 @@ def _draw_run(axes: "Axes", curve: pd.DataFrame, label: str, colour: str) -> Non
             color=colour,
             marker=".",
             capsize=2,
+            clip_on=False,
             label=label,
         )
     for bound, marker in _BOUND_MARKERS.items():

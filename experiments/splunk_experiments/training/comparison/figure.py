@@ -1,7 +1,7 @@
 """The figure of a comparison: a row for each opponent, with score against steps and seconds."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -64,7 +64,7 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": f"C{index % _COLOURS}", "linestyle": line_style, "marker": "."}
 
 
-def _legend_entry(row: dict[str, Any]) -> str:
+def _legend_entry(row: dict[Hashable, Any]) -> str:
     label = str(row["label"])
     return label if row["seeds"] == 1 else f"{label} (mean of {row['seeds']} seeds)"
 
