@@ -268,19 +268,13 @@ class Driver(BatchEngine):
             new_base=np.where(shows_new_base, turned, NONE),
         )
 
-    def may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
-        """Say which actions might show a card for the first time. The others surely do not."""
-        moves_cards: Flags = actions != self.rules.pass_action
-        unseen = self._unseen_cards(games)
-        return moves_cards & (unseen.stock_tops.any(axis=1) | unseen.pending_base)
-
     def new_cards(self, games: Indices, actions: Bytes) -> Indices:
         """Return the index of the card that each action shows for the first time, or `NONE`.
 
         This is the batched form of `Game.shows`. Here `games` may repeat an index.
         """
         new_cards = np.full(len(games), NONE, np.intp)
-        (candidates,) = self.may_show_a_card(games, actions).nonzero()
+        (candidates,) = self._may_show_a_card(games, actions).nonzero()
         games = games[candidates]
         events = self.events(games, actions[candidates])
         unseen = self._unseen_cards(games)
@@ -333,31 +327,11 @@ class Driver(BatchEngine):
         copies.advance(None, actions)
         return copies
 
-    def forked(self, games: Indices, faces: Indices) -> Self:
-        """Copy `games`, arranging that any new card that the next action shows is `faces`, `[G]`.
-
-        An action shows at most one new card, but which card that is depends on the action. So
-        every unseen card that it could be is given the face. The copies are therefore good for
-        one action only. Here `games` may repeat an index.
-        """
-        # Given deals can be long, and the copies need room for just one draw.
-        no_deals = np.zeros((self.num_games, 1), np.uint8)
-        fork = self._with_games(self._state._replace(given_deals=no_deals), games)
-        state = fork._state
-        unseen = fork._unseen_cards(np.arange(len(games)))
-        first_cards = state.piles["first"]
-
-        slots, seats = unseen.stock_tops.nonzero()
-        state.cards["face"][slots, first_cards[slots, self.rules.stacks + seats]] = faces[slots]
-
-        (slots,) = unseen.pending_base.nonzero()
-        state.cards["face"][slots, first_cards[slots, state.pending[slots]]] = faces[slots]
-
-        # With independent draws, the next card comes from a given deal of one card.
-        state.given_deals[:, 0] = faces
-        state.given_lengths[:] = 1
-        state.draw_counts[:] = 0
-        return fork
+    def _may_show_a_card(self, games: Indices, actions: Bytes) -> Flags:
+        """Say which actions might show a card for the first time. The others surely do not."""
+        moves_cards: Flags = actions != self.rules.pass_action
+        unseen = self._unseen_cards(games)
+        return moves_cards & (unseen.stock_tops.any(axis=1) | unseen.pending_base)
 
     def _first_card_points(self, games: Indices, piles: PileArray, wanted: Flags) -> Bytes:
         """Return the points of the first card of one pile in each game, where it is `wanted`.

@@ -14,6 +14,8 @@ import numpy as np
 
 from splunk_agents.judges import Chances, Judge
 from splunk_env.engine.driver import Driver
+from splunk_env.engine.outcomes import list_outcomes
+from splunk_env.events import NONE
 from splunk_env.records import Record
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import recall_of
@@ -23,22 +25,25 @@ from splunk_experiments.matches.transcripts import moves_of
 def advance_with_luck(engine: Driver, games: Indices, actions: Bytes, judge: Judge) -> Chances:
     """Play legal `actions` in `games`, and return the luck that each brings seat 0, `[games]`."""
     luck = np.zeros(len(games))
-    revealing = np.flatnonzero(engine.may_show_a_card(games, actions))
+    new_cards = engine.new_cards(games, actions)
+    revealing = np.flatnonzero(new_cards != NONE)
     if not len(revealing):
         engine.advance(games, actions)
         return luck
 
-    # Each revealing game is forked once for every card value that is still unseen in it.
+    # Each revealing action is played in one copy for every card value that is still unseen.
     unseen = recall_of(engine.view_of(games[revealing], "recall"), "luck").unseen
-    parents, card_values = unseen.nonzero()
-    forks = engine.forked(games[revealing[parents]], card_values)
-    forks.advance(None, actions[revealing[parents]])
+    outcomes = list_outcomes(new_cards[revealing], unseen)
+    moves = revealing[outcomes.move]
+    copies = engine.imagine(
+        games[moves], actions[moves], outcomes.new_card, outcomes.points, unseen[outcomes.move]
+    )
     engine.advance(games, actions)
 
     actual = _values(engine, games[revealing], judge)
-    possible = _values(forks, np.arange(len(parents)), judge)
-    weighted_gains = (actual[parents] - possible) * unseen[parents, card_values]
-    luck[revealing] = np.bincount(parents, weighted_gains, len(revealing)) / unseen.sum(axis=1)
+    possible = _values(copies, np.arange(len(moves)), judge)
+    weighted_gains = (actual[outcomes.move] - possible) * outcomes.probability
+    luck[revealing] = np.bincount(outcomes.move, weighted_gains, len(revealing))
     return luck
 
 
