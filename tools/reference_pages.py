@@ -9,6 +9,7 @@ import typing
 from importlib import import_module
 from pathlib import Path
 
+import splunk_env
 from splunk_experiments.cli import _COMMANDS, _app
 
 REFERENCE = Path(__file__).parent.parent / "docs" / "reference"
@@ -156,7 +157,7 @@ def api_page(title, modules):
             if thing not in documented:  # A class can be public under two names.
                 documented.append(thing)
                 blocks.append(directive(thing))
-            if inspect.isfunction(thing) and module_name.startswith("splunk_experiments"):
+            if inspect.isfunction(thing):
                 results += result_classes(inspect.signature(thing).return_annotation)
 
     results = [kind for kind in dict.fromkeys(results) if kind not in documented]
@@ -167,11 +168,11 @@ def api_page(title, modules):
 
 
 def result_classes(annotation):
-    """The dataclasses in a function's return type, and those in their fields."""
+    """The dataclasses in a return type and its fields, except those that `splunk_env` exports."""
     found = []
     for inner in typing.get_args(annotation):
         found += result_classes(inner)
-    if dataclasses.is_dataclass(annotation) and not annotation.__module__.startswith("splunk_env"):
+    if dataclasses.is_dataclass(annotation) and annotation.__name__ not in splunk_env.__all__:
         found.append(annotation)
         for field in dataclasses.fields(annotation):
             found += result_classes(field.type)

@@ -1,12 +1,13 @@
 """Turns a user's own code into a bot.
 
-There are three ways in:
+There are four ways in:
 
 - `functions` makes a bot from two plain functions, `place` and `call`.
-- `policies` makes one from a network or a Stable-Baselines3 model, with the help of `model_bot`
-  and `model_inputs`.
+- `policies` makes one from a network or a Stable-Baselines3 model, with the help of the `model_`
+  modules and `lost_normalizer`.
+- `value_bot` makes one from a value function, with a search on top.
 - `file_bot` plays a `.py` file or a saved model in a separate process, under time and memory
-  limits. The other two run in the caller's process.
+  limits. The others run in the caller's process.
 
 Start with `functions`, which is the shortest. The remaining modules are shared: `faults` describes
 how a bot failed, `seeding` seeds the global random generators, `fingerprints` tells whether a
