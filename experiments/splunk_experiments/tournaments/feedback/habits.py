@@ -6,8 +6,8 @@ chance after the rule's action minus that after the bot's, summed over all the d
 rule would change, including those that it would make worse. This is the advantage of one step of
 policy improvement, with the judge's values in place of the bot's own.
 
-A rule becomes advice if it is the best of its kind, and its gain is both large enough to matter and
-too steady from deal to deal to be chance.
+The advice is the best rule of each kind whose gain is both large enough to matter and too steady
+from deal to deal to be chance.
 
 The gain assumes that the judge makes the later moves, and the bot will not. So before you add a
 rule, have some weak bots follow it, and check that they really get stronger.
@@ -29,6 +29,7 @@ from splunk_experiments.tournaments.feedback.decisions import Decisions
 _CONFIDENCE = 0.99  # It is one-sided, and strict because the best of many rules is being tested.
 _MIN_SHARE_OF_LOSS = 0.05
 _MIN_DEALS = 3
+_SMALL_GAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -111,12 +112,15 @@ def _gains(rule: _Rule, decisions: Decisions) -> Chances:
 
 
 def _best_advice(habit: str, rules: Iterable[_Rule], decisions: Decisions) -> Advice | None:
-    """The first of the rules that gain most, as advice, unless its gain is small or unsteady."""
-    rule = max(rules, key=lambda rule: _gains(rule, decisions).sum())
-    gains = _gains(rule, decisions)
+    """The rule that gains most, of those whose gain is large and steady. Ties go to the first."""
     loss = decisions.judgement.losses.sum()
-    matters = loss > 0 and gains.sum() >= _MIN_SHARE_OF_LOSS * loss
-    return _as_advice(habit, rule, decisions) if matters and _is_steady(gains, decisions) else None
+    for rule in sorted(rules, key=lambda rule: -_gains(rule, decisions).sum()):
+        gains = _gains(rule, decisions)
+        if loss == 0 or gains.sum() < _MIN_SHARE_OF_LOSS * loss:
+            break
+        if _is_steady(gains, decisions):
+            return _as_advice(habit, rule, decisions)
+    return None
 
 
 def _is_steady(gains: Chances, decisions: Decisions) -> bool:
@@ -124,14 +128,16 @@ def _is_steady(gains: Chances, decisions: Decisions) -> bool:
 
     Little is at stake in a one-sided game, so the few close games would swamp the others. Each
     deal's net gain is therefore divided by its gross gain, which gives a number from -1 to 1.
+    `_SMALL_GAIN` is added to the divisor, so that a deal with almost nothing at stake stays near 0.
+    A deal in which the rule would have changed nothing is no evidence either way.
     """
     _, deal_of_game = np.unique(decisions.deals, return_inverse=True)
     net = np.bincount(deal_of_game, decisions.by_game(gains))
     gross = np.bincount(deal_of_game, decisions.by_game(np.abs(gains)))
-    deals = len(net)
+    balances = net[gross > 0] / (gross[gross > 0] + _SMALL_GAIN)
+    deals = len(balances)
     if deals < _MIN_DEALS:
         return False
-    balances = np.divide(net, gross, out=np.zeros(deals), where=gross > 0)
     standard_error = balances.std(ddof=1) / np.sqrt(deals)
     return bool(balances.mean() > stdtrit(deals - 1, _CONFIDENCE) * standard_error)
 
