@@ -55,7 +55,7 @@ def array_of(element: type, *shape: int) -> np.dtype[Any]:
 
 
 @cache
-def dtype_of(struct: type[Struct]) -> np.dtype[np.void]:
+def dtype_of(struct: type) -> np.dtype[np.void]:
     """Return the NumPy dtype of a struct, with its fields aligned as C would align them."""
     annotations = get_type_hints(struct, include_extras=True)
     fields = [(name, _field_dtype(annotation)) for name, annotation in annotations.items()]
