@@ -29,6 +29,7 @@ def command(
     view: str | None = None,
     config: Path | None = None,
     resume: bool = False,
+    feedback: bool = False,
     scale: Scale | None = None,
     limits: BotLimits | None = None,
     json: Json = False,
@@ -51,6 +52,8 @@ def command(
             anchor, view, move_time, memory and start_time. Flags override it.
         resume: Continue the tournament in --out, and play only the games that it lacks. Settings
             that you leave out stay as they were.
+        feedback: Also write feedback/ in --out, with a page for each entrant that says how it
+            could play better. With --resume, this works on a finished tournament too.
     """
     try:
         result = splunk_experiments.tournament(
@@ -61,6 +64,7 @@ def command(
             out=out,
             config=config,
             resume=resume,
+            feedback=feedback,
             swiss=swiss,
             gauntlet=gauntlet,
             anchor=anchor,
@@ -78,6 +82,8 @@ def command(
         _print_standings(result)
         _print_remarks(result)
         say(f"The report is {out / 'report.html'}")
+        if feedback:
+            say(f"Each entrant's page is listed in {out / 'feedback' / 'index.csv'}")
 
 
 def _print_as_json(result: "TournamentResult") -> None:

@@ -8,6 +8,7 @@
    tournament, `swiss` adds one round at a time to the plan, by the `pairing_rules`.
 4. `scoreboard` adds the fixtures up into `results`, with ratings from `standings`.
 5. `report` writes the page and the tables, in the `wording` that the terminal also uses.
+6. `feedback` writes a page for each entrant, if that was asked for.
 
 `exports` turns stored games into records. `checkpoints` rates a training run by holding a
 tournament among its checkpoints, and `rating_curve` tabulates and plots that.

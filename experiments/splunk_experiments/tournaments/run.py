@@ -15,6 +15,7 @@ from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Bots
+from splunk_experiments.tournaments.feedback.writing import write_feedback
 from splunk_experiments.tournaments.planning import changes_of_field, make_plan
 from splunk_experiments.tournaments.playing import play_plan
 from splunk_experiments.tournaments.report import report_files
@@ -38,6 +39,7 @@ def tournament(
     workers: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
+    feedback: bool = False,
     **changes: Any,
 ) -> TournamentResult:
     """Play a round robin, a gauntlet or a Swiss tournament among some bots, and rate them.
@@ -60,6 +62,8 @@ def tournament(
         workers: How many local processes play. It does not change the result.
         scheduler: The address of a Dask scheduler, whose workers then play instead.
         progress: Show progress on stderr.
+        feedback: Also write `feedback/` in `out`, with a page for each entrant that says how it
+            could play better. With `resume`, this works on a finished tournament too.
         **changes: Further settings. `swiss=8` plays eight Swiss rounds in place of a round robin.
             Each round pairs bots of similar rating that have not met, on fresh deals. `gauntlet`
             lists bots that meet all the others, who then do not meet each other. `anchor` names
@@ -74,7 +78,9 @@ def tournament(
         InputError: If a setting is not valid, a named bot cannot be loaded, or `out` cannot be
             used. A broken bot file raises nothing, and forfeits its games.
     """
-    check_switches(resume=resume, progress=progress)
+    check_switches(resume=resume, progress=progress, feedback=feedback)
+    if feedback and out is None:
+        raise InputError("feedback is written in the tournament's folder; give `out`")
     if config is not None:
         check_path("config", config)
     folder = None if out is None else TournamentFolder(check_path("out", out))
@@ -100,7 +106,10 @@ def tournament(
         if earlier:
             for sentence in changes_of_field(earlier, plan, loaded_bots):
                 Progress("tournament", None, "games", progress).say(sentence)
-        return play_plan(plan, loaded_bots, pool, folder, progress)
+        result = play_plan(plan, loaded_bots, pool, folder, progress)
+        if feedback:
+            write_feedback(result, progress)
+        return result
 
 
 def read_tournament(folder: PathLike) -> TournamentResult:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from splunk_env import Rules, read_records
+from splunk_env import InputError, Rules, read_records
 from splunk_experiments import export_games, match, read_tournament, review, tournament
 from splunk_experiments.matches.forfeits import ForfeitGroup
 from splunk_experiments.tournaments.feedback.forfeits import WITHHELD, OwnFiles, private_forfeits
@@ -227,3 +227,26 @@ def test_a_page_has_its_own_errors_and_nobody_elses(tmp_path):
     shutil.rmtree(folder)
     write_feedback(read_tournament(tmp_path / "run"), progress=False)
     assert any("ANN_MESSAGE" in file.read_text() for file in tmp_path.glob("run/feedback/*"))
+
+
+def test_the_flag_adds_pages_to_a_finished_tournament(splunk, tmp_path):
+    run = tmp_path / "run"
+    tournament(["honest", "random"], RULES, 20, out=run)
+    assert not (run / "feedback").exists()
+    ran = splunk("tournament", "--out", run, "--resume", "--feedback")
+    assert "index.csv" in ran.out
+    assert len(list(run.glob("feedback/*.html"))) == 2
+
+
+def test_feedback_needs_a_folder():
+    with pytest.raises(InputError, match="give `out`"):
+        tournament(["honest", "random"], RULES, 2, feedback=True)
+
+
+def test_a_swiss_tournament_gets_pages_from_all_its_rounds(tmp_path):
+    bots = {f"at {at}": Caller(at) for at in range(6, 11)}
+    result = tournament(bots, RULES, 4, out=tmp_path / "run", swiss=3, feedback=True)
+    index = pd.read_csv(tmp_path / "run" / "feedback" / "index.csv", index_col="bot")
+    for name, games in zip(result.standings["bot"], result.standings["games"], strict=True):
+        page = (tmp_path / "run" / "feedback" / index.loc[name, "page"]).read_text()
+        assert f"a sample of {games} of your {games} games" in words_of(page)
