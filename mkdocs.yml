@@ -76,6 +76,7 @@ nav:
       - reference/bot-files.md
       - reference/matches.md
       - reference/tournaments.md
+      - reference/feedback.md
       - reference/training.md
       - reference/settings.md
       - reference/analysis.md

@@ -10,6 +10,7 @@
 5. `report` writes the page and the tables, in the `wording` that the terminal also uses.
 6. `feedback` writes a page for each entrant, if that was asked for.
 
-`exports` turns stored games into records. `checkpoints` rates a training run by holding a
-tournament among its checkpoints, and `rating_curve` tabulates and plots that.
+`exports` turns stored games into records, and `feedback/` writes a page for each entrant.
+`checkpoints` rates a training run by holding a tournament among its checkpoints. `focused` is its
+default schedule, and `rating_curve` tabulates and plots the result.
 """

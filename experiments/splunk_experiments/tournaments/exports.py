@@ -80,7 +80,7 @@ def export_games(
             bar.update(done)
 
     with Progress("export", total, "games", progress) as bar:
-        games = _StoredGames(stored, plan).records(pairings, deals)
+        games = StoredGames(stored, plan).records(pairings, deals)
         write_records(records, counted(games, bar), force=force)
     return total
 
@@ -125,7 +125,7 @@ def _pairings_on(deal: int, pairings: list[Pairing], games: int) -> list[Pairing
     return chosen
 
 
-class _StoredGames:
+class StoredGames:
     """Rebuilds the records of the games in a tournament's folder."""
 
     def __init__(self, folder: TournamentFolder, plan: Plan) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pandas as pd
 
 from splunk_env.records import Record
-from splunk_experiments.tournaments.exports import _StoredGames
+from splunk_experiments.tournaments.exports import StoredGames
 from splunk_experiments.tournaments.schedule import Pairing, Plan, fixtures
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 
@@ -36,7 +36,7 @@ class Sampler:
     def __init__(self, folder: TournamentFolder, plan: Plan, scores: pd.DataFrame) -> None:
         self._folder = folder
         self._plan = plan
-        self._stored = _StoredGames(folder, plan)
+        self._stored = StoredGames(folder, plan)
         self._played_again: dict[str, list[Record]] = {}
         self._pairings: dict[str, list[Pairing]] = {entrant.name: [] for entrant in plan.field}
         score_of = scores.set_index(["bot", "opponent"])["score"].to_dict()
