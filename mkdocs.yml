@@ -67,6 +67,7 @@ nav:
       - explanations/td-learning.md
       - explanations/ppo.md
       - explanations/solver.md
+      - explanations/perfect-play.md
       - explanations/statistics.md
       - explanations/performance.md
       - architecture.md

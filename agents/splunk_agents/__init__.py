@@ -5,10 +5,11 @@ package imports torch.
 
 | part | what it holds |
 | --- | --- |
-| `judges/` | the `Judge` protocol, with the solver and `td` as judges |
+| `judges/` | the `Judge` protocol, with the solver, `td` and `perfect` as judges |
 | `pretrained/`, `trained.py` | the agents that come with the package; a training run as a bot |
 | `fallible.py` | the options `forget` and `noise` |
 | `solver/` | the game with independent draws, solved by value iteration |
+| `perfect/` | small real packs solved exactly: the bot `perfect`, and exact best responses |
 | `search/` | the bots `search` and `td`, which look ahead on the real deck |
 | `counter.py` | a rule that a person can play by |
 | `user/` | users' functions, models and files as bots |

@@ -22,7 +22,15 @@ from numpy.typing import NDArray
 from splunk_env.bots.baselines import Random
 from splunk_env.bots.names import bot_kind, bot_options
 from splunk_env.bots.notes import NewNotes, keeps_notes
-from splunk_env.bots.protocol import Actions, Bot, digest, fingerprint_of, view_of_bot
+from splunk_env.bots.probabilities import probabilities_of
+from splunk_env.bots.protocol import (
+    Actions,
+    Bot,
+    Probabilities,
+    digest,
+    fingerprint_of,
+    view_of_bot,
+)
 from splunk_env.deals import derive_seed
 from splunk_env.recall import UNSEEN, VALUES, Cards, Recall, pack_chances
 from splunk_env.rules import Rules
@@ -55,6 +63,11 @@ class Fallible:
                 f'bot "{self.name}" remembers by its own notes, which forget cannot reach; '
                 "leave that option out"
             )
+        if self.forget and not getattr(self.bot, "can_forget", True):
+            raise InputError(
+                f'bot "{self.name}" looks its moves up by the known cards, so it cannot forget; '
+                "weaken it with noise, or use search:forget=..."
+            )
 
     @property
     def view(self) -> str:
@@ -77,6 +90,13 @@ class Fallible:
             return actions
         plays_at_random = rng.random(len(view)) < self.noise
         return np.where(plays_at_random, Random().act(view, rng), actions)
+
+    def action_probabilities(self, view: View) -> Probabilities:
+        at_random = Random().action_probabilities(view)
+        if self.noise == 1:
+            return at_random
+        own = probabilities_of(self.bot, forgetting(view, self.forget))
+        return (1 - self.noise) * own + self.noise * at_random
 
 
 def split_handicaps(name: str) -> tuple[str, dict[str, float]]:

@@ -7,7 +7,15 @@ from pathlib import Path
 
 from splunk_agents.counter import counter_bot
 from splunk_agents.fallible import split_handicaps, with_handicaps
-from splunk_agents.networks.checkpoints import checkpoint_steps, is_folder, run_name
+from splunk_agents.networks.checkpoints import (
+    RunName,
+    checkpoint_steps,
+    holds_exact_response,
+    is_folder,
+    run_name,
+)
+from splunk_agents.perfect.bot import perfect_bot
+from splunk_agents.perfect.response_bot import ResponseBot
 from splunk_agents.pretrained import PRETRAINED, pretrained_bot, pretrained_td
 from splunk_agents.search.bot import search_bot
 from splunk_agents.solver.bot import solver_bot
@@ -15,7 +23,7 @@ from splunk_agents.trained import trained_bot
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_agents.user.file_bot.saved_model import read_model
 from splunk_agents.user.file_bot.source import read_source
-from splunk_env.bots.names import as_bot, baseline, bot_kind
+from splunk_env.bots.names import as_bot, baseline, bot_kind, bot_options
 from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, suggestion
@@ -31,6 +39,7 @@ BUILT_INS: dict[str, Callable[[str, Rules], Bot]] = {
     "solver": solver_bot,
     "search": lambda name, rules: search_bot(name),
     "td": pretrained_td,
+    "perfect": perfect_bot,
     **dict.fromkeys(PRETRAINED, pretrained_bot),
 }
 """For each kind of bot, the function that makes it. That reads the bot's options from its name."""
@@ -46,16 +55,18 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     """Return the bot called `name`, ready to play under `rules`.
 
     Every built-in and every run takes the options `forget` and `noise`, from 0 to 1, as in
-    `search:depth=3,noise=0.05`. A TD run also takes `depth` and `nodes`.
+    `search:depth=3,noise=0.05`, except that `perfect` cannot forget. A TD run also takes `depth`
+    and `nodes`.
 
-    If a run has the name `td` or `counter`, that name means the run. The names of the other
-    built-ins always mean the built-in, so write `./honest` for a folder called `honest`.
+    If a run has the name `td`, `counter` or `perfect`, that name means the run. The names of the
+    other built-ins always mean the built-in, so write `./honest` for a folder called `honest`.
 
     Args:
         name: One of these:
 
             - a built-in, such as `honest` or `td:depth=2`;
             - a training run's folder, or one of its checkpoints as `RUN@STEP`;
+            - the folder in which `splunk exploit` saved a best response;
             - a `.py` file, or a `.zip` file that Stable-Baselines3 saved. Loading either runs its
               code, in a process of its own;
             - a bot object, which is returned as it is.
@@ -86,6 +97,8 @@ def load_bot(name: BotLike, rules: RulesLike = "open") -> Bot:
     if _names_a_file(name, ".zip"):
         return FileBot(name, read_model(Path(name), rules))
     if run := run_name(name):
+        if holds_exact_response(run.checkpoint()):
+            return _saved_response(name, run, rules)
         return trained_bot(name, run, rules)
     raise InputError(
         f'unknown bot "{name}": no built-in, run folder, .py file or .zip file has that name; '
@@ -122,6 +135,16 @@ def as_spelled(name: str, known: Collection[str]) -> str:
         if spelling.lower() == name.lower():
             return spelling
     return name
+
+
+def _saved_response(name: str, run: RunName, rules: Rules) -> Bot:
+    """Make the bot for the folder of an exact best response."""
+    # Options are read from the first colon on, so any colon in the folder's path is dropped.
+    plain_name, handicaps = split_handicaps(f"{run.folder.replace(':', '')}:{run.options}")
+    bot_options(plain_name, known=[])  # It has no options of its own, so this refuses any.
+    bot = ResponseBot.load(run.checkpoint(), name)
+    bot.check_plays(rules)
+    return with_handicaps(bot, name, handicaps)
 
 
 def _names_a_file(name: str, suffix: str) -> bool:

@@ -17,6 +17,7 @@ from .tournaments.run import read_tournament as read_tournament
 from .tournaments.run import tournament as tournament
 from .training.callback import SelfPlayCallback as SelfPlayCallback
 from .training.comparison.run import compare as compare
+from .training.exact_exploits import exploit_exactly as exploit_exactly
 from .training.exploits import exploit as exploit
 from .training.ppo.training_env import TrainingEnv as TrainingEnv
 from .training.run import train as train

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from splunk_env.bots.protocol import Actions, digest
+from splunk_env.bots.protocol import Actions, Probabilities, digest
 from splunk_env.cards import MOST_POINTS, POINTS
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Flags
@@ -33,6 +33,11 @@ class Random:
         # The number of stacks is even, so the same draw also gives a fair coin.
         call_or_pass = view.rules.call_action + (stack & 1)
         return np.where(view.pending == PLACING, stack, call_or_pass)
+
+    def action_probabilities(self, view: View) -> Probabilities:
+        is_legal = view.action_mask
+        probabilities: Probabilities = is_legal / is_legal.sum(axis=1, keepdims=True)
+        return probabilities
 
 
 @dataclass(frozen=True)

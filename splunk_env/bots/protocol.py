@@ -18,6 +18,9 @@ from splunk_env.view import GameView, View, as_table, check_view, recall_of
 Actions = NDArray[np.integer[Any]]
 """One action for each game in a batch, `[B]`."""
 
+Probabilities = NDArray[np.float64]
+"""The probability of each action in each game, `[B, S + 2]`. An illegal action has 0."""
+
 
 class Bot(Protocol):
     """A player of many games at once. Any object with an `act` method is a bot.
@@ -41,6 +44,9 @@ class Bot(Protocol):
         new_notes (Callable): A method `new_notes(games, rules)` that returns an array or a list
             with a row of memory for each new game. A bot that has it is called as
             `act(view, rng, notes, events)`, with those rows and the moves since its last decision.
+        action_probabilities (Callable): A method `action_probabilities(view)` by which a bot that
+            plays at random states how likely each action is, as a `[B, S + 2]` array with 0 for
+            the illegal ones. Only an exact best response needs it.
     """
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:

@@ -1,8 +1,8 @@
 """Judges, which give the win probabilities behind advice, reviews, hints, luck and replay pages.
 
-Start at `protocol.py`, which says what a judge is. `solver.py` and `td.py` are the built-in ones,
-and `calibration.py` turns the values of `td` into probabilities. `choice.py` finds the judge that a
-user asks for, and `checked.py` checks the answers of a user's own.
+Start at `protocol.py`, which says what a judge is. `solver.py`, `td.py` and `perfect.py` are the
+built-in ones, and `calibration.py` turns the values of `td` into probabilities. `choice.py` finds
+the judge that a user asks for, and `checked.py` checks the answers of a user's own.
 """
 
 from splunk_agents.judges.choice import (
@@ -12,6 +12,7 @@ from splunk_agents.judges.choice import (
     prompt_judge,
     win_chances,
 )
+from splunk_agents.judges.perfect import PerfectJudge
 from splunk_agents.judges.protocol import Chances, Judge, caution, remembers
 from splunk_agents.judges.solver import SolverJudge, quick_judge
 from splunk_agents.judges.td import TdJudge, suitable_td
@@ -22,6 +23,7 @@ __all__ = [
     "Chances",
     "Judge",
     "JudgeLike",
+    "PerfectJudge",
     "Precision",
     "SolverJudge",
     "TdJudge",

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from splunk_agents.judges.checked import CheckedJudge
+from splunk_agents.judges.perfect import PerfectJudge
 from splunk_agents.judges.protocol import Chances, Judge
 from splunk_agents.judges.solver import SolverJudge, quick_judge
 from splunk_agents.judges.td import TdJudge
@@ -22,7 +23,7 @@ from splunk_env.view import GameView, View
 
 JudgeLike = Judge | BotLike
 
-_CHOICES = "use solver, td, or the folder of a run of `splunk train --method td`"
+_CHOICES = "use solver, td, perfect, or the folder of a run of `splunk train --method td`"
 _JUDGE_MEMBERS = ("name", "view", "description", "caveat", "win_chances", "assumptions")
 
 
@@ -33,7 +34,8 @@ def win_chances(view: View | GameView, judge: JudgeLike = "solver") -> Chances:
         view: B games. A `GameView` is a batch of one.
         judge: Who values the actions. `"solver"` remembers no cards. `"td"` and the folder of a TD
             run remember every card, so they need the recall view. They take the search's options,
-            as in `"td:depth=2"`. An object with the members of `Judge` is accepted too.
+            as in `"td:depth=2"`. `"perfect"` also needs the recall view, and is exact, but only for
+            small packs. An object with the members of `Judge` is accepted too.
 
     Returns:
         An array `[B, S + 2]` with a column for each stack, then call, then pass. Illegal actions
@@ -56,7 +58,7 @@ def load_judge(judge: JudgeLike, progress: bool = True) -> Judge:
         return _named_judge(judge, progress)
     if isinstance(judge, TdBot):
         return TdJudge(judge, progress)
-    if isinstance(judge, SolverJudge | TdJudge | CheckedJudge):
+    if isinstance(judge, SolverJudge | TdJudge | PerfectJudge | CheckedJudge):
         return judge
     if isinstance(judge, type):
         raise InputError(f"{judge.__name__} is a class, not a judge; give an instance of it")
@@ -98,6 +100,9 @@ def _named_judge(judge: PathLike, progress: bool) -> Judge:
         if bot_kind(name) == "solver":
             precision = bot_options(name, known=["precision"]).get("precision")
             return SolverJudge(check_precision(precision), progress)
+        if bot_kind(name) == "perfect":
+            bot_options(name, known=[])  # It has no options, so this refuses any.
+            return PerfectJudge(progress)
         if bot_kind(name) == "td":
             bot = load_bot(name)
     elif run := run_name(name):

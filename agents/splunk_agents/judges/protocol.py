@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from splunk_agents.perfect.size import is_quick_to_solve
 from splunk_env.rules import Rules
 from splunk_env.view import View
 
@@ -55,7 +56,8 @@ def caution(judge: Judge, rules: Rules) -> str:
     """The warning to show if `judge` ignores cards that a player could remember, or else `""`."""
     if rules.draws != "deck" or remembers(judge, rules):
         return ""
+    better_judge = "perfect" if is_quick_to_solve(rules) else "td"
     return (
         f"The {judge.name} remembers no cards, so on the real deck it cannot rank players who "
-        "remember. For a judge that does, add `--judge td`."
+        f"remember. For a judge that does, add `--judge {better_judge}`."
     )

@@ -13,6 +13,9 @@ from splunk_env.support.errors import InputError
 Network = Agent | ValueNetwork
 """What a checkpoint holds: PPO's policy network, or TD learning's value network."""
 
+EXACT_RESPONSE_LAYOUT = "exact-response-1"
+"""Marks a checkpoint that holds no network, but the table of an exact best response."""
+
 _RUN_AT_STEP = re.compile(r"(?P<folder>.+)@(?P<step>\d{1,18})")
 
 
@@ -52,9 +55,17 @@ def is_folder(name: str) -> bool:
 def load_network(path: Path) -> Network:
     """Read the network in a checkpoint of either training method."""
     _, metadata = load_tensors(path, FORMAT, IF_DAMAGED)
+    if metadata.get("layout") == EXACT_RESPONSE_LAYOUT:
+        raise InputError(f"{path} is an exact best response, which has no network; give a run")
     if str(metadata.get("layout")).startswith("value-"):
         return ValueNetwork.load(path)
     return Agent.load(path)
+
+
+def holds_exact_response(path: Path) -> bool:
+    """Whether a checkpoint was written by `splunk exploit --exact`."""
+    _, metadata = load_tensors(path, FORMAT, IF_DAMAGED)
+    return metadata.get("layout") == EXACT_RESPONSE_LAYOUT
 
 
 def checkpoint_path(run: Path, step: int) -> Path:

@@ -71,7 +71,8 @@ def advise(
         their_next: The cards that you remember in your opponent's stock, in the same form.
         precision: The solver's precision, as in `solve`. It applies only to the default judge.
         judge: Who values the actions. The default is the solver, which remembers no cards.
-            `"td"` and the folder of a TD run remember every card.
+            `"td"` and the folder of a TD run remember every card. So does `"perfect"`, which is
+            exact, but needs a small pack.
         progress: Whether to show progress on stderr while the judge prepares.
 
     Returns:

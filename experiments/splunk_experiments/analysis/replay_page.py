@@ -89,8 +89,9 @@ def replay_page(
         records: One record, or the path of a file of records.
         page: The HTML file to write.
         line: The line of the file that holds the game. The default is the first game.
-        judge: Who gives the graph its win chances: the solver by default, `"td"`, or the folder
-            of a TD run. If the solver would take long, the graph shows the share of the cards.
+        judge: Who gives the graph its win chances: the solver by default, `"td"`, `"perfect"`, or
+            the folder of a TD run. If the solver would take long, the graph shows the share of the
+            cards.
         force: Replace `page` even if it is read-only or holds something else.
 
     Returns:

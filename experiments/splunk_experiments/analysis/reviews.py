@@ -64,7 +64,8 @@ def review(
         decisions: A CSV file to write, with a row for every decision and its position.
         precision: The solver's precision, as in `solve`. It applies only to the default judge.
         judge: Who values the decisions. The default is the solver, which remembers no cards.
-            `"td"` and the folder of a TD run remember every card.
+            `"td"` and the folder of a TD run remember every card. So does `"perfect"`, which is
+            exact, but needs a small pack.
         rules: If given, a game under any other rules is refused. Each record states its own
             rules, so this is only a check.
         progress: Whether to show progress on stderr.

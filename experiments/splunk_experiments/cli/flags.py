@@ -19,7 +19,8 @@ JudgeName = Annotated[
     str | None,
     Parameter(
         help="Who estimates the win chances. The default, solver, remembers no cards. td and a TD "
-        "run's folder remember them all, and take search options, as in td:depth=2."
+        "run's folder remember them all, and take search options, as in td:depth=2. "
+        "perfect is exact, for a small pack such as that of mini."
     ),
 ]
 Jokers = Annotated[bool, Parameter(help="Add two jokers to the deck.")]

@@ -34,8 +34,9 @@ def command(
             threshold of the bot honest to just above it.
         precision: The solver's precision, as in `splunk solve`.
         bot: Also compare this bot's calls with the judge's, and show what the difference costs.
-        judge: Who judges --bot: td, a TD run's folder or solver. A TD judge also stands for the
-            player who remembers everything. The default is td if that suits the rules.
+        judge: Who judges --bot: td, a TD run's folder, solver or, on a small pack, perfect. A TD
+            judge also stands for the player who remembers everything. The default is td if that
+            suits the rules.
     """
     result = timing(
         game.chosen_rules(),

@@ -95,8 +95,8 @@ def play(
         keys: Keys to press, in place of standard input.
         out: Where to draw, in place of standard output.
         force: Save the game even if `records` is read-only or holds something else.
-        judge: Who gives the hints and the review: the solver by default, `"td"`, or the folder of
-            a TD run.
+        judge: Who gives the hints and the review: the solver by default, `"td"`, `"perfect"`, or
+            the folder of a TD run.
 
     Returns:
         The record of the game, and its review.

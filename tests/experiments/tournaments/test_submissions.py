@@ -97,10 +97,11 @@ def test_an_object_without_a_fingerprint_is_never_trusted(tmp_path):
 def test_built_ins_and_their_options_have_fingerprints_of_their_own():
     names = [name + ":at=19" * (name == "threshold") for name in BUILT_INS]
     names += ["td:depth=2", "td:nodes=9", "search:depth=2", "counter:cards=mine", "td:noise=0.1"]
-    prints = [fingerprint_of(load_bot(name)) for name in names]
+    rules = dict.fromkeys(names, "open") | {"perfect": "mini"}
+    prints = [fingerprint_of(load_bot(name, rules[name])) for name in names]
     assert all(prints)
     assert len(set(prints)) == len(names)
-    assert [fingerprint_of(load_bot(name.upper())) for name in names] == prints
+    assert [fingerprint_of(load_bot(name.upper(), rules[name])) for name in names] == prints
 
 
 def test_the_stored_sample_of_format_2_resumes_and_exports(tmp_path, jobs):
