@@ -218,3 +218,37 @@ def test_a_bot_file_is_exploited_unless_it_keeps_notes(tmp_path):
     notes = "class Bot:\n    def place(self, view): return 0\n    def call(self, view): return True"
     with pytest.raises(InputError, match="keeps notes"):
         exploit_exactly(write_bot(tmp_path / "notes.py", notes), SIX_CARDS)
+
+
+UNIFORM_BATCH = """
+def act(view, rng):
+    return rng.integers(2, size=len(view)) + 2 * (view.pending >= 0)
+def action_probabilities(view):
+    return view.action_mask / 2
+"""
+UNIFORM_ONE_BY_ONE = """
+import random
+view = "recall"
+def place(view): return random.randrange(2)
+def call(view): return random.random() < 0.5
+def action_probabilities(view): return [is_legal / 2 for is_legal in view.action_mask]
+"""
+
+
+@pytest.mark.parametrize("code", [UNIFORM_BATCH, UNIFORM_ONE_BY_ONE], ids=["act", "place"])
+def test_a_bot_file_can_state_its_probabilities(code, tmp_path):
+    found = exploit_exactly(write_bot(tmp_path / "bot.py", code), SIX_CARDS)
+    assert found.score == exploit_exactly("random", SIX_CARDS).score
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (UNIFORM_BATCH.replace("action_probabilities", "unused"), "two different moves"),
+        (UNIFORM_BATCH.replace("/ 2", "/ 3"), "add up to 1"),
+    ],
+    ids=["unstated", "wrong"],
+)
+def test_a_random_bot_file_without_valid_probabilities_is_refused(code, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        exploit_exactly(write_bot(tmp_path / "bot.py", code), SIX_CARDS)

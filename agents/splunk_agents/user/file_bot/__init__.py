@@ -21,7 +21,8 @@ nothing but views. Each job starts a new host, so a bot never sees the same deal
 
 The second exchange repeats until the job ends. Messages go through pipes, and the *board* is a few
 bytes of shared memory. If the host hangs or dies, the board shows which game it was deciding. Only
-that game is forfeited, and a new host takes over from the next one.
+that game is forfeited, and a new host takes over from the next one. An exact best response also
+sends a `StateRequest`, which the host answers with the bot's action probabilities, if it has any.
 
 A third, tiny process, the *guard*, only kills the host if the parent itself is killed.
 

@@ -23,7 +23,7 @@ from splunk_agents.user.file_bot.contestant import Contestant
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_agents.user.file_bot.source import Source
 from splunk_env.bots.notes import NewNotes, refuse_notes
-from splunk_env.bots.protocol import Actions, digest, view_for
+from splunk_env.bots.protocol import Actions, Probabilities, digest, view_for
 from splunk_env.events import Events
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Indices
@@ -106,6 +106,22 @@ class FileBot:
                 told = self._slots_of(notes[batch]), batch_events
             actions[batch] = self._decide_or_raise(view[batch], rng, told)
         return actions
+
+    def action_probabilities(self, view: View) -> Probabilities | None:
+        """Return what the file's `action_probabilities` states, or `None` if it defines none.
+
+        Raises:
+            BotError: If that function fails, or its answer is not valid.
+        """
+        view = view_for(self, view)
+        rows = []
+        for start in range(0, len(view), _MAX_BATCH):
+            contestant = self._contestant
+            rows += contestant.state_probabilities(view[start : start + _MAX_BATCH])
+            if contestant.gave_up:
+                self._discard_contestant()
+                raise BotError(self.name, contestant.gave_up, view[start])
+        return np.array(rows) if rows else None
 
     def __getstate__(self) -> dict[str, object]:
         """Leave the running process out of a pickle or a copy, which will start its own."""

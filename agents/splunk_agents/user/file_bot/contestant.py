@@ -25,7 +25,7 @@ from splunk_agents.user.file_bot.bundle import Bundle
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_agents.user.file_bot.process import BotProcess
 from splunk_agents.user.file_bot.programs import News, illegal_rows
-from splunk_agents.user.file_bot.protocol import DecideRequest, LoadRequest
+from splunk_agents.user.file_bot.protocol import DecideRequest, LoadRequest, StateRequest
 from splunk_agents.user.file_bot.source import Source
 from splunk_agents.user.file_bot.usage import Access, Usage
 from splunk_agents.user.seeding import SEED_LIMIT, draw_seed
@@ -137,6 +137,21 @@ class Contestant:
             for row in illegal_rows(actions, view.pending, view.rules.stacks).tolist():
                 faults.setdefault(row, Fault("it gave no legal action"))
         return actions, faults
+
+    def state_probabilities(self, view: View) -> list[list[float]]:
+        """Return a row of action probabilities for each game, or no rows if the bot states none.
+
+        If the bot fails to answer, it gives up.
+        """
+        process = self._loaded_process(view.rules)
+        if process is None:
+            return []
+        faults, stop = process.request(StateRequest(view), range(len(view)))
+        if stop:
+            self._give_up(Fault(stop.reason))
+        elif faults:
+            self._give_up(faults[0])
+        return process.stated
 
     def take_slot(self) -> int:
         """Reserve a slot for a new game. A match numbers its games itself, and needs none."""

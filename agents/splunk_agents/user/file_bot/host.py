@@ -18,6 +18,7 @@ from splunk_agents.user.faults import fault_of
 from splunk_agents.user.file_bot.lazy_loading import loading_as_setup_work
 from splunk_agents.user.file_bot.programs import Batched, OneByOne, Program
 from splunk_agents.user.file_bot.protocol import (
+    STATED_ROWS,
     Board,
     DecideRequest,
     Done,
@@ -26,6 +27,8 @@ from splunk_agents.user.file_bot.protocol import (
     LoadRequest,
     Phase,
     Reply,
+    Stated,
+    StateRequest,
     Warned,
     receive_request,
     send_reply,
@@ -33,7 +36,9 @@ from splunk_agents.user.file_bot.protocol import (
 from splunk_agents.user.file_bot.tracker import tracking
 from splunk_agents.user.file_bot.usage import Access
 from splunk_agents.user.seeding import seed_globals
+from splunk_env.bots.probabilities import checked_probabilities
 from splunk_env.support.setup_work import observing_setup_work, setup_work
+from splunk_env.view import View
 
 _STDIN = 0
 _STDOUT = 1
@@ -89,7 +94,7 @@ class _Host:
         self._bot_folder = ""
 
     def serve(self) -> None:
-        """Answer one `LoadRequest`, and then any number of `DecideRequest`s."""
+        """Answer one `LoadRequest`, and then any number of other requests."""
         request = cast(LoadRequest, receive_request(self._requests))
         self._bot_folder = f"{Path(request.places.folder)}{os.sep}"
 
@@ -100,7 +105,11 @@ class _Host:
             program = self._load(request)
             self._reply(Done())
             while program is not None:
-                self._decide(program, cast(DecideRequest, receive_request(self._requests)))
+                later_request = receive_request(self._requests)
+                if isinstance(later_request, StateRequest):
+                    self._state_probabilities(program, later_request)
+                else:
+                    self._decide(program, cast(DecideRequest, later_request))
                 self._reply(Done())
 
     def _load(self, request: LoadRequest) -> Program | None:
@@ -143,6 +152,20 @@ class _Host:
             self._report_failure(row, error, program.running)
         else:
             self._board.write_batch(actions)
+
+    def _state_probabilities(self, program: Program, request: StateRequest) -> None:
+        """Send what the file's `action_probabilities` returns, or nothing if it has none."""
+        if program.action_probabilities is None:
+            return
+        self._board.phase = Phase.DECIDING_BATCH
+        try:
+            answer = program.action_probabilities(View.of([request.view]))
+            rows = checked_probabilities(answer, request.view).tolist()
+        except BaseException as error:
+            self._report_failure(0, error, "action_probabilities()")
+            return
+        for start in range(0, len(rows), STATED_ROWS):
+            self._reply(Stated(rows[start : start + STATED_ROWS]))
 
     def _report_failure(self, row: int, error: BaseException, culprit: str) -> None:
         self._failures += 1

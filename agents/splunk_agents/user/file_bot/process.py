@@ -14,6 +14,7 @@ from splunk_agents.user.file_bot.protocol import (
     FileUsed,
     Phase,
     Request,
+    Stated,
     Warned,
     receive_reply,
     send_request,
@@ -46,6 +47,7 @@ class BotProcess:
     Attributes:
         places: Where the bot's files are on this machine.
         warnings: The warnings that the host has sent.
+        stated: The rows of action probabilities that the host sent during the last request.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class BotProcess:
         self._usage = usage
         self.places = self._host.places
         self.warnings: list[str] = []
+        self.stated: list[list[float]] = []
         self._output_reader = threading.Thread(target=self._collect_output, daemon=True)
         self._output_reader.start()
 
@@ -76,6 +79,7 @@ class BotProcess:
 
     def request(self, request: Request, rows: range) -> Outcome:
         """Send a request about `rows` of a batch, and wait until the host finishes or ends."""
+        self.stated = []
         if earlier_stop := self._watchdog.begin_request(rows):
             # The host ended between requests, so the first game of this one is forfeited.
             return Outcome({}, Stop(rows.start, earlier_stop.reason))
@@ -109,6 +113,8 @@ class BotProcess:
                     self._usage.add(self.places, key, Access(access))
                 case Warned(text):
                     self.warnings.append(_printable(text))
+                case Stated(probabilities):
+                    self.stated += probabilities
                 case Failed(row, reason, traceback):
                     blamed_row = row if row in rows else rows.start
                     faults[blamed_row] = Fault(_printable(reason), _printable(traceback))

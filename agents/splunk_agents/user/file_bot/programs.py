@@ -55,11 +55,13 @@ class Batched:
     Attributes:
         running: The user's function that was called last, which is blamed for any exception.
         warnings: What the user should be told about this bot.
+        action_probabilities: States the bot's policy for a batch of games, if the bot can.
     """
 
     def __init__(self, act: Callable[..., object], new_notes: NewNotes | None = None) -> None:
         self.running = "act()"
         self.warnings: Sequence[str] = ()
+        self.action_probabilities: Callable[[View], object] | None = None
         self._act = act
         self._notes = Notes(new_notes) if new_notes else None
 
@@ -113,11 +115,13 @@ class OneByOne:
     Attributes:
         running: The user's function that was called last, which is blamed for any exception.
         warnings: What the user should be told about this bot.
+        action_probabilities: States the bot's policy for a batch of games, if the bot can.
     """
 
     def __init__(self, new_player: Callable[[Rules], Player]) -> None:
         self.running = ""
         self.warnings: Sequence[str] = ()
+        self.action_probabilities: Callable[[View], object] | None = None
         self._new_player = new_player
         self._players: dict[int, Player] = {}
 
@@ -160,14 +164,21 @@ def program_of(defined: Mapping[str, Any], view: str, keeps_notes: bool) -> Prog
     """
     _check_view(defined.get("view"), view)
 
+    state_probabilities = defined.get("action_probabilities")
+
     act = defined.get("act")
     if callable(act):
-        return Batched(act, defined.get("new_notes") if keeps_notes else None)
+        batched = Batched(act, defined.get("new_notes") if keeps_notes else None)
+        batched.action_probabilities = state_probabilities
+        return batched
 
     place = defined.get("place")
     call = defined.get("call")
     if callable(place) and callable(call):
-        return OneByOne(lambda rules: _Functions(place, call))
+        one_by_one = OneByOne(lambda rules: _Functions(place, call))
+        if state_probabilities is not None:  # Like `place` and `call`, it is shown one game.
+            one_by_one.action_probabilities = lambda games: list(map(state_probabilities, games))
+        return one_by_one
 
     bot_class = defined.get("Bot")
     if isinstance(bot_class, type) and not bot_class.__module__.startswith("splunk_env"):

@@ -42,7 +42,7 @@ class LoadRequest(NamedTuple):
 
 
 class DecideRequest(NamedTuple):
-    """Every later request: choose an action in each game of a batch.
+    """The usual request: choose an action in each game of a batch.
 
     Attributes:
         view: The games. A game's index in the view is called its row.
@@ -57,7 +57,13 @@ class DecideRequest(NamedTuple):
     seed: int
 
 
-Request = LoadRequest | DecideRequest
+class StateRequest(NamedTuple):
+    """State the probability of each action in each game of `view`, if the file can."""
+
+    view: View
+
+
+Request = LoadRequest | DecideRequest | StateRequest
 
 
 class Failed(NamedTuple):
@@ -81,16 +87,25 @@ class Warned(NamedTuple):
     text: str
 
 
+class Stated(NamedTuple):
+    """The action probabilities of the next few games of a `StateRequest`, at most `STATED_ROWS`."""
+
+    rows: list[list[float]]
+
+
 class Done(NamedTuple):
     """The host has finished the request."""
 
 
-Reply = Failed | FileUsed | Warned | Done
+Reply = Failed | FileUsed | Warned | Stated | Done
 
 _REPLY_TYPES: dict[str, type[Reply]] = {
-    reply_type.__name__: reply_type for reply_type in (Failed, FileUsed, Warned, Done)
+    reply_type.__name__: reply_type for reply_type in (Failed, FileUsed, Warned, Stated, Done)
 }
 _MAX_REPLY_BYTES = 10**5
+
+STATED_ROWS = 256
+"""So many rows of probabilities always fit in one reply."""
 
 
 def send_request(pipe: IO[bytes], request: Request) -> None:
