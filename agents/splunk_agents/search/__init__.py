@@ -4,7 +4,7 @@
 
 Splunk is a card game for two. Each player has a face-down *stock*, and wins if it is empty at the
 end of a turn. Between the players lie a few *stacks* (usually four), each begun with one card, its
-*base*. A card is worth 0 to 10 points. A turn has two decisions:
+*base*. A card is worth 1 to 10 points, or 0 if it is a joker. A turn has two decisions:
 
 1. The *placer* picks a stack, and only then turns the top card of their stock onto it.
 2. The *caller* either *passes*, and the placer's opponent places next, or *calls*, claiming that
@@ -54,9 +54,11 @@ and the node budget), and `batch.py` (running a search on a batch of games).
 ## Reading the compiled code
 
 Numba compiles every function that is marked `@kernel`, `@inlined` or `@spliced`. Python can call
-a kernel. The other two are helpers that cost no function call, and a spliced one may call its
-kernel back. Compiled code allocates nothing, so it works in a `Struct`: a C-like block of memory
-that Python makes and passes by reference. A `NamedTuple` is a small value that is passed by copy.
+a kernel. The other two are helpers that cost no function call. The body of a spliced helper is
+pasted into the kernel that uses it, so it can call that kernel recursively.
+
+Compiled code allocates nothing, so it works in a `Struct`: a C-like block of memory that Python
+makes and passes by reference. A `NamedTuple` is a small value that is passed by copy.
 An index is sometimes cast to `np.uint64`, which spares Numba's test for a negative index.
 In array shapes, `B` is the number of games in a batch and `S` is the number of stacks.
 """

@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.1
 class Decision(Struct):
     """What a search found in one game."""
 
-    action: int  # This may come from a deeper iteration than `value`, which the budget cut short.
+    action: int  # This may come from an unfinished iteration, one turn deeper than `value`.
     value: float  # This is for whoever acts, from the deepest search that was completed.
     depth: int  # How many turns that search looked at, including the one under way.
     nodes: int

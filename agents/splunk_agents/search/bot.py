@@ -40,7 +40,7 @@ class Search:
 
     @property
     def fingerprint(self) -> str:
-        """A hash of everything that decides the bot's moves."""
+        """A hash of the bot's options. The rest of its play never changes between releases."""
         return digest("search", self.depth, self.nodes, self.prunes)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
@@ -63,7 +63,7 @@ class Search:
 
         positions = root_positions(view, recall_of(view, self.name))
         decisions = np.zeros(len(view), dtype_of(Decision))
-        decisions["action"] = Random().act(view, rng)  # This action is tried first and wins ties.
+        decisions["action"] = Random().act(view, rng)  # The search tries this action first.
         workspaces = np.zeros(1, dtype_of(tree.Workspace))
         workspaces["prunes"] = self.prunes
         formulas = evaluation.formulas_for(view.rules)

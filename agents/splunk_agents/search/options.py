@@ -8,10 +8,13 @@ from splunk_env.support.errors import check_integer, located, whole_number
 MAX_DEPTH = 13
 """The most turns that a search can look at.
 
-A packed stock holds 16 cards. In d turns a player uses at most d + 1 of them: a turn in which they
-both place and lay a base can come again only after a turn in which they use none. The formula of
-the bot `search` reads two cards more. The network of `td` reads eight more, so in a line that uses
-more than eight cards of one stock, the farthest of those may be lost and read as worth 0.
+A packed stock holds 16 cards. In d turns a player uses at most d + 1 of them. They use two in a
+turn by placing and then laying a base, but then the opponent places next. They cannot use two again
+until after a turn in which they use none, as in the sequence 2, 1, 1, 0, 2.
+
+The formula of the bot `search` reads two cards more, which still fits. The network of `td` reads
+eight more. So if the search takes more than eight cards from one stock, the last cards that the
+network reads may lie beyond the 16, and are then read as worth 0.
 """
 
 MAX_NODES = 10**9

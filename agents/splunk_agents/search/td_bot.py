@@ -70,8 +70,8 @@ class TdBot:
     def values(self, view: View) -> NDArray[np.float64]:
         """Return each action's value for whoever acts, `[B, S + 2]`, with NaN where it is illegal.
 
-        A value is a lead in cards, and a win is worth the size of the pack. All of a game's actions
-        are searched to the same depth, as if there were no turn cap.
+        A value is measured in cards, and a win is worth the size of the pack. All of a game's
+        actions are searched to the same depth, as if there were no turn cap.
         """
         from splunk_agents.search.selective.root import value_all_actions
 

@@ -170,6 +170,14 @@ def test_an_impossible_view_is_refused(change, message):
         Search().act(view, np.random.default_rng(0))
 
 
+@pytest.mark.parametrize("name", ["search", "td"])
+def test_an_unknown_card_is_refused_if_no_card_is_unseen(name):
+    view = View.of([Game().view(view="recall")])
+    recall = replace(view.recall, unseen=np.zeros_like(view.recall.unseen))
+    with pytest.raises(InputError, match="do not allow"):
+        load_bot(name).act(replace(view, recall=recall), np.random.default_rng(0))
+
+
 def test_a_finished_game_gets_a_legal_action():
     view = by_hand(Rules(stacks=2), [], [10, 10], [[10, 2], [10, 3]])
     actions = Search().act(View.of([view, replace(view, turns_left=0)]), np.random.default_rng(0))

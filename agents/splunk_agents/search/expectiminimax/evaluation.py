@@ -44,7 +44,7 @@ class Weights(Struct):
     top_prize: float  # The best prize of the placer's top card.
     second_prize: float  # The best prize of the placer's second card.
     better_prize: float  # The greater of those two.
-    reply_prize: float  # The best prize of the opponent's top card, if the placer's best is 0.
+    reply_prize: float  # The best prize of the opponent's top card. See `evaluate` for when.
     runner_up_reply_prize: float  # The second-best prize of the opponent's top card.
     spread: float  # How many more stacks go over with the opponent's top card than the placer's.
     top_card_weight: float  # The weight of the placer's top card minus that of the opponent's.
@@ -88,7 +88,7 @@ class Formula(Struct):
 def evaluate(formula: Formula, position: Position, stocks: Stocks) -> float:
     """Estimate the placer's value at the start of a turn, strictly between -1 and 1."""
     top_card = first_card(stocks.placer.cards)
-    second_card = nth_card(stocks.placer.cards, 1)
+    second_card = nth_card(stocks.placer.cards, 1)  # In a stock of one card, this reads as 0.
     reply_card = first_card(stocks.opponent.cards)
 
     top_prize = second_prize = reply_prize = runner_up_reply_prize = -np.inf
@@ -114,8 +114,11 @@ def evaluate(formula: Formula, position: Position, stocks: Stocks) -> float:
         + weights.second_prize * second_prize
         + weights.better_prize * max(top_prize, second_prize)
     )
+    # The opponent's best prize counts only if the placer's card need not cause a right call: it
+    # takes no stack over or, where the opponent is the caller, it has a safe stack to go on.
+    is_quiet = top_prize == 0
     opponents_terms = (
-        weights.reply_prize * reply_prize * (top_prize == 0)
+        weights.reply_prize * reply_prize * is_quiet
         + weights.runner_up_reply_prize * runner_up_reply_prize
         + weights.spread * spread
     )

@@ -17,11 +17,12 @@ The functions call each other in this order:
     _search_moves -> _finish_turn -> _search_moves         (a call that reveals a card)
     _search_moves -> _finish_turn -> _search_position -> _search_moves   (the next turn)
 
-A call that reveals a card takes the third line and then the second. The move is by then the call
-itself, so the card that led to it is not placed again.
+For a call that reveals a card, the whole chain is therefore `_finish_turn`, `_search_moves`,
+`_average_over_card`, and `_search_moves` again. The move that is passed down is the call itself, so
+the card that led to it is not placed again.
 
-Every cycle passes through `_search_moves`, because Numba can cache only a function that calls
-itself. The helpers on those cycles are spliced into it.
+Every cycle passes through `_search_moves`, because Numba can cache a function that calls itself,
+but not several that call each other. The helpers on those cycles are spliced into it.
 """
 
 from splunk_agents.search.batch import Decision
@@ -73,6 +74,10 @@ _GROWTH_PER_TURN = 4
 _GROWTH_PER_UNKNOWN_CARD = 6
 _GROWTH_FOR_UNKNOWN_BASE = 3
 
+# An iteration's growth is its node count divided by that of the one before. The first has none
+# before it, so it is compared with a small nominal count: about one node for each stack.
+_NODES_BEFORE_FIRST_ITERATION = 4
+
 
 class Workspace(Struct):
     """The search's working memory."""
@@ -82,7 +87,9 @@ class Workspace(Struct):
     prunes: bool
     draw_depth: int
     """The `depth` of the last turn before the turn cap. It is negative if the search stops short of
-    the cap, as it usually does."""
+    the cap, as it usually does. For example, take a search of four turns, whose depths are 3, 2, 1
+    and 0. If only one turn may follow the first, this is 2, and an undecided game is drawn when the
+    turn of that depth ends."""
 
 
 @kernel
@@ -96,7 +103,7 @@ def decide_all(
 ) -> None:
     """Search each of `[B]` positions, and fill in its `Decision`.
 
-    Each decision must already hold a legal action, which is tried first and so wins ties.
+    Each decision must already hold a legal action, which wins any tie in the first iteration.
     """
     workspace = workspaces[0]
     for game in range(len(positions)):
@@ -105,7 +112,8 @@ def decide_all(
         workspace.position = positions[game]
         is_blind = _is_blind(workspace.position)
         formula = formulas[BLIND if is_blind else USUAL]
-        # A blind search misjudges calls on face-up bases unless it can afford the next turn too.
+        # Every turn of a blind search has a chance node, so the usual budget may reach only one
+        # turn. With face-up bases that is too few to judge a call, so the budget is doubled.
         needs_more_nodes = is_blind and not workspace.position.bases_down
         allowance = 2 * max_nodes if needs_more_nodes else max_nodes
         _decide(workspace, formula, max_depth, allowance, decisions[game])
@@ -129,7 +137,7 @@ def _decide(
     budget = workspace.budget
     stocks = prepare_root(workspace.position, formula.card_weights)
     start_budget(budget)
-    previous_nodes = _GROWTH_PER_TURN  # The first iteration has no real predecessor.
+    previous_nodes = _NODES_BEFORE_FIRST_ITERATION
     for turns in range(1, max_depth + 1):
         action, value = _search_root(workspace, formula, stocks, turns, decision.action)
         # Even an unfinished iteration can improve on its first action. If every action loses,
@@ -338,9 +346,10 @@ def _average_over_card(
         low = (window.alpha * card_count - value_sum - cards_left) / copies
         high = (window.beta * card_count - value_sum + cards_left) / copies
 
-        # Step 2. Search the move with this card, unless the previous card's value applies. A
-        # revealed card keeps the weight of 1 that it had while unknown. For a base, that is what
-        # lets different points share an estimate.
+        # Step 2. Search the move with this card, unless the previous card's value applies. The
+        # material is not corrected for the revealed card's weight. So a revealed base still weighs
+        # 1, which lets different points share an estimate. A revealed top card moves at once, and
+        # that move counts its true weight.
         is_over = stack.total + points > position.limit
         if not (only_call_matters and has_value and is_over == was_over):
             known_stack, known_stocks = reveal(unknown, points, 0.0, stack, stocks)

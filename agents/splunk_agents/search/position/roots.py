@@ -6,6 +6,7 @@ a search will use as an index is checked here.
 
 import numpy as np
 
+from splunk_agents.search.position.chance import count_unseen
 from splunk_agents.search.position.moves import opponent_acts
 from splunk_agents.search.position.packed_cards import (
     NO_CARDS,
@@ -13,6 +14,8 @@ from splunk_agents.search.position.packed_cards import (
     UNKNOWN_CODE,
     PackedCards,
     concatenate,
+    first_card,
+    nth_card,
 )
 from splunk_agents.search.position.state import OPPONENT, PLACER, Position, blank_positions
 from splunk_env.cards import MOST_POINTS
@@ -103,6 +106,7 @@ def _add_cards(
             and _add_stock(position, actor, actors_stocks[game], actors_sizes[game])
             and _add_stock(position, other, others_stocks[game], others_sizes[game])
             and _add_stacks(position, stacks[game])
+            and _unknown_cards_can_be_drawn(position)
         )
         if not is_valid:
             return game
@@ -118,6 +122,21 @@ def _has_valid_counts(position: Position, pack_size: int) -> bool:
         if not 0 <= position.totals[i] <= pack_size * MOST_POINTS:
             return False
     return PLACING <= position.pending < position.stack_count and position.turns_left >= 0
+
+
+@inlined
+def _unknown_cards_can_be_drawn(position: Position) -> bool:
+    """Return False if a card is unknown, although there is no unseen card that it could be."""
+    if count_unseen(position) > 0:
+        return True
+    for side in (PLACER, OPPONENT):
+        for n in range(min(position.stock_sizes[side], PACKED_CAPACITY)):
+            if nth_card(position.stock_cards[side], n) == UNKNOWN_CODE:
+                return False
+    for i in range(position.stack_count):
+        if position.heights[i] > 0 and first_card(position.stack_cards[i]) == UNKNOWN_CODE:
+            return False
+    return True
 
 
 @inlined

@@ -71,7 +71,7 @@ class Stocks(NamedTuple):
 
 
 class Position(Struct):
-    """The rules, the stacks and the unseen cards of one game, and how a search finds it."""
+    """One game's rules, stacks and unseen cards, and its stocks and decision at the root."""
 
     # The rules.
     stack_count: int
@@ -89,7 +89,8 @@ class Position(Struct):
     materials: Annotated[Array, array_of(np.float64, MAX_STACKS)]
 
     unseen: Annotated[Array, array_of(np.int64, VALUES)]
-    """How many cards worth 0, 1, ... 10 points are unseen. An unknown card is one of these."""
+    """How many cards worth 0, 1, ... 10 points are unseen. An unknown card is one of these.
+    With independent draws, these are the counts of the whole pack, and they never change."""
 
     # These describe the root of the search, and moves do not update them.
     pending: int  # The stack that awaits a call or a pass, or `PLACING` before the placement.
@@ -150,9 +151,9 @@ def set_stack(position: Position, stack_index: int, stack: Stack) -> None:
     position.totals[i] = stack.total
     position.materials[i] = stack.material
     # A face-up base can be marked unknown for two reasons. If it was laid on the last turn that is
-    # searched, the total really lacks it, and is 0. With independent draws, the root marks every
-    # card as unknown, although the total includes them. The total tells the two cases apart, except
-    # that a stack of nothing but jokers is taken to lack its base.
+    # searched, the total really lacks it, and is 0. With independent draws, the recall view gives
+    # every card as unknown, although the total includes them. The total tells the two cases apart,
+    # except that a stack of nothing but jokers, which are worth 0, is taken to lack its base.
     base_is_unknown = first_card(stack.cards) == UNKNOWN_CODE
     total_lacks_base = base_is_unknown & (position.bases_down | (stack.total == 0))
     position.total_codes[i] = min(stack.total, MAX_TOTAL) + UNKNOWN_BASE_OFFSET * total_lacks_base

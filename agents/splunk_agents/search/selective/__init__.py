@@ -1,6 +1,7 @@
 """The search of the bot `td`: selective alpha-beta, with a value network as its evaluation.
 
-The network estimates the lead, in cards, of the player about to place. Its weights are a
+A position's *value* is how many cards ahead the player about to place really is. It is estimated as
+their lead in material plus a correction, which is the network's output. The network's weights are a
 `networks.value.ValueNetwork`. They are learned by temporal-difference (TD) self-play, in
 `splunk_experiments.training.td`, which moves the estimate at the start of each turn towards the
 value that this search finds when it looks at that one turn.

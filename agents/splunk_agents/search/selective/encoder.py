@@ -8,8 +8,9 @@ A feature's index is its block's start plus each coordinate times its stride. So
 up those products in tables, which are made once for each set of rules, and adds them. In particular
 it keeps every total multiplied by `_TOTAL_STRIDE`, and calls such a number *scaled*.
 
-`row(array, i)` reads a vector from row `i` of an array, and `set_row` writes one. In a flat array,
-the rows are taken to be as long as the vector.
+`row(array, i)` reads a vector from row `i` of an array, and `set_row` writes one. `row` reads as
+many lanes as the array's last dimension has, so it reads the whole of a flat array. `set_row`
+treats the array as rows that are as long as the vector that it is given.
 """
 
 from functools import cache
@@ -111,6 +112,7 @@ class Encoder(Struct):
     counts_safe_stacks: bool  # If the opponent is the caller, the counts are of stacks not over.
 
     scratch: Annotated[Array, array_of(np.int16, _LANES // _STACK_LANES, _STACK_LANES)]
+    """Room for one 16-lane vector, which fills all four rows. Row 0 then holds its stack lanes."""
     active: Annotated[Array, array_of(np.uint16, MAX_ACTIVE)]
     """The output: the indices of the active features."""
 
@@ -125,7 +127,7 @@ def upcoming_cards(stocks: Stocks) -> UpcomingCards:
 def encode_stacks_and_sizes(encoder: Encoder, position: Position, stocks: Stocks) -> int:
     """Write steps 1 to 3 of `active_features` to `encoder.active`, and return how many they are."""
     added, stack_starts = _sum_upcoming_cards(encoder, upcoming_cards(stocks))
-    # Going through memory narrows the vector to its stack lanes.
+    # Write all 16 lanes and read back the first four, which belong to the `STACK_SUMS`.
     set_row(encoder.scratch, 0, added)
     added_in_stack_lanes = row(encoder.scratch, 0)
 

@@ -15,9 +15,13 @@ A position is always the start of a turn, from the placer's side. Upcoming cards
 and so on. `m1+o1` means that both of those cards are put on the same stack. In such sums, an
 unknown card or base counts as the pack's mean, rounded.
 
-For example, take a stack of three known cards with a total of 15, a limit of 21, and a 7 as `m1`.
-With `m1` added, the total is 22. The stack's cell in the block `STACKS` is then (1, 0, 0, 22, 3):
-sum number 1, a known base, a known card, the total's level, and the height without the added card.
+A total is given as a *level*, which is `total - limit + 21`, clipped to lie from 0 to 23. So the
+network sees how far a stack is from the limit, whatever the limit is.
+
+For example, take a stack of three known cards with a total of 19, a limit of 25, and a 7 as `m1`.
+With `m1` added, the total is 26, whose level is 22. The stack's cell in the block `STACKS` is then
+(1, 0, 0, 22, 3). The 1 says that `m1` was added, which is entry 1 of `STACK_SUMS`. The zeros say
+that the base and the added card are known, and the 3 is the height without the added card.
 The block starts at 0 and has the shape (4, 2, 2, 24, 9), so the index is 864 + 22 × 9 + 3 = 1065.
 """
 
@@ -47,13 +51,18 @@ COUNT_GROUPS = (
     ("o1", "o1+o2", "m1+o2", "m2+o2"),
     ("m2", "o2+m3", "m1+o1+m2", "o1+m2+o2"),
 )
-"""Each group gives one feature: how many stacks would be over the limit after each of its sums.
+"""Each sum gives a count: how many stacks would be over the limit with those cards added.
+
+A group's four counts together pick one cell, so each group gives one feature. The sums are the ways
+in which the next few cards can land on one stack, and so they show who can take a stack over first.
 
 Under rules where the opponent is the caller, it counts the stacks that would not be over instead.
 """
 TALLEST_GROUPS = (("m1", "o1", "m2"), ("o1", "m2", "o2"))
-"""Each group gives one feature: the tallest stack that would be over the limit after each of its
-sums. Unlike the counts, this is the same whoever the caller is."""
+"""Each sum gives a height: that of the tallest stack that would be over the limit with it added.
+
+A group's three heights together pick one cell. Unlike the counts, they do not depend on who calls.
+"""
 CARD_PAIRS = (
     ("m1", "m2"),
     ("m2", "m3"),

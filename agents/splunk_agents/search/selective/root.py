@@ -2,7 +2,8 @@
 
 Each iteration searches every legal move one turn deeper than the last did, starting with the best
 move so far. The first iteration looks only to the end of the turn under way, and ignores the
-budget. The search stops when the budget is spent, the result is certain, or one move is far ahead.
+budget. The search stops when the budget is spent, it finds a certain win or loss, or one move is
+far ahead.
 
 A value here is in cards, and is for whoever acts at the root.
 """
@@ -35,7 +36,7 @@ from splunk_env.view import PLACING
 class Choice(NamedTuple):
     """The result of `decide`."""
 
-    action: int  # This may come from a deeper iteration than `value`, which the budget cut short.
+    action: int  # This may come from an unfinished iteration, one turn deeper than `value`.
     value: float  # This comes from the deepest iteration that was completed.
     depth: int  # How many turns that iteration looked at, including the one under way.
 

@@ -15,7 +15,8 @@ changes. Within a turn, a caller who is the placer's opponent minimises.
 
 The *honest* way to end a turn is to call if the known total is over the limit, and otherwise to
 pass. That is usually best, so it is tried first. The transposition table remembers the placements
-after which the other, *dishonest* ending proved better, and there the order is swapped.
+after which the other, *dishonest* ending proved better, and there the order is swapped. It does so
+only where the placed card is known, since the better ending depends on that card.
 
 The functions call each other in this order:
 
@@ -23,11 +24,12 @@ The functions call each other in this order:
     search_moves -> _finish_turn -> search_moves         (a call that reveals a card)
     search_moves -> _finish_turn -> _search_position -> search_moves   (the next turn)
 
-A call that reveals a card takes the second line and then the first. The move is by then the call
-itself, so the card that led to it is not placed again.
+For a call that reveals a card, the whole chain is therefore `_finish_turn`, `search_moves`,
+`_average_over_card`, and `search_moves` again. The move that is passed down is the call itself, so
+the card that led to it is not placed again.
 
-Every cycle passes through `search_moves`, because Numba can cache only a function that calls
-itself. The other three are spliced into it.
+Every cycle passes through `search_moves`, because Numba can cache a function that calls itself, but
+not several that call each other. The other three are spliced into it.
 """
 
 from typing import NamedTuple
