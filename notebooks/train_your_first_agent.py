@@ -68,7 +68,7 @@ for opponent in ["random", "honest", "threshold:at=19"]:
 # %% [markdown]
 # It beats `honest` clearly, although `honest` never makes a wrong call.
 # [When to call](when_to_call.ipynb) explains why. But picked-up cards come round again in order,
-# and this agent sees only the table. `search` remembers every card and looks four turns ahead:
+# and this agent sees only the table. `search` remembers every card and looks a few turns ahead:
 
 # %%
 print(match(run.folder, "search", games=GAMES // 20, progress=False).score)
