@@ -11,7 +11,6 @@ with `judging`, which defines the loss of a decision. Each command then has a mo
 
 These modules are shared:
 
-- `arguments` checks paths, and warns of settings that have no effect.
 - `recorded_games` reads records and plays them again, decision by decision.
 - `judged_matches` judges a bot while it plays.
 - `known_cards` finds which remembered cards a judge's choice depends on.

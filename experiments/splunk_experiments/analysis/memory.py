@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from splunk_env.support.errors import InputError, check_choice, check_number, shown
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.arguments import check_path
 from splunk_experiments.analysis.figure_scripts import picture_argument
 from splunk_experiments.matches.match import MatchResult, match
 from splunk_experiments.report.plots import check_plot, new_plot, save_plot
+from splunk_experiments.runs.arguments import check_path
 
 OPPONENTS = {"open": "threshold:at=19", "hidden": "threshold:at=12"}
 """The best threshold bot of each preset."""

@@ -23,10 +23,10 @@ from splunk_env.support.atomic import write_text
 from splunk_env.support.errors import InputError, check_integer, located, shortened
 from splunk_env.support.outputs import check_output, starts_like
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.arguments import check_path, warn_no_effect
 from splunk_experiments.analysis.judging import action_name, win_chance_of_seat
 from splunk_experiments.analysis.recorded_games import judged_pieces
 from splunk_experiments.report.pages import filled
+from splunk_experiments.runs.arguments import check_path, warn_no_effect
 
 _TEMPLATE = Path(__file__).with_suffix(".html")
 _MAX_ACTIONS = 50_000

@@ -7,7 +7,7 @@ from splunk_env.records import Forfeit, Result, numbered_records
 from splunk_env.support.errors import InputError, located
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.arguments import check_path
+from splunk_experiments.runs.arguments import check_path
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ def replay(path: PathLike, *, progress: bool = True) -> list[Replayed]:
     Raises:
         InputError: If the file holds no records, or a record cannot be played.
     """
-    return list(each_replayed(check_path("path", path), progress=progress))
+    check_path("path", path)
+    return list(each_replayed(path, progress=progress))
 
 
 def each_replayed(path: PathLike, *, progress: bool = True) -> Iterator[Replayed]:

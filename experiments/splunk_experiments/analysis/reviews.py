@@ -26,7 +26,6 @@ from splunk_env.support.errors import (
 )
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.arguments import check_path, warn_no_effect
 from splunk_experiments.analysis.judging import PLACEMENT, win_chance_of_seat
 from splunk_experiments.analysis.recorded_games import JudgedPiece, judged_pieces, numbered_games
 from splunk_experiments.analysis.reviewing.deal_keys import DealKeys
@@ -34,6 +33,7 @@ from splunk_experiments.analysis.reviewing.decisions_csv import DecisionsCsv, op
 from splunk_experiments.analysis.reviewing.results import Review
 from splunk_experiments.analysis.reviewing.tallies import PlayerTally
 from splunk_experiments.matches.luck import luck_of
+from splunk_experiments.runs.arguments import check_path, warn_no_effect
 
 # Luck is measured in the batch engine, for up to this many games and actions at once.
 _BATCH = 1024

@@ -17,9 +17,9 @@ from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError
 from splunk_env.view import check_view
-from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.analysis.judged_matches import judged_match
 from splunk_experiments.matches.match import check_games
+from splunk_experiments.runs.arguments import warn_no_effect
 
 DEFAULT_GAMES = 2000
 

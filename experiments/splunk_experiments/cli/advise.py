@@ -8,9 +8,9 @@ from cyclopts import Parameter
 from splunk_agents.solver.model import check_precision
 from splunk_env.render.text import render_known, render_text
 from splunk_experiments.analysis.advice import Advice, advise
-from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.cli.flags import DEFAULT_GAME, GameFlags, Json, JudgeName
 from splunk_experiments.cli.output import print_json, print_table, say
+from splunk_experiments.runs.arguments import warn_no_effect
 
 
 def command(

@@ -9,10 +9,10 @@ from tempfile import SpooledTemporaryFile
 from typing import TextIO, cast
 
 from splunk_env.support.errors import InputError, escaped
-from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.analysis.replays import Replayed, describe_difference, each_replayed
 from splunk_experiments.cli.flags import Force, Json, JudgeName
 from splunk_experiments.cli.output import as_json, say
+from splunk_experiments.runs.arguments import warn_no_effect
 
 _MAX_HELD_IN_MEMORY = 2**18
 

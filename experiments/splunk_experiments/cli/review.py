@@ -5,11 +5,11 @@ from pathlib import Path
 
 from splunk_agents.solver.model import check_precision
 from splunk_env.render.text import render_known
-from splunk_experiments.analysis.arguments import warn_no_effect
 from splunk_experiments.analysis.reviewing.results import Mistake, PlayerReview, Review
 from splunk_experiments.analysis.reviews import review
 from splunk_experiments.cli.flags import Force, GameFlags, Json, JudgeName
 from splunk_experiments.cli.output import print_json, print_table, say
+from splunk_experiments.runs.arguments import warn_no_effect
 
 _LOSS_HEADINGS = [
     ">per 100",

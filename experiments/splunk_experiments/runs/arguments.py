@@ -1,6 +1,7 @@
 """Checks for the kinds of argument that many public functions take."""
 
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -20,3 +21,8 @@ def check_path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{name} must be a path, not {shown(value)}")
     return Path(value)
+
+
+def warn_no_effect(setting: str, reason: str) -> None:
+    """Tell the caller of a public function that a setting that they gave does nothing."""
+    warnings.warn(f"{setting} has no effect: {reason}", stacklevel=3)

@@ -20,8 +20,8 @@ from splunk_env.rules import RulesLike, as_rules
 from splunk_env.support.errors import InputError, check_choice, check_integer, shortened, shown
 from splunk_env.support.text import PathLike
 from splunk_experiments.analysis import reviews
-from splunk_experiments.analysis.arguments import check_path
 from splunk_experiments.analysis.reviewing.results import PlayerReview
+from splunk_experiments.runs.arguments import check_path
 from splunk_experiments.runs.signals import interrupted_by_signals
 from splunk_experiments.terminal.coach import Explanation, explain, review_in_words
 from splunk_experiments.terminal.game_loop import GameLoop
@@ -110,7 +110,7 @@ def play(
     seed = secrets.randbelow(_NEW_SEEDS) if seed is None else check_seed(seed)
     seat = derive_seed(seed, "seat") % 2 if seat is None else check_integer("seat", seat, 0, 1)
     rules = as_rules(rules)
-    path = Path(check_path("records", records))
+    path = check_path("records", records)
     out = sys.stdout if out is None else out
     _check_streams(keys, out)
     opponent = load_bot(LEVELS[level] if bot is None else bot, rules)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 from splunk_agents.judges import Judge, JudgeLike, SolverJudge, TdJudge, load_judge, suitable_td
 from splunk_agents.names import BotLike, load_bot
@@ -13,7 +12,6 @@ from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, located
 from splunk_env.support.text import PathLike
-from splunk_experiments.analysis.arguments import check_path, warn_no_effect
 from splunk_experiments.analysis.timing.bot_calls import study_bot_calls
 from splunk_experiments.analysis.timing.call_decisions import SelfPlay
 from splunk_experiments.analysis.timing.report import write_report
@@ -22,6 +20,7 @@ from splunk_experiments.analysis.timing.study import study
 from splunk_experiments.analysis.timing.td_calls import study_td_calls
 from splunk_experiments.analysis.timing.thresholds import chosen_thresholds
 from splunk_experiments.matches.match import check_games
+from splunk_experiments.runs.arguments import check_path, warn_no_effect
 from splunk_experiments.runs.locks import claimed, is_unused
 
 
@@ -71,7 +70,7 @@ def timing(
     seed = check_seed(seed)
     thresholds = chosen_thresholds(thresholds, rules)
     precision = check_precision(precision)
-    folder = None if out is None else Path(check_path("out", out))
+    folder = None if out is None else check_path("out", out)
     if folder and not is_unused(folder):
         raise InputError(f"{folder} already exists; give --out the name of a new folder")
 
