@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from splunk_experiments.cli import main
-from splunk_experiments.matches.loop import play_job
+from splunk_experiments.matches.loop import play_group
 
 # Tests run side by side, and BLAS threads would spin on each other's cores.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -76,11 +76,11 @@ def jobs(monkeypatch):
     """The names in each job that is played."""
     played = []
 
-    def play(job, report=None):
-        played.append(job.names)
-        return play_job(job, report)
+    def play(group, report=None):
+        played.extend(job.names for job in group)
+        return play_group(group, report)
 
-    monkeypatch.setattr("splunk_experiments.matches.jobs.play_job", play)
+    monkeypatch.setattr("splunk_experiments.matches.jobs.play_group", play)
     return played
 
 

@@ -94,6 +94,15 @@ def test_a_forfeit_loses_all_the_win_chance_that_was_left(splunk):
     assert "no moves" in out
 
 
+def empty_pythons_caches(*_):
+    """Free the spare objects and attribute names that Python keeps, which would pass for growth."""
+    gc.collect()
+    if sys.version_info >= (3, 13):
+        sys._clear_internal_caches()
+    else:
+        sys._clear_type_cache()
+
+
 @pytest.mark.parametrize("command", [["replay"], ["review", "--decisions", "all.csv"]])
 def test_a_file_is_streamed(command, monkeypatch):
     def peak(games):
@@ -109,8 +118,7 @@ def test_a_file_is_streamed(command, monkeypatch):
     monkeypatch.setattr("splunk_experiments.analysis.reviews._BATCH", 16)
     match("honest", "random", SMALL, 20, records="in.jsonl")
     some = list(read_records("in.jsonl"))
-    # A collection empties Python's lists of free objects, which would pass for growth.
-    monkeypatch.setattr(Progress, "update", lambda *_: gc.collect())
+    monkeypatch.setattr(Progress, "update", empty_pythons_caches)
     gc.freeze()
     _, few, many = peak(20), peak(40), peak(240)
     gc.unfreeze()
