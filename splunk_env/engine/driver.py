@@ -30,6 +30,7 @@ from splunk_env.engine.state import (
 )
 from splunk_env.events import NONE, Events
 from splunk_env.observation import Floats
+from splunk_env.recall import Recall
 from splunk_env.records import Result
 from splunk_env.rules import Rules
 from splunk_env.sampling import STOCK_PILES
@@ -197,6 +198,14 @@ class Driver(BatchEngine):
         if seen.recall is not None and self._unseen_counts is not None:
             seen.recall.unseen[:] = self._unseen_counts.take(games, axis=0)
         return seen
+
+    def columns_of(self, games: Indices) -> Ints:
+        """Return the table in `view_of(games)` as one array, that of `View.from_columns`."""
+        return self._backend.view(self._state, games, self._state.player[games])
+
+    def recall_of(self, games: Indices) -> Recall:
+        """Return the recall in `view_of(games, "recall")`."""
+        return self._backend.recall(self._state, games, self._state.player[games])
 
     def action_masks(self) -> Flags:
         """Return a new array of the legal actions, `[B, S + 2]`."""

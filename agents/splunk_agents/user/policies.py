@@ -127,10 +127,7 @@ class PolicyBot:
         events: Events | None = None,
     ) -> Actions:
         """Return the function's action in each game, `[B]`."""
-        check_same_table(self.name, self.rules, view.rules)
-        view = view_for(self, view)
-        answer = self._as_array(self.policy(self._observe(view, events), view.action_mask))
-
+        answer = self.answer(view, events)
         scores_shape = (len(view), self.rules.num_actions)
         if answer.shape == scores_shape:
             self._check_scores(answer)
@@ -142,6 +139,12 @@ class PolicyBot:
             )
         with located(f'bot "{self.name}"'):
             return integer_array("actions", answer)
+
+    def answer(self, view: View, events: Events | None = None) -> NDArray[Any]:
+        """Return whatever the function gives for `view`, as an array that is not yet checked."""
+        check_same_table(self.name, self.rules, view.rules)
+        view = view_for(self, view)
+        return self._as_array(self.policy(self._observe(view, events), view.action_mask))
 
     def _observe(self, view: View, events: Events | None) -> Floats:
         return observe(view)

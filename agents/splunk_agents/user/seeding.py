@@ -19,6 +19,12 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(SEED_LIMIT))
 
 
+def seeds_from(rng: np.random.Generator, drawn_ahead: int) -> Iterator[int]:
+    """Yield the seeds that `draw_seed` would give. Drawing many at a time is faster."""
+    while True:
+        yield from rng.integers(SEED_LIMIT, size=drawn_ahead).tolist()
+
+
 def seed_globals(seed: int) -> None:
     """Seed `random` and `numpy.random`."""
     random.seed(seed)

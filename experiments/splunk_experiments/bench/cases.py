@@ -4,6 +4,7 @@ A machine's speed drifts, so a rate means little alone. Each case therefore name
 baseline, and the benchmark reports the ratio between the two from the same run.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ PGX = "Pgx leduc_holdem"
 TD_TRAINING = "TD training"
 SIZES = [4**power for power in range(11)]
 """The batch sizes at which the plot measures the engine."""
+
+_LEAGUE_BOTS = 12
+_LEAGUE_GAMES = 20  # for each pairing
 
 
 @dataclass(frozen=True)
@@ -210,9 +214,21 @@ def _tournament_cases(workload: Workload) -> list[Case]:
             unit="decisions",
             rounds=1,
         ),
+        _file_league(workload),
         one_worker,
         tournament("tournament, two workers", workers=2, beside=one_worker.name),
     ]
+
+
+def _file_league(workload: Workload) -> Case:
+    """A class's league. It shrinks if it would have more games than the workload's matches."""
+    games = min(_LEAGUE_GAMES, workload.match_games)
+    bots = _LEAGUE_BOTS
+    while math.comb(bots, 2) * games > workload.match_games:
+        bots -= 1
+    work = whole_games.file_league(workload.rules, bots, games, workload.seed)
+    name = f"league of {bots} bot files, {games} games a pairing"
+    return Case(name, work, beside=None, unit="games", rounds=1)
 
 
 def _training_cases(workload: Workload) -> list[Case]:

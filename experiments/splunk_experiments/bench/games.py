@@ -11,7 +11,7 @@ from splunk_env import Rules
 from splunk_experiments.bench.stopwatch import Work
 from splunk_experiments.matches.match import MatchResult, match
 
-# The bot `threshold:at=19`, as a user would write it in a bot file.
+# The bot `threshold:at=N`, as a user would write it in a bot file.
 _THRESHOLD_BOT_SOURCE = """
 def place(view):
     totals = view.totals
@@ -19,7 +19,7 @@ def place(view):
     return totals.index(max(totals) if attacks else min(totals))
 
 def call(view):
-    return view.totals[view.pending] >= 19 or view.opponent_stock == 0
+    return view.totals[view.pending] >= {at} or view.opponent_stock == 0
 """
 
 
@@ -38,9 +38,28 @@ def file_bot_match(rules: Rules, games: int, seed: int) -> Work:
     while True:
         with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
             bot_file = Path(folder, "bot.py")
-            bot_file.write_text(_THRESHOLD_BOT_SOURCE, encoding="utf-8")
+            bot_file.write_text(_THRESHOLD_BOT_SOURCE.format(at=19), encoding="utf-8")
             result = match(bot_file, bot_file, rules, games, seed, progress=False)
         yield _count_decisions(result)
+
+
+def file_league(rules: Rules, bots: int, games: int, seed: int) -> Work:
+    """Time a round robin of so many threshold bots, each in a file. The unit is games.
+
+    With few `games` for each pairing, this measures what a job and a step of a small batch cost.
+    """
+    from splunk_experiments.tournaments.run import tournament
+
+    highest_threshold = rules.limit + 2
+    yield 0
+    while True:
+        with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
+            files = [Path(folder, f"bot{index}.py") for index in range(bots)]
+            for index, file in enumerate(files):
+                source = _THRESHOLD_BOT_SOURCE.format(at=highest_threshold - index)
+                file.write_text(source, encoding="utf-8")
+            result = tournament(files, rules, games, seed, progress=False)
+        yield int(result.standings["games"].sum()) // 2  # Each game is listed for both its bots.
 
 
 def long_tournament(rules: Rules, games: int, seed: int, workers: int) -> Work:

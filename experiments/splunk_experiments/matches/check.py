@@ -9,6 +9,7 @@ from pathlib import Path
 from splunk_agents.names import BotLike, load_bot
 from splunk_agents.user.faults import Fault
 from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.forking import forking_hosts
 from splunk_agents.user.file_bot.limits import Limits, limits_of
 from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import check_seed
@@ -122,7 +123,7 @@ def _check_folder(
     if all(path.is_dir() for path in found.bots):  # They are all training runs.
         warn_of_unused_limits(limits)
     entrants = []
-    with Progress("check", len(found.bots), "bots", progress) as bar:
+    with forking_hosts(), Progress("check", len(found.bots), "bots", progress) as bar:
         for path in found.bots:
             entrants.append(_check_entrant(path, rules, games, seed, limits))
             bar.update(len(entrants))

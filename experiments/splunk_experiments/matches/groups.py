@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from splunk_agents.fallible import Fallible
+from splunk_agents.search.bot import Search
+from splunk_agents.search.td_bot import TdBot
 from splunk_agents.user.file_bot.bot import FileBot
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.notes import keeps_notes
+from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
 from splunk_experiments.matches.loop import Job
 
@@ -41,8 +45,15 @@ def in_groups(jobs: Iterable[Job], max_games: int) -> Iterator[list[Job]]:
 
 
 def _plays_alone(job: Job) -> bool:
-    # Each job has a process of its own for a file bot, and a group's worth might not fit in memory.
-    has_file_bot = any(isinstance(bot, FileBot) for bot in job.bots)
-    has_notes = any(keeps_notes(bot) for bot in job.bots)
     has_shortcut = all(type(bot) is Threshold for bot in job.bots)
-    return has_file_bot or has_notes or has_shortcut or job.luck_judge is not None
+    return has_shortcut or job.luck_judge is not None or any(map(_needs_own_job, job.bots))
+
+
+def _needs_own_job(bot: Bot) -> bool:
+    if isinstance(bot, Fallible):
+        return _needs_own_job(bot.bot)
+    # A file bot has a process for each job, and a group's worth might not fit in memory.
+    if isinstance(bot, FileBot) or keeps_notes(bot):
+        return True
+    # A deep search costs far more than the loop does, so a group would only delay storing results.
+    return isinstance(bot, Search) or (isinstance(bot, TdBot) and bot.depth > 1)

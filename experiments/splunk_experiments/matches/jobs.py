@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.forking import keep_forking_hosts
 from splunk_agents.user.file_bot.places import MISSING
 from splunk_env.support.progress import Progress
 from splunk_experiments.matches.groups import MAX_GROUP_GAMES, in_groups
@@ -62,7 +63,7 @@ def _run_groups(
         report: Called often during play. If the group runs in this process, it is given the number
             of that group's games that have finished.
     """
-    play = partial(play_group, report=report) if pool.in_process else play_group
+    play = partial(play_group, report=report) if pool.in_process else _play_on_worker
     warned: set[str] = set()
     for group, legs in pool.run(play, groups, in_order=in_order, waiting=report):
         for job, leg in zip(group, legs, strict=True):
@@ -76,6 +77,11 @@ def _run_groups(
                 warned.add(warning)
                 warnings.warn(warning, stacklevel=2)
             yield job, leg
+
+
+def _play_on_worker(group: list[Job]) -> list[Leg]:
+    keep_forking_hosts()
+    return play_group(group)
 
 
 def _send_lacking_files(job: Job, leg: Leg, sent: tuple[set[str], set[str]]) -> bool:

@@ -255,9 +255,12 @@ class _Games:
         to place or only to call, in as few batches as possible.
         """
         to_place = games.compress(self.engine.players(games) == placer)
-        placed = self._move(to_place)
+        if not len(to_place):
+            return games
+        placed = self._move(placer, to_place)
+        caller = placer if self._job.rules.caller == "placer" else 1 - placer
         to_call_or_pass = placed.compress(~self.engine.placing(placed))
-        self._move(to_call_or_pass)
+        self._move(caller, to_call_or_pass)
 
         playing = self.engine.playing(games)
         for seat in self._logs:
@@ -292,14 +295,13 @@ class _Games:
             )
         return leg
 
-    def _move(self, games: Indices) -> Indices:
-        """Play one action in `games`, which all await the same kind of action from the same seat.
+    def _move(self, seat: int, games: Indices) -> Indices:
+        """Play one action in `games`, which all await the same kind of action from `seat`.
 
         Returns the games in which an action was played, which leaves out any that were forfeited.
         """
         if not len(games):
             return games
-        seat = int(self.engine.players(games[:1])[0])
         games, actions = self._ask(seat, games)
         if not len(games):
             return games

@@ -8,6 +8,7 @@ from splunk_agents.judges import SolverJudge
 from splunk_agents.names import BotLike, load_bot
 from splunk_agents.solver.cache import solution
 from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.forking import forking_hosts
 from splunk_agents.user.file_bot.limits import Limits, limits_of
 from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import LARGEST_NUMBER, check_seed
@@ -102,7 +103,11 @@ def match(
             solution(rules, progress=progress)  # Solve once here, rather than in every worker.
 
     tally = Tally(test, luck_adjusted)
-    with Workers(workers, scheduler) as pool, Progress("match", games, "games", progress) as bar:
+    with (
+        forking_hosts(),
+        Workers(workers, scheduler) as pool,
+        Progress("match", games, "games", progress) as bar,
+    ):
         whole_match = Job(
             rules,
             seed,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from splunk_agents.names import BotLike, load_bot
+from splunk_agents.user.file_bot.forking import forking_hosts
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_env.bots.protocol import Bot, name_of
 from splunk_env.deals import check_seed
@@ -34,7 +35,11 @@ def play_matches(
     seed = check_seed(seed)
     games = check_games(games)
     total_games = games * len(pairs)
-    with Workers(workers) as pool, Progress("matches", total_games, "games", progress) as bar:
+    with (
+        forking_hosts(),
+        Workers(workers) as pool,
+        Progress("matches", total_games, "games", progress) as bar,
+    ):
         whole_matches = [
             Job(rules, seed, range(games // 2), bots, (name_of(bots[0]), name_of(bots[1])))
             for bots in _loaded_pairs(pairs, rules, seed, pool)

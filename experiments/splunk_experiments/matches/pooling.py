@@ -34,7 +34,6 @@ from splunk_agents.user.policies import PolicyBot
 from splunk_env.bots.baselines import Threshold
 from splunk_env.bots.protocol import Actions, Bot
 from splunk_env.engine.driver import Driver
-from splunk_env.observation import observe
 from splunk_env.support.arrays import Bytes, Flags, Indices
 from splunk_env.view import View
 
@@ -108,10 +107,9 @@ class PooledBot:
 
 def _network_choices(bot: Bot, engine: Driver, games: Indices) -> _Choices | None:
     """What `bot` chooses, or `None` unless it is a greedy network that fits the table."""
-    stacks = engine.rules.stacks
-    if type(bot) is Agent and not bot.explores and bot.rules.stacks == stacks:
+    if type(bot) is Agent and not bot.explores and bot.rules.stacks == engine.rules.stacks:
         return _agent_choices(bot, engine.view_of(games, bot.view))
-    if type(bot) is PolicyBot and bot.rules.stacks == stacks:
+    if type(bot) is PolicyBot:
         return _policy_choices(bot, engine.view_of(games, bot.view))
     return None
 
@@ -125,10 +123,7 @@ def _agent_choices(agent: Agent, view: View) -> _Choices:
 
 def _policy_choices(bot: PolicyBot, view: View) -> _Choices | None:
     """The policy's choices, or `None` if it answers with anything but floating-point scores."""
-    answer = bot.policy(observe(view), view.action_mask)
-    if hasattr(answer, "detach"):  # It is a torch tensor.
-        answer = answer.detach().cpu()
-    scores = np.asarray(answer)
+    scores = bot.answer(view)
     is_legal = view.action_mask
     if scores.shape != is_legal.shape or scores.dtype.kind != "f" or np.isnan(scores).any():
         return None

@@ -14,7 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from splunk_agents.user.faults import Fault
-from splunk_agents.user.file_bot.bot import Contestant, FileBot
+from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.contestant import Contestant, Games
+from splunk_agents.user.file_bot.forking import forking_hosts
+from splunk_agents.user.seeding import seeds_from
 from splunk_env.bots.notes import EventLog, Notebook, keeps_notes
 from splunk_env.bots.protocol import Bot, explain_recall, view_of_bot
 from splunk_env.engine.driver import Driver
@@ -22,6 +25,8 @@ from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_experiments.matches.pooling import Batch, PooledBot
 from splunk_experiments.matches.slots import Slots
+
+_SEEDS_DRAWN_AHEAD = 256
 
 
 class Answer(NamedTuple):
@@ -86,8 +91,8 @@ class ProcessSeat:
 
     def __init__(self, bot: FileBot, contestant: Contestant, games: int, seed: int) -> None:
         self._contestant = contestant
-        self._view_name = view_of_bot(bot)
-        self._rng = np.random.default_rng(seed)
+        self._needs_recall = view_of_bot(bot) == "recall"
+        self._seeds = seeds_from(np.random.default_rng(seed), _SEEDS_DRAWN_AHEAD)
         self.log = EventLog(games) if keeps_notes(bot) else None
 
     @property
@@ -96,9 +101,10 @@ class ProcessSeat:
         return self._contestant.gave_up
 
     def ask(self, engine: Driver, games: Indices) -> Answer:
-        view = engine.view_of(games, self._view_name)
+        recall = engine.recall_of(games) if self._needs_recall else None
+        view = Games(engine.columns_of(games), engine.rules, recall)
         unseen_moves = None if self.log is None else (games, self.log.take(games))
-        return Answer(*self._contestant.decide(view, self._rng, unseen_moves))
+        return Answer(*self._contestant.decide(view, self._seeds, unseen_moves))
 
     def drop_notes(self, games: Indices) -> None:
         self._contestant.end(games.tolist())
@@ -156,6 +162,7 @@ Seat = ObjectSeat | ProcessSeat | SharedSeat
 def take_seat(bot: Bot, rules: Rules, games: int, seed: int, processes: ExitStack) -> Seat:
     """Get `bot` ready for so many `games`. Closing `processes` ends any process that it needs."""
     if isinstance(bot, FileBot):
-        contestant = processes.enter_context(closing(Contestant(bot, seed, games)))
+        processes.enter_context(forking_hosts())
+        contestant = processes.enter_context(closing(Contestant(bot, seed, games, may_fork=True)))
         return ProcessSeat(bot, contestant, games, seed)
     return ObjectSeat(bot, rules, games, seed)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from splunk_agents.user.file_bot.bot import FileBot
+from splunk_agents.user.file_bot.forking import forking_hosts
 from splunk_env.bots.protocol import Bot
 from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
@@ -33,10 +34,11 @@ def play_plan(
     organiser = Organiser(plan.settings, dict(bots), pool, folder, progress)
     if folder:
         folder.write_plan(plan)  # From here on, a killed run can be resumed.
-    plan = organiser.hold_trials(plan)
-    if folder:
-        folder.write_plan(plan)
-    return play_rounds(plan, organiser.results_of, folder, progress, force)
+    with forking_hosts():
+        plan = organiser.hold_trials(plan)
+        if folder:
+            folder.write_plan(plan)
+        return play_rounds(plan, organiser.results_of, folder, progress, force)
 
 
 @dataclass

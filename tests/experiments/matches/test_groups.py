@@ -102,11 +102,12 @@ def test_groups_are_bounded_and_hold_only_jobs_that_can_share_an_engine():
     apart = [
         replace(job, bots=(HONEST, HONEST)),
         replace(job, bots=(HONEST, keeps_notes)),
+        replace(job, bots=(HONEST, load_bot("td:noise=0.1"))),
         replace(job, seed=1),
         replace(job, recorded=True),
     ]
     groups = list(in_groups([job, *apart, job, job, job], max_games=30))
-    assert sorted(map(len, groups)) == [1, 1, 1, 1, 1, 3]
+    assert sorted(map(len, groups)) == [1, 1, 1, 1, 1, 1, 3]
     assert [job, job, job] in groups
 
 

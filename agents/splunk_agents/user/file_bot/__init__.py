@@ -24,7 +24,9 @@ bytes of shared memory. If the host hangs or dies, the board shows which game it
 that game is forfeited, and a new host takes over from the next one. An exact best response also
 sends a `StateRequest`, which the host answers with the bot's action probabilities, if it has any.
 
-A third, tiny process, the *guard*, only kills the host if the parent itself is killed.
+On Linux, a job's host is forked from a third process, the *server*, which has done the imports
+already. The server also kills its hosts if the parent itself is killed. Any other host is started
+as a new program, and a tiny process of its own, the *guard*, does that for it.
 
 ## Where to read
 
@@ -35,8 +37,10 @@ Start with `bot` and `contestant`, then read `protocol` and `host`.
 | `bot` | `FileBot`, the description of a bot, which can be pickled |
 | `contestant` | plays a `FileBot` for one job, and restarts its host after a failure |
 | `process` | one running host: sends it requests and collects the replies |
-| `launch`, `guard` | start the host, and make sure that it ends |
-| `watchdog`, `limits` | hold the host to its time and memory limits |
+| `launch` | starts the host, in one of the two ways below, and cleans up after it |
+| `forking`, `server` | fork hosts, and make sure that they end |
+| `interpreters`, `guard` | how a new Python is started, and what makes sure that such a host ends |
+| `watchdog`, `limits`, `family` | hold the host and its children to the limits |
 
 | in the host | |
 | --- | --- |
@@ -50,7 +54,7 @@ Start with `bot` and `contestant`, then read `protocol` and `host`.
 
 | in both | |
 | --- | --- |
-| `protocol` | the messages and the board |
+| `protocol`, `packing` | the messages and the board |
 | `source`, `saved_model` | a bot's file, as the parent reads it and the host runs it |
 | `outline` | what a file's syntax shows, without running it |
 | `places`, `usage` | machine-independent names for a bot's files, and the record of those it used |

@@ -19,9 +19,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.user.faults import BotError, Fault
-from splunk_agents.user.file_bot.contestant import Contestant
+from splunk_agents.user.file_bot.contestant import Contestant, Games
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_agents.user.file_bot.source import Source
+from splunk_agents.user.seeding import seeds_from
 from splunk_env.bots.notes import NewNotes, refuse_notes
 from splunk_env.bots.protocol import Actions, Probabilities, digest, view_for
 from splunk_env.events import Events
@@ -29,8 +30,6 @@ from splunk_env.rules import Rules
 from splunk_env.support.arrays import Indices
 from splunk_env.support.errors import InputError
 from splunk_env.view import View
-
-__all__ = ["Contestant", "FileBot"]
 
 _MAX_BATCH = 2**18
 """The board's size is fixed when a host starts, so `act` splits any larger batch."""
@@ -130,7 +129,8 @@ class FileBot:
     @cached_property
     def _contestant(self) -> Contestant:
         """The contestant that `act` uses. It starts on first use, and ends with this object."""
-        contestant = Contestant(self, seed=0, games=_MAX_BATCH)
+        # Its host may outlive any server, so it is not forked from one.
+        contestant = Contestant(self, seed=0, games=_MAX_BATCH, may_fork=False)
         weakref.finalize(self, contestant.close)
         return contestant
 
@@ -142,7 +142,8 @@ class FileBot:
         self, view: View, rng: np.random.Generator, told: tuple[Indices, Events] | None
     ) -> Actions:
         contestant = self._contestant
-        actions, faults = contestant.decide(view, rng, told)
+        games = Games(view.to_columns(), view.rules, view.recall)
+        actions, faults = contestant.decide(games, seeds_from(rng, drawn_ahead=1), told)
         if contestant.gave_up and not faults:
             faults = {0: contestant.gave_up}
         if faults:

@@ -13,27 +13,40 @@ A bot that gives up forfeits all the unfinished games of the job.
 """
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from splunk_agents.user.faults import Fault
 from splunk_agents.user.file_bot.bundle import Bundle
+from splunk_agents.user.file_bot.launch import HostHandle
 from splunk_agents.user.file_bot.limits import Limits
+from splunk_agents.user.file_bot.packing import PackedArrays, pack_news, pack_view
 from splunk_agents.user.file_bot.process import BotProcess
-from splunk_agents.user.file_bot.programs import News, illegal_rows
+from splunk_agents.user.file_bot.programs import News, illegal_bytes
 from splunk_agents.user.file_bot.protocol import DecideRequest, LoadRequest, StateRequest
 from splunk_agents.user.file_bot.source import Source
 from splunk_agents.user.file_bot.usage import Access, Usage
-from splunk_agents.user.seeding import SEED_LIMIT, draw_seed
+from splunk_agents.user.seeding import SEED_LIMIT
 from splunk_env.deals import derive_seed
 from splunk_env.events import Events
+from splunk_env.recall import Recall
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
-from splunk_env.view import View
+from splunk_env.view import Ints, View
+
+_PENDING_ROW = -2
+
+
+class Games(NamedTuple):
+    """A view in the form that is quickest to send: the arguments of `View.from_columns`."""
+
+    columns: Ints
+    rules: Rules
+    recall: Recall | None
 
 
 class BotDescription(Protocol):
@@ -65,8 +78,11 @@ class Contestant:
         warnings: What the user should be told, such as why a model may not play as it was trained.
     """
 
-    def __init__(self, bot: BotDescription, seed: int, games: int) -> None:
-        """Start a host for `bot`, which will be asked about at most `games` games at once."""
+    def __init__(self, bot: BotDescription, seed: int, games: int, *, may_fork: bool) -> None:
+        """Start a host for `bot`, which will be asked about at most `games` games at once.
+
+        If it `may_fork` its hosts, the contestant must spend its whole life in `forking_hosts`.
+        """
         self.gave_up = bot.barred
         self.hopeless = False
         self.output = bytearray()
@@ -79,8 +95,10 @@ class Contestant:
         self._limits = bot.limits
         self._max_restarts = bot.restarts
         self._max_games = games
+        self._may_fork = may_fork
         self._import_seed = derive_seed(seed, "import") % SEED_LIMIT
         self._restarts = 0
+        self._host_rules: Rules | None = None  # These are the last rules that the host was sent.
 
         self._ended_slots: deque[int] = deque()  # The host has yet to be told of these.
         self._free_slots: list[int] = []
@@ -91,13 +109,13 @@ class Contestant:
         self._is_loaded = False
 
     def decide(
-        self, view: View, rng: np.random.Generator, told: tuple[Indices, Events] | None = None
+        self, games: Games, seeds: Iterator[int], told: tuple[Indices, Events] | None = None
     ) -> tuple[Bytes, dict[int, Fault]]:
         """Ask the bot for an action in each game.
 
         Args:
-            view: A batch of B games.
-            rng: The generator that the bot's seeds are drawn from.
+            games: A batch of B games.
+            seeds: The seeds of the bot's generators. Each request to a host takes one.
             told: For a bot that keeps notes, each game's slot, `[B]`, and the moves in each game
                 since the bot's last decision there, `[B, K]`.
 
@@ -105,21 +123,28 @@ class Contestant:
             The actions, `[B]`, and the fault of each row that has no valid action. If `gave_up` is
             set afterwards, none of the actions may be played.
         """
-        actions = np.zeros(len(view), np.int8)
+        pending = games.columns[_PENDING_ROW]
+        num_games = len(pending)
+        view = pack_view(games.columns, games.recall)
+        actions = np.zeros(num_games, np.int8)
         faults: dict[int, Fault] = {}
 
         # This loop runs once, unless a host dies and another has to finish the batch.
         next_row = 0
-        while next_row < len(view):
-            process = self._loaded_process(view.rules)
+        while next_row < num_games:
+            process = self._loaded_process(games.rules)
             if process is None:
                 break
-            rows = range(next_row, len(view))
-            request = DecideRequest(view, self._news(told), next_row, draw_seed(rng))
+            rows = range(next_row, num_games)
+            new_rules = None if games.rules is self._host_rules else games.rules
+            self._host_rules = games.rules
+            request = DecideRequest(view, self._news(told), next_row, next(seeds), new_rules)
             reported_faults, stop = process.request(request, rows)
             actions[next_row:] = process.actions(rows)
+            if not reported_faults and not stop:
+                break
 
-            next_row = stop.row + 1 if stop else len(view)
+            next_row = stop.row + 1 if stop else num_games
             faults |= {row: fault for row, fault in reported_faults.items() if row < next_row}
             if stop:
                 faults[stop.row] = Fault(stop.reason)
@@ -134,7 +159,8 @@ class Contestant:
 
         if not self.gave_up:
             # The host checks each action too, but a bot can tamper with its own process.
-            for row in illegal_rows(actions, view.pending, view.rules.stacks).tolist():
+            (illegal_rows,) = illegal_bytes(games.rules.stacks)[pending, actions].nonzero()
+            for row in illegal_rows.tolist():
                 faults.setdefault(row, Fault("it gave no legal action"))
         return actions, faults
 
@@ -170,7 +196,7 @@ class Contestant:
         self._process = None
         self._is_loaded = False
 
-    def _news(self, told: tuple[Indices, Events] | None) -> News | None:
+    def _news(self, told: tuple[Indices, Events] | None) -> PackedArrays | None:
         """What to send to a bot that keeps notes. The slots of ended games become free."""
         if told is None:
             return None
@@ -178,11 +204,11 @@ class Contestant:
         ended = [self._ended_slots.popleft() for _ in range(len(self._ended_slots))]
         self._free_slots += ended
         slots, events = told
-        return News(slots, events, np.array(ended, np.intp))
+        return pack_news(News(slots, events, np.array(ended, np.intp)))
 
     def _start_process(self) -> BotProcess:
-        bundle = self._source.bundle
-        return BotProcess(self._limits, bundle, self._max_games, self.output, self.usage)
+        host = HostHandle(self._source.bundle, self._max_games, may_fork=self._may_fork)
+        return BotProcess(host, self._limits, self.output, self.usage)
 
     def _loaded_process(self, rules: Rules) -> BotProcess | None:
         """A host that has imported the bot's file, or `None` if the bot has given up."""
@@ -210,6 +236,7 @@ class Contestant:
             reason = f"it could not be imported: {fault.reason}"
             self._give_up(Fault(reason, fault.traceback), hopeless=True)
         self.warnings = [f'bot "{self._name}": {text}' for text in process.warnings]
+        self._host_rules = rules
         self._is_loaded = True
 
     def _prepare_restart(self, reason: str) -> None:

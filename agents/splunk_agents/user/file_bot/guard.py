@@ -12,6 +12,10 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
 
 
 def kill_process_tree(leader_pid: int) -> None:
@@ -22,6 +26,12 @@ def kill_process_tree(leader_pid: int) -> None:
     with suppress(psutil.Error):
         leader = psutil.Process(leader_pid)
         processes = [leader, *leader.children(recursive=True)]
+    kill_group(leader_pid, processes)
+
+
+def kill_group(leader_pid: int, processes: "list[psutil.Process]") -> None:
+    """Kill the process group that `leader_pid` leads, and the listed descendants."""
+    import psutil
 
     # The group includes orphans, which are no longer descendants. The list includes descendants
     # that have left the group. So both are needed.

@@ -7,7 +7,9 @@ catches whatever the bot raises, even `SystemExit`, and reports that as a failur
 import os
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
 from itertools import islice
 from pathlib import Path
 from typing import IO, cast
@@ -16,12 +18,13 @@ import numpy as np
 
 from splunk_agents.user.faults import fault_of
 from splunk_agents.user.file_bot.lazy_loading import loading_as_setup_work
-from splunk_agents.user.file_bot.programs import Batched, OneByOne, Program
+from splunk_agents.user.file_bot.packing import unpack_games, unpack_news, unpack_view
+from splunk_agents.user.file_bot.programs import Batched, News, OneByOne, Program
 from splunk_agents.user.file_bot.protocol import (
+    DONE,
     STATED_ROWS,
     Board,
     DecideRequest,
-    Done,
     Failed,
     FileUsed,
     LoadRequest,
@@ -37,8 +40,9 @@ from splunk_agents.user.file_bot.tracker import tracking
 from splunk_agents.user.file_bot.usage import Access
 from splunk_agents.user.seeding import seed_globals
 from splunk_env.bots.probabilities import checked_probabilities
+from splunk_env.rules import Rules
 from splunk_env.support.setup_work import observing_setup_work, setup_work
-from splunk_env.view import View
+from splunk_env.view import GameView, View
 
 _STDIN = 0
 _STDOUT = 1
@@ -103,14 +107,9 @@ class _Host:
 
         with tracking(request.places, request.source.words, self._report_file):
             program = self._load(request)
-            self._reply(Done())
-            while program is not None:
-                later_request = receive_request(self._requests)
-                if isinstance(later_request, StateRequest):
-                    self._state_probabilities(program, later_request)
-                else:
-                    self._decide(program, cast(DecideRequest, later_request))
-                self._reply(Done())
+            self._reply(DONE)
+            if program is not None:
+                self._answer_requests(program, request.rules)
 
     def _load(self, request: LoadRequest) -> Program | None:
         """Import the bot's file. If that fails, report why and return `None`."""
@@ -124,29 +123,46 @@ class _Host:
             self._reply(Warned(warning))
         return program
 
-    def _decide(self, program: Program, request: DecideRequest) -> None:
+    def _answer_requests(self, program: Program, true_rules: Rules) -> None:
+        bots_rules = copy(true_rules)
+        while True:
+            request = receive_request(self._requests)
+            if isinstance(request, DecideRequest):
+                true_rules = request.new_rules or true_rules
+                # They differ if the rules are new, or if the bot has changed its copy.
+                if vars(bots_rules) != vars(true_rules):
+                    bots_rules = copy(true_rules)
+                self._decide(program, request, bots_rules)
+            else:
+                self._state_probabilities(program, cast(StateRequest, request))
+            self._reply(DONE)
+
+    def _decide(self, program: Program, request: DecideRequest, rules: Rules) -> None:
+        news = None if request.news is None else unpack_news(request.news)
         seed_globals(request.seed)
         if isinstance(program, Batched):
-            self._decide_batch(program, request)
+            self._decide_batch(program, unpack_view(request.view, rules), news, request.seed)
         else:
-            self._decide_each(program, request)
+            self._decide_each(program, unpack_games(request.view, rules), news, request.first_row)
 
-    def _decide_each(self, program: OneByOne, request: DecideRequest) -> None:
+    def _decide_each(
+        self, program: OneByOne, games: Iterable[GameView], news: News | None, first_row: int
+    ) -> None:
         board = self._board
-        turns = program.turns(request.view, request.news)
+        turns = program.turns(games, news)
         board.phase = Phase.DECIDING_ONE
-        for row, turn in islice(enumerate(turns), request.first_row, None):
+        for row, turn in islice(enumerate(turns), first_row, None):
             try:
                 board.write_action(row, program.decide(*turn))
             except BaseException as error:
                 self._report_failure(row, error, program.running)
                 board.write_failure(row)
 
-    def _decide_batch(self, program: Batched, request: DecideRequest) -> None:
+    def _decide_batch(self, program: Batched, view: View, news: News | None, seed: int) -> None:
         self._board.phase = Phase.DECIDING_BATCH
-        rng = np.random.default_rng(request.seed)
+        rng = np.random.default_rng(seed)
         try:
-            actions = program.decide(request.view, rng, request.news)
+            actions = program.decide(view, rng, news)
         except BaseException as error:
             row = getattr(error, "row", 0)  # Only a `BadAnswer` knows which game is at fault.
             self._report_failure(row, error, program.running)

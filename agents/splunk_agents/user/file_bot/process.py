@@ -5,7 +5,6 @@ import threading
 from typing import NamedTuple
 
 from splunk_agents.user.faults import Fault
-from splunk_agents.user.file_bot.bundle import Bundle
 from splunk_agents.user.file_bot.launch import HostHandle
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_agents.user.file_bot.protocol import (
@@ -42,7 +41,7 @@ class Outcome(NamedTuple):
 class BotProcess:
     """A running host with its watchdog. It must be closed.
 
-    The host starts at once, but runs none of the bot's code before the first request.
+    The host runs none of the bot's code before the first request.
 
     Attributes:
         places: Where the bot's files are on this machine.
@@ -50,19 +49,16 @@ class BotProcess:
         stated: The rows of action probabilities that the host sent during the last request.
     """
 
-    def __init__(
-        self, limits: Limits, bundle: Bundle, max_games: int, output: bytearray, usage: Usage
-    ) -> None:
-        """Start a host.
+    def __init__(self, host: HostHandle, limits: Limits, output: bytearray, usage: Usage) -> None:
+        """Take charge of a newly started host.
 
         Args:
+            host: The host.
             limits: The limits to hold it to.
-            bundle: The bot's files.
-            max_games: The size of the largest batch that it will be sent.
             output: What the bot prints is appended to this.
             usage: The files that the bot uses are added to this.
         """
-        self._host = HostHandle(bundle, max_games)
+        self._host = host
         self._watchdog = Watchdog(self._host, limits)
         self._output = output
         self._usage = usage

@@ -10,6 +10,7 @@ A file can define a bot in three ways, and each becomes one of two kinds of `Pro
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple, Protocol
 
@@ -23,9 +24,9 @@ from splunk_env.bots.protocol import Actions
 from splunk_env.events import Events
 from splunk_env.game import why_illegal
 from splunk_env.rules import Rules
-from splunk_env.support.arrays import Indices, integer_array
+from splunk_env.support.arrays import Flags, Indices, integer_array
 from splunk_env.support.errors import InputError
-from splunk_env.view import PLACING, GameView, View
+from splunk_env.view import PLACING, GameView, View, action_masks
 
 Turn = tuple[GameView, int, Iterable[Events]]
 """The arguments of `OneByOne.decide`: a game's view, its slot, and the moves yet to be seen."""
@@ -125,7 +126,7 @@ class OneByOne:
         self._new_player = new_player
         self._players: dict[int, Player] = {}
 
-    def turns(self, view: View, news: News | None) -> Iterator[Turn]:
+    def turns(self, view: Iterable[GameView], news: News | None) -> Iterator[Turn]:
         """Split a batch into one `Turn` for each game, and drop the players of ended games."""
         if news is None:  # The bot keeps no notes, so every game can share slot 0.
             return zip(view, repeat(0), repeat(()))
@@ -198,6 +199,14 @@ def illegal_rows(actions: Actions, pending: Actions, stacks: int) -> Indices:
     places = actions < stacks
     must_place = pending == PLACING
     return np.flatnonzero(out_of_range | (places != must_place))
+
+
+@cache
+def illegal_bytes(stacks: int) -> Flags:
+    """Whether each int8 action is illegal, `[S + 1, 256]`. Index it by `[pending, action]`."""
+    table = np.ones((stacks + 1, 256), np.bool_)
+    table[:, : stacks + 2] = ~action_masks(stacks)
+    return table
 
 
 def _program_of_class(bot_class: type, view: str, keeps_notes: bool) -> OneByOne:

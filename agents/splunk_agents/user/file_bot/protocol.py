@@ -1,8 +1,8 @@
 """Everything that passes between the parent and the host: requests, replies and the board.
 
-Requests are pickled, because they hold views and rules. Replies are lines of JSON, because a
-broken bot can write anything to the pipe, and the parent must not unpickle that. The host ends its
-replies to each request with `Done`.
+Requests are pickled, because they hold rules and the bot's source. Replies are lines of JSON,
+because a broken bot can write anything to the pipe, and the parent must not unpickle that. The host
+ends its replies to each request with `Done`.
 
 Actions do not go through the pipe. The host writes them to the `Board`, where they survive if the
 host dies in the middle of a batch.
@@ -16,8 +16,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from splunk_agents.user.file_bot.packing import PackedArrays, PackedView
 from splunk_agents.user.file_bot.places import Places
-from splunk_agents.user.file_bot.programs import News
 from splunk_agents.user.file_bot.source import Source
 from splunk_env.bots.protocol import Actions
 from splunk_env.rules import Rules
@@ -49,12 +49,14 @@ class DecideRequest(NamedTuple):
         news: What has happened since the bot's last decisions, if the bot keeps notes.
         first_row: The row to start from. It is 0 unless an earlier host died in this batch.
         seed: The seed of the bot's generators for this batch.
+        new_rules: The rules of the games, or `None` if they are those of the last request.
     """
 
-    view: View
-    news: News | None
+    view: PackedView
+    news: PackedArrays | None
     first_row: int
     seed: int
+    new_rules: Rules | None
 
 
 class StateRequest(NamedTuple):
@@ -64,6 +66,11 @@ class StateRequest(NamedTuple):
 
 
 Request = LoadRequest | DecideRequest | StateRequest
+
+_REQUEST_TYPES: dict[str, type[Request]] = {
+    request_type.__name__: request_type
+    for request_type in (LoadRequest, DecideRequest, StateRequest)
+}
 
 
 class Failed(NamedTuple):
@@ -107,28 +114,36 @@ _MAX_REPLY_BYTES = 10**5
 STATED_ROWS = 256
 """So many rows of probabilities always fit in one reply."""
 
+DONE = Done()
+_DONE_LINE = b'["Done"]\n'  # Most replies are this one, so it is not encoded or parsed each time.
+
 
 def send_request(pipe: IO[bytes], request: Request) -> None:
-    pickle.dump(request, pipe, pickle.HIGHEST_PROTOCOL)
+    """Write a request as its type's name and its fields, since a class is slow to pickle."""
+    pipe.write(pickle.dumps((type(request).__name__, *request), pickle.HIGHEST_PROTOCOL))
     pipe.flush()
 
 
 def receive_request(pipe: IO[bytes]) -> Request:
-    """Wait for the next request. Raises `EOFError` if the parent has closed the pipe."""
-    request: Request = pickle.load(pipe)
-    return request
+    """Wait for the next request. Raises `EOFError` if the pipe has been closed."""
+    type_name, *fields = pickle.load(pipe)
+    return _REQUEST_TYPES[type_name](*fields)
 
 
 def send_reply(pipe: IO[bytes], reply: Reply) -> None:
     """Write a reply as one line, such as `["Warned", "some text"]`."""
-    line = json.dumps([type(reply).__name__, *reply]) + "\n"
-    pipe.write(line.encode())
+    if reply is DONE:
+        pipe.write(_DONE_LINE)
+    else:
+        pipe.write(json.dumps([type(reply).__name__, *reply]).encode() + b"\n")
     pipe.flush()
 
 
 def receive_reply(pipe: IO[bytes]) -> Reply:
     """Wait for the next reply. Raises `ValueError` if the pipe is closed or holds nonsense."""
     line = pipe.readline(_MAX_REPLY_BYTES)
+    if line == _DONE_LINE:
+        return DONE
     try:
         type_name, *fields = json.loads(line.decode())
         return _REPLY_TYPES[type_name](*fields)

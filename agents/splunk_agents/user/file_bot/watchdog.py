@@ -1,7 +1,7 @@
 """The watchdog: a thread in the parent that kills a host when it passes a limit.
 
 The host sends no message after each decision, which would be slow. Instead the watchdog looks at
-the board a hundred times a second. If the board shows the same activity for longer than the limit
+the board many times a second. If the board shows the same activity for longer than the limit
 allows, the bot is stuck. Killing the host closes its pipe, which wakes the parent's main thread.
 
 While the board says that the host is doing `setup_work`, such as compiling, the bot's clock stands
@@ -18,15 +18,19 @@ from typing import NamedTuple
 
 import psutil
 
-from splunk_agents.user.file_bot.guard import kill_process_tree
+from splunk_agents.user.file_bot.family import Family
 from splunk_agents.user.file_bot.launch import HostHandle
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_agents.user.file_bot.protocol import Phase
 
-_TICK_SECONDS = 0.01
-_TICKS_BETWEEN_CHILD_SEARCHES = 25  # Listing a process's descendants is slow.
+# Each tick interrupts the games, so the watchdog ticks only as often as the move time calls for.
+_TICKS_PER_MOVE_TIME = 25
+_SHORTEST_TICK_SECONDS = 0.01
+_LONGEST_TICK_SECONDS = 0.04
 
-_MAX_TICK_SECONDS = 0.2
+_SECONDS_BETWEEN_CHILD_SEARCHES = 0.25
+
+_STALL_SECONDS = 0.2
 """A longer gap between ticks means that the whole machine stalled, so the rest is not counted."""
 
 _MAX_SETUP_SECONDS = 600.0
@@ -80,8 +84,7 @@ class Watchdog:
         self.stop: Stop | None = None
         self._host = host
         self._limits = limits
-        self._host_process = psutil.Process(host.pid)
-        self._processes = [self._host_process]  # The host's descendants are added as they appear.
+        self._family = Family(host.pid)
 
         self._lock = threading.Lock()  # It protects `stop`, `_request` and `_rows`.
         self._request_numbers = count()
@@ -117,11 +120,7 @@ class Watchdog:
             if only_during is not None and activity != only_during:
                 return
             self.stop = Stop(activity.row, reason)
-        kill_process_tree(self._host.pid)
-        # If the host died by itself, its descendants can only be found in this list.
-        for process in self._processes:
-            with suppress(psutil.Error):
-                process.kill()
+        self._family.kill()
 
     def close(self) -> None:
         """Stop watching, and kill the host."""
@@ -138,12 +137,14 @@ class Watchdog:
         previous_activity = None
         previous_time = time.monotonic()
         clocks = _Clocks()
+        tick_seconds = _tick_seconds(self._limits)
+        ticks_between_searches = round(_SECONDS_BETWEEN_CHILD_SEARCHES / tick_seconds)
         for tick in count(1):
-            if self._closed.wait(_TICK_SECONDS) or self.stop:
+            if self._closed.wait(tick_seconds) or self.stop:
                 return
             now = time.monotonic()
             activity = self._activity()
-            elapsed = min(now - previous_time, _MAX_TICK_SECONDS)
+            elapsed = min(now - previous_time, _STALL_SECONDS)
             if activity != previous_activity:
                 clocks = _Clocks()
             elif self._host.board.is_setting_up:
@@ -153,16 +154,16 @@ class Watchdog:
             previous_activity = activity
             previous_time = now
 
-            if tick % _TICKS_BETWEEN_CHILD_SEARCHES == 0:
-                self._find_descendants()
+            if tick % ticks_between_searches == 0:
+                self._family.refresh()
             self._enforce_limits(activity, clocks)
 
     def _enforce_limits(self, activity: _Activity, clocks: _Clocks) -> None:
         is_busy = activity.request is not None
-        exit_status = self._host.exit_status()
-        limit = self._time_limit(activity.phase)
         # During a request, the main thread notices an exit itself, when the pipe closes.
-        if exit_status is not None and not is_busy:
+        exit_status = None if is_busy else self._host.exit_status()
+        limit = self._time_limit(activity.phase)
+        if exit_status is not None:
             self.kill(describe_exit(exit_status))
         elif self._uses_too_much_memory():
             self.kill(f"it used more than {self._limits.memory:g} GB of memory")
@@ -181,15 +182,11 @@ class Watchdog:
             case _:
                 return _TimeLimit(self._limits.start_time, "to start")
 
-    def _find_descendants(self) -> None:
-        with suppress(psutil.Error):
-            self._processes = [self._host_process, *self._host_process.children(recursive=True)]
-
     def _uses_too_much_memory(self) -> bool:
         max_bytes = self._limits.memory * 1e9
         if self._total(_resident_memory) <= max_bytes:
             return False
-        if len(self._processes) == 1:
+        if len(self._family.members) == 1:
             return True
         # Forked processes share pages, which the first sum counts several times. Counting each
         # page once is slower, so it is done only when it could change the answer.
@@ -197,7 +194,7 @@ class Watchdog:
 
     def _total(self, measure: Callable[[psutil.Process], int]) -> int:
         total = 0
-        for process in self._processes:
+        for process in self._family.members:
             with suppress(psutil.Error):
                 total += measure(process)
         return total
@@ -210,6 +207,11 @@ def describe_exit(status: int | None) -> str:
     if status < 0:
         return f"its process was ended by signal {-status}"
     return f"its process exited with status {status}"
+
+
+def _tick_seconds(limits: Limits) -> float:
+    wanted = limits.move_time / _TICKS_PER_MOVE_TIME
+    return min(max(wanted, _SHORTEST_TICK_SECONDS), _LONGEST_TICK_SECONDS)
 
 
 def _resident_memory(process: psutil.Process) -> int:
