@@ -20,6 +20,12 @@ SHORT = Rules(max_turns=6)
 needs_fork = pytest.mark.skipif(not forking.CAN_FORK, reason="hosts are forked only on Linux")
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_users(monkeypatch):
+    """Another test may have played a worker's part in this process, which keeps a server."""
+    monkeypatch.setattr(forking, "_shared_server", forking._SharedServer())
+
+
 def play(path):
     bots = load_bot(path), load_bot("honest")
     return play_job(Job(SHORT, 0, range(3), bots, ("a", "b"), recorded=True))

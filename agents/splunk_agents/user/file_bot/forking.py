@@ -3,6 +3,9 @@
 A process has one server, which lives until the last `with forking_hosts():` block ends. Every job
 has such a block. A match or a tournament has another around all its jobs, so that they share the
 server.
+
+A host inherits the server's working folder and environment variables, and Python has read some of
+those as the server started. So if either has changed since then, a new server takes over.
 """
 
 import os
@@ -14,8 +17,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from subprocess import PIPE, STDOUT
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from splunk_agents.user.file_bot import server
 from splunk_agents.user.file_bot.interpreters import PYTHON, host_environment
@@ -28,18 +32,29 @@ _SERVER_PROGRAM = f"import {server.__name__} as server; server.main()"
 _POLL_SECONDS = 0.002
 
 
+class _Surroundings(NamedTuple):
+    """What a new process inherits from this one."""
+
+    working_folder: Path
+    environment: dict[str, str]
+
+
 class _ServerHandle:
     """A running server, which any thread may ask.
 
     Attributes:
+        surroundings: What it was started in.
         is_closed: Whether the server has ended.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, surroundings: _Surroundings) -> None:
         our_end, its_end = socket.socketpair()
         for end in (our_end, its_end):
             end.settimeout(None)  # The user's program may have set a default timeout.
+        self.surroundings = surroundings
         self.is_closed = False
+        self._is_retired = False
+        self._num_hosts = 0
         self._channel = Channel(our_end)
         self._lock = threading.RLock()
         # In a session of its own, the server survives a signal to the parent's process group.
@@ -49,12 +64,32 @@ class _ServerHandle:
                 stdin=its_end.fileno(),
                 stdout=PIPE,
                 stderr=STDOUT,
-                env=host_environment(),
+                env=surroundings.environment,
                 start_new_session=True,
             )
         # Nobody reads this pipe. But the hosts inherit the server's `sys.stderr`, and that must
         # have been set up for a pipe, as theirs is.
         cast(IO[bytes], self._process.stdout).close()
+
+    def start_host(self, start: Start, streams: Sequence[int]) -> int | None:
+        """The process id of a new host, or `None` if the server could not fork one."""
+        with self._lock:
+            pid = self.ask(start, streams)
+            if pid is not None:
+                self._num_hosts += 1
+            return pid
+
+    def release_host(self, pid: int) -> None:
+        with self._lock:
+            self.ask(Release(pid))
+            self._num_hosts -= 1
+            self._close_if_unwanted()
+
+    def retire(self) -> None:
+        """End the server as soon as all its hosts have been released."""
+        with self._lock:
+            self._is_retired = True
+            self._close_if_unwanted()
 
     def ask(self, request: Request, descriptors: Sequence[int] = ()) -> int | None:
         """The server's reply, or `None` if it has ended."""
@@ -79,6 +114,10 @@ class _ServerHandle:
             self._channel.hang_up()
             self._process.wait()
 
+    def _close_if_unwanted(self) -> None:
+        if self._is_retired and not self._num_hosts:
+            self.close()
+
 
 class ForkedHost:
     """A host that the server has forked. `launch.Child` describes its members."""
@@ -98,7 +137,7 @@ class ForkedHost:
         return status
 
     def release(self) -> None:
-        self._handle.ask(Release(self.pid))
+        self._handle.release_host(self.pid)
 
 
 class _SharedServer:
@@ -120,10 +159,15 @@ class _SharedServer:
                 self._handle.close()
 
     def handle(self) -> _ServerHandle:
-        """The server, which is started if none is running."""
+        """The server, which is started unless a suitable one is running."""
+        surroundings = _Surroundings(Path.cwd(), host_environment())
         with self._lock:
-            if self._handle is None or self._handle.is_closed:
-                self._handle = _ServerHandle()
+            running = self._handle
+            if running is not None and not running.is_closed:
+                if running.surroundings == surroundings:
+                    return running
+                running.retire()
+            self._handle = _ServerHandle(surroundings)
             return self._handle
 
 
@@ -156,10 +200,9 @@ def fork_host(board_path: str, copies_folder: str) -> ForkedHost | None:
     printed, stderr = os.pipe()
     our_ends = [requests, replies, printed]
     its_ends = [stdin, stdout, stderr]
-    start = Start(board_path, copies_folder, os.getcwd(), host_environment())  # noqa: PTH109
     pid = None
     try:
-        pid = handle.ask(start, its_ends)
+        pid = handle.start_host(Start(board_path, copies_folder), its_ends)
     finally:
         unused_ends = its_ends + our_ends if pid is None else its_ends
         for descriptor in unused_ends:

@@ -36,14 +36,10 @@ class Start(NamedTuple):
     Attributes:
         board_path: The file behind the host's board.
         copies_folder: Where any copies of the bot's files are.
-        working_folder: The host's working folder.
-        environment: The host's environment variables.
     """
 
     board_path: str
     copies_folder: str
-    working_folder: str
-    environment: dict[str, str]
 
 
 class Poll(NamedTuple):
@@ -128,7 +124,7 @@ class _Server:
                     case Start():
                         pid = _fork()
                         if pid == 0:
-                            self._become_host(request, streams)
+                            self._become_host(streams)
                             return request
                         for descriptor in streams:
                             os.close(descriptor)
@@ -143,7 +139,7 @@ class _Server:
         self._end_hosts()
         return None
 
-    def _become_host(self, start: Start, streams: list[int]) -> None:
+    def _become_host(self, streams: list[int]) -> None:
         """Give this forked copy what a host gets when it is started as a new program."""
         # In a session of its own, the host can be killed with all its children.
         os.setsid()
@@ -151,10 +147,6 @@ class _Server:
         for standard_descriptor, descriptor in enumerate(streams):
             os.dup2(descriptor, standard_descriptor)
             os.close(descriptor)
-        os.chdir(start.working_folder)
-        if os.environ != start.environment:
-            os.environ.clear()
-            os.environ.update(start.environment)
 
     def _exit_status(self, pid: int, wait_options: int = 0) -> int | None:
         if pid not in self._exit_statuses:
