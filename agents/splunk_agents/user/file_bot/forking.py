@@ -8,6 +8,7 @@ A host inherits the server's working folder and environment variables, and Pytho
 those as the server started. So if either has changed since then, a new server takes over.
 """
 
+import atexit
 import os
 import socket
 import subprocess
@@ -188,6 +189,7 @@ def forking_hosts() -> Iterator[None]:
 def keep_forking_hosts() -> None:
     """As `forking_hosts`, for the life of this process. A worker has no block around its jobs."""
     _shared_server.add_user()
+    atexit.register(_shared_server.remove_user)
 
 
 def fork_host(board_path: str, copies_folder: str) -> ForkedHost | None:
