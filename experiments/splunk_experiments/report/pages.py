@@ -2,6 +2,7 @@
 
 import base64
 import re
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,15 +32,21 @@ def filled(template: Path, **values: object) -> str:
     - `text | prose` sets whatever is between backticks as code.
     - `name | breakable` lets a long name wrap between its options or folders.
     """
+    return _templates_in(template.parent).get_template(template.name).render(values)
+
+
+@cache
+def _templates_in(folder: Path) -> Environment:
+    """The templates in a folder. Each is compiled only once, which takes longer than filling it."""
     templates = Environment(
-        loader=FileSystemLoader([template.parent, Path(__file__).parent]),
+        loader=FileSystemLoader([folder, Path(__file__).parent]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.filters |= {"picture": _data_url, "prose": _prose, "breakable": _breakable}
-    return templates.get_template(template.name).render(values)
+    return templates
 
 
 def _prose(text: str) -> Markup:

@@ -15,7 +15,7 @@ from splunk_experiments.runs.arguments import check_path, check_switches
 from splunk_experiments.runs.locks import check_unused, claimed, is_unused
 from splunk_experiments.runs.workers import Workers
 from splunk_experiments.tournaments.entrants import Bots
-from splunk_experiments.tournaments.feedback.writing import write_feedback
+from splunk_experiments.tournaments.feedback.writing import warn_of_earlier_pages, write_feedback
 from splunk_experiments.tournaments.planning import changes_of_field, make_plan
 from splunk_experiments.tournaments.playing import play_plan
 from splunk_experiments.tournaments.report import report_files
@@ -109,6 +109,8 @@ def tournament(
         result = play_plan(plan, loaded_bots, pool, folder, progress)
         if feedback:
             write_feedback(result, progress)
+        elif folder:
+            warn_of_earlier_pages(folder.path)
         return result
 
 

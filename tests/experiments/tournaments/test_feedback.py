@@ -43,7 +43,7 @@ class Caller:
 
 def pages_of(bots, folder, rules=RULES, games=20, **settings):
     """Hold a tournament, and return the HTML of each bot's page."""
-    write_feedback(tournament(bots, rules, games, out=folder, progress=False, **settings), False)
+    tournament(bots, rules, games, out=folder, progress=False, feedback=True, **settings)
     index = pd.read_csv(folder / "feedback" / "index.csv", keep_default_na=False)
     return {
         bot: (folder / "feedback" / page).read_text(encoding="utf-8")
@@ -236,6 +236,12 @@ def test_the_flag_adds_pages_to_a_finished_tournament(splunk, tmp_path):
     ran = splunk("tournament", "--out", run, "--resume", "--feedback")
     assert "index.csv" in ran.out
     assert len(list(run.glob("feedback/*.html"))) == 2
+
+
+def test_resuming_without_the_flag_warns_of_the_earlier_pages(tmp_path):
+    pages_of({"ann": Caller(8), "bob": Caller(9)}, tmp_path / "run", games=2)
+    with pytest.warns(UserWarning, match="from an earlier run.*resume with --feedback"):
+        tournament({"ann": Caller(8), "bob": Caller(9)}, games=4, out=tmp_path / "run", resume=True)
 
 
 def test_feedback_needs_a_folder():

@@ -4,18 +4,15 @@ import hashlib
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from splunk_env.records import Record
-from splunk_env.support.atomic import write_derived
 from splunk_env.support.errors import InputError, escaped
 from splunk_env.support.progress import Progress
-from splunk_experiments import report
 from splunk_experiments.matches.forfeits import ForfeitGroup
+from splunk_experiments.report.pages import write_page
 from splunk_experiments.report.spreadsheets import write_csv
 from splunk_experiments.tournaments.entrants import Entrant
 from splunk_experiments.tournaments.feedback.decisions import (
@@ -30,9 +27,13 @@ from splunk_experiments.tournaments.results import TournamentResult
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
 from splunk_experiments.tournaments.wording import rating_of
 
+_TEMPLATE = Path(__file__).parent / "page.html"
+_FOLDER_NAME = "feedback"
+
 _ENTRANTS_PER_BATCH = 12  # More would save little time, and all their positions are kept in memory.
 _MAX_READABLE_LENGTH = 50  # A file's name may have 255 bytes, and a character takes up to four.
 _HASH_LENGTH = 8
+_PAGE_PATTERN = f"*-{'[0-9a-f]' * _HASH_LENGTH}.html"
 
 
 def write_feedback(result: TournamentResult, progress: bool = True) -> None:
@@ -40,7 +41,7 @@ def write_feedback(result: TournamentResult, progress: bool = True) -> None:
     assert result.folder is not None
     stored = TournamentFolder(result.folder)
     plan = stored.read_plan()
-    folder = result.folder / "feedback"
+    folder = result.folder / _FOLDER_NAME
     pages = {entrant.name: page_name(entrant.name) for entrant in plan.field}
     _remove_other_pages(folder, set(pages.values()))
 
@@ -52,7 +53,9 @@ def write_feedback(result: TournamentResult, progress: bool = True) -> None:
         reviews = _reviews(plan.field, chooser, sampler)
         for done, (entrant, play) in enumerate(reviews, start=1):
             name = entrant.name
-            page = _template().render(
+            write_page(
+                folder / pages[name],
+                _TEMPLATE,
                 name=escaped(name),
                 result=result,
                 standing=standings[name],
@@ -66,9 +69,19 @@ def write_feedback(result: TournamentResult, progress: bool = True) -> None:
                 max_turns=MAX_TURNS,
                 play=play,
             )
-            write_derived(folder / pages[name], page)
             bar.update(done)
     write_csv(folder / "index.csv", pd.DataFrame({"bot": pages.keys(), "page": pages.values()}))
+
+
+def warn_of_earlier_pages(tournament_folder: Path) -> None:
+    """Warn if there are pages from an earlier run, which could be handed out by mistake."""
+    folder = tournament_folder / _FOLDER_NAME
+    if any(folder.glob(_PAGE_PATTERN)):
+        warnings.warn(
+            f"the pages in {folder} are from an earlier run, and may not match these results; "
+            "resume with --feedback to write them again",
+            stacklevel=3,
+        )
 
 
 def page_name(name: str) -> str:
@@ -82,22 +95,9 @@ def page_name(name: str) -> str:
     return f"{readable}-{digest}.html"
 
 
-@cache
-def _template() -> Template:
-    """The compiled template. Compiling takes far longer than filling, so it is done only once."""
-    templates = Environment(
-        loader=FileSystemLoader([Path(__file__).parent, Path(report.__file__).parent]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("page.html")
-
-
 def _remove_other_pages(folder: Path, pages: set[str]) -> None:
     """Remove the pages of bots that have left the tournament, and leave other files alone."""
-    for file in folder.glob(f"*-{'[0-9a-f]' * _HASH_LENGTH}.html"):
+    for file in folder.glob(_PAGE_PATTERN):
         if file.name not in pages:
             file.unlink()
 
