@@ -26,14 +26,14 @@ class Backend(Protocol):
         """Deal `games` from their `numbers` or their `given_deals`, and lay the bases."""
 
     def any_illegal(self, state: State, games: Indices | None, actions: Bytes) -> bool:
-        """Say whether `state.illegal_actions` would find an illegal action."""
+        """Say whether `engine.state.illegal_actions` would find an illegal action."""
 
     def step(self, state: State, games: Indices | None, actions: Bytes) -> None:
         """Play one legal action in each game, skipping the games that have finished.
 
         Rewards and flags are written only for the games that end. If `games` is `None`, this
-        method first clears those of the last step, as `state.clear_endings` does. Otherwise
-        clearing them is left to the caller.
+        method first clears those of the last step, as `engine.state.clear_endings` does.
+        Otherwise clearing them is left to the caller.
         """
 
     def right_calls(self, state: State, games: Indices) -> int:
@@ -65,5 +65,6 @@ class Backend(Protocol):
     def deal_samples(self, state: State, view: View) -> bool:
         """Deal the cards that `sampling.sample` would into `state`, or return false to decline.
 
+        It deals from `state.keys`, and also fills in the piles, the observations and the masks.
         A back end must decline an impossible view, so that `sampling.sample` can explain it.
         """

@@ -123,7 +123,10 @@ class Driver(BatchEngine):
         self._backend.start(self._state, games)
 
     def concede(self, games: Indices, seats: int | Bytes) -> None:
-        """End these games as losses for `seats`."""
+        """End these games as losses for `seats`.
+
+        This sets only the outcome, which `playing` and `won_and_drawn` read. It gives no rewards.
+        """
         self._state.outcome[games] = 1 - seats
 
     def shuffle_stocks(self, games: Indices, seats: list[int], rng: np.random.Generator) -> None:
@@ -151,7 +154,10 @@ class Driver(BatchEngine):
         return self._state.turns
 
     def rewards(self, seat: int) -> Floats:
-        """Return a new array of the reward that the last step gave to `seat`, `[B]`."""
+        """Return a new array of the reward that the last step gave to `seat`, `[B]`.
+
+        Only `advance(None, ...)` clears old rewards. Advancing chosen games leaves them in place.
+        """
         return self._state.rewards[:, seat].copy()
 
     def overdrawn(self) -> Flags:
@@ -204,7 +210,10 @@ class Driver(BatchEngine):
         return self._backend.view(self._state, games, self._state.player[games])
 
     def recall_of(self, games: Indices) -> Recall:
-        """Return the recall in `view_of(games, "recall")`."""
+        """Return the recall in `view_of(games, "recall")`.
+
+        Do not use it on the copies that `imagine` makes: only `view_of` corrects their counts.
+        """
         return self._backend.recall(self._state, games, self._state.player[games])
 
     def action_masks(self) -> Flags:
@@ -321,7 +330,7 @@ class Driver(BatchEngine):
         copies = self._with_games(self._state._replace(given_deals=no_deals), games)
         state = copies._state
 
-        # The lowest face of each value is equal to its points.
+        # The faces 0 to 10 are worth 0 to 10 points, so the points can serve as the card's face.
         (slots,) = (new_cards != NONE).nonzero()
         state.cards["face"][slots, new_cards[slots]] = points[slots]
         if self.rules.draws == "deck":

@@ -40,7 +40,7 @@ def _outcomes(view: View) -> NDArray[np.int8]:
     """Work out the `outcome` of each game. Each line takes priority over the lines above it."""
     outcomes = np.full(len(view), PLAYING, np.int8)
     outcomes[view.turns_left == 0] = DRAWN
-    outcomes[view.opponent_stock == 0] = 1
+    outcomes[view.opponent_stock == 0] = 1  # An empty stock wins, and the opponent is seat 1.
     outcomes[view.stock == 0] = 0
     outcomes[view.pending != PLACING] = PLAYING  # A game ends only at the end of a turn.
     return outcomes

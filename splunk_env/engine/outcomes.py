@@ -186,6 +186,7 @@ def _allocate(rules: Rules, num_rows: int) -> Successors:
 
     # The piles are cut from one block of memory. glibc keeps a large block for the next call,
     # whereas it returns several smaller ones to the system, and touching them again is slow.
+    # The block holds nothing yet, so the stacks' part can be reshaped without a transpose.
     piles = np.empty((rules.stacks + 2, num_rows, len(rules.pack)), np.int8)
     recall = Recall(
         stock=piles[0],

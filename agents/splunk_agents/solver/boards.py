@@ -145,6 +145,7 @@ def _kind_levels(model: Model) -> Ints:
     Counting no other differences gives few levels, which makes a sweep fast, because neighbouring
     boards then read the same rows of the table.
     """
+    # For each kind, this is the least total at which the model keeps a taller stack, or else T.
     first_taller_total = np.searchsorted(model.tallest, model.kind_heights, side="right")
     points_to_go = (first_taller_total - model.kind_totals).clip(min=0)
     level_per_card = model.rules.stacks * model.num_totals  # This outweighs all points to go.

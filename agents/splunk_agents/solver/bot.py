@@ -96,6 +96,7 @@ def losses(probabilities: Probabilities, actions: Actions) -> Probabilities:
     """
     best = np.fmax.reduce(probabilities, axis=1)  # This ignores the NaNs of illegal actions.
     lost = best - probabilities[np.arange(len(probabilities)), actions]
+    # `best_actions` may itself give up `TIE`, so the margin here is wider.
     return np.where(lost > 2 * TIE, lost, 0.0)
 
 

@@ -101,7 +101,8 @@ def _memory_slot(model: Model, folder: str | None) -> _MemorySlot:
     """The place for a solution in memory.
 
     Caching a slot, and not the call that solves, keeps `threads` and `progress` out of the key. It
-    also frees the oldest table before the next one is loaded.
+    also frees the oldest table before the next one is loaded. `folder` is only part of the key, so
+    that a change of `SPLUNK_CACHE` is noticed.
     """
     return _MemorySlot()
 

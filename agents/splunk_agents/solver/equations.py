@@ -27,8 +27,8 @@ If the opponent calls, the inner max is a min. The recursion ends when a stock i
     won[rest, x]  = E over bases [waiting[rest + base, x - 1]]
     lost[rest, x] = -won[rest, m - x], where the stocks hold m cards in all
 
-These are `lay_bases` and `negate_for_loser`. If a call leaves the stack empty, the placer waits
-next whoever won, so both tables equal `waiting[rest + empty stack, x]`.
+These are `lay_bases` and `negate_for_loser`. Under the rule `after_call="empty"` no base is laid,
+and the placer waits next whoever won, so both tables equal `waiting[rest + empty stack, x]`.
 
 A board's equations are the same for every x. So the innermost loops run over x, along a row of the
 table, and the compiler turns them into vector instructions.
@@ -91,7 +91,7 @@ class _Rows(NamedTuple):
         num_vectors: How many SIMD vectors cover every x that can occur.
         best: The placer's value for the best stack so far.
         expected: The placer's value for the current stack, summed over the cards so far.
-        passed: The value of a pass when the card is spare.
+        passed: The value of a pass when the stack is cut down, which leaves one card spare.
         placer_shares: The placer's share of a spare card that is divided in proportion to stocks.
     """
 
@@ -156,7 +156,7 @@ def _value_stack(
     """Fill `rows.expected` with the value of placing on one stack: the expectation over cards."""
     height = dynamics.heights[kind]
     won = tables.won[rest]
-    lost = tables.lost[rest, height + 1 :]  # This is shifted by the cards that are picked up.
+    lost = tables.lost[rest, height + 1 :]  # The shift is h: the stack with the new card on it.
     length = _padded_length(rows)
     expected = rows.expected
     for x in range(length):
@@ -176,7 +176,7 @@ def _value_stack(
             continue
 
         passed = tables.waiting[dynamics.board_of[rest, next_kind]]
-        if dynamics.heights[next_kind] == height:
+        if dynamics.heights[next_kind] == height:  # It has not grown, so it was cut down.
             _value_pass_with_spare_card(passed, dynamics.owed_shares[next_kind], rows)
             passed = rows.passed
 

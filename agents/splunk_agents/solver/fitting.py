@@ -37,8 +37,10 @@ VERSION = 1
 GAMES = 8000
 """The number of games that fit the correction. As many again test it."""
 
-_DEAL_BIAS = 0.5  # How strongly a card's points pull it to one stock, where the shuffle counts 1.
-_MAX_TURNS = 2000
+# How strongly a card's points pull it towards one stock. This is the standard deviation of that
+# pull, and the random noise that shuffles the cards has a standard deviation of 1.
+_DEAL_BIAS = 0.5
+_MAX_TURNS = 2000  # The fit's own turn cap, since a `Model` does not keep the user's.
 _SIGNIFICANT_STANDARD_ERRORS = 2
 
 MakeBot = Callable[[DeckCorrection | None], Bot]
@@ -68,7 +70,8 @@ def cached_correction(model: Model, make_bot: MakeBot, progress: bool) -> DeckCo
     )
 
     def fit() -> DeckCorrection | None:
-        solution(model.rules, model.precision, progress=progress)  # Bots would ignore `progress`.
+        # Solve now. Otherwise a bot's first move would, and would show progress even if it is off.
+        solution(model.rules, model.precision, progress=progress)
         return fit_correction(model, make_bot, bar.update)
 
     with Progress("fit", 2 * GAMES, "games", progress) as bar:

@@ -29,7 +29,7 @@ from splunk_agents.solver.sweep import Sweep
 # The residual is the greatest change that a sweep makes to a win probability.
 _EXACT_TOLERANCE = 1e-13
 _APPROXIMATE_TOLERANCE = 1e-6
-_INITIAL_RESIDUAL = 0.5  # The first guess is 0.5 everywhere, so it is wrong by this much at most.
+_INITIAL_RESIDUAL = 0.5  # The first guess, a value of 0, is a win probability of 0.5 everywhere.
 _MAX_SWEEPS = 20_000  # A preset takes fewer than a hundred.
 
 # These control the removal of stalemate values, and are in units of value.

@@ -99,8 +99,8 @@ class _Rest(NamedTuple):
     Attributes:
         number: The number of the rest, which is its row in `won`.
         cards_elsewhere: How many cards it leaves for the stocks and the remaining stack.
-        owed_cards: The most spare cards that one of its stacks owes. Only one stack can be picked
-            up in the next turn.
+        owed_cards: The most spare cards that any one of its stacks owes to the waiting player. It
+            is not their sum, because only one stack can be picked up in the next turn.
     """
 
     number: int
@@ -291,6 +291,7 @@ def _interpolate(
     if own_stock + other_stock == in_model_stocks and other_stock > 0:
         return float(table[row, int(own_stock)])
 
+    # An empty `other_stock` would have ended the game, but a view that a user built may have one.
     both_stocks = own_stock + max(other_stock, 1)
     own_share = (own_stock - 1) / (both_stocks - 2) if both_stocks > 2 else 1.0
     model_stock = 1 + own_share * max(in_model_stocks - 2, 0)

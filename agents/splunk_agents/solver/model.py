@@ -7,8 +7,8 @@ merged into one *capped total*. Kinds are numbered from 0 to K - 1.
 An exact model has every kind that can occur. For a full pack that is too many, so an approximate
 model leaves out the rare ones (state aggregation). At precision N, a stack that is so tall for its
 total that fewer than one stack in 2^N gets there is *cut down* to the greatest height that the
-model keeps. Its total stays exact. The cards that are cut off are called *spare*, and go back to
-the stocks, so that no card ever leaves the game.
+model keeps. Its total stays exact, except as `Model._least_rise` explains. The cards that are cut
+off are called *spare*, and go back to the stocks, so that no card ever leaves the game.
 
 Throughout this package, S is the number of stacks and T is the number of capped totals.
 """
@@ -152,6 +152,7 @@ class Model:
         heights = np.arange(len(is_common))[:, None]
         tallest_common = (heights * is_common).max(axis=0)
         # Every tall stack reaches the capped total, so that test would set no bound there.
+        # A rule of thumb sets it instead. The last line raises it to that of any lower total.
         tallest = np.append(tallest_common, self.precision // 2 + 1)
 
         # However rare a total is, keep the least height at which it can occur.
@@ -172,6 +173,7 @@ class Model:
             return np.zeros(self.num_totals)
         padded = np.pad(self.over_probabilities, (0, MOST_POINTS), mode="edge")
         over_after_next_card = np.correlate(padded, self.card_probabilities)
+        # The share rises from nothing when going over is an even bet to all when it is certain.
         shares: Probabilities = (2 * over_after_next_card - 1).clip(0, 1)
         return shares
 
@@ -239,7 +241,8 @@ class Model:
         """The kind with the same height and the next higher total, or `TOO_TALL` if there is none.
 
         A sweep relies on every card changing the stack. But a stack of the greatest height would
-        stay as it is under a joker, or under any card once it has the capped total.
+        stay as it is under a joker, or under any card once it has the capped total. So the model
+        raises its total a little instead, or forces a call if the total can rise no further.
         """
         following = kind + 1
         if following < self.num_kinds and self.kind_heights[following] == self.kind_heights[kind]:
@@ -258,7 +261,7 @@ class Model:
         """The length of a row of the table, which has an entry for each size of a stock."""
         largest_stock = len(self.rules.pack) - self.shortest * (self.rules.stacks - 1)
         num_vectors = (largest_stock + SIMD_LANES - 1) // SIMD_LANES
-        return num_vectors * SIMD_LANES + 1
+        return num_vectors * SIMD_LANES + 1  # The sizes start at 0, which takes one more entry.
 
     @cached_property
     def _sets_by_cards(self) -> NDArray[np.float64]:

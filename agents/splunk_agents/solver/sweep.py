@@ -134,6 +134,7 @@ def _dynamics_of(model: Model, boards: Boards) -> Dynamics:
 
 def _chunks_by_level(model: Model, boards: Boards, threads: int) -> list[list[_Chunk]]:
     """Divide each level's boards into at most one chunk for each thread, highest level first."""
+    # No level is negative, so the -1 at each end makes an edge there too.
     level_edges = np.flatnonzero(np.diff(boards.levels, prepend=-1, append=-1)).tolist()
     levels = []
     for level_start, level_stop in pairwise(level_edges):

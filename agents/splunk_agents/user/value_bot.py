@@ -34,6 +34,7 @@ VERSION = 1
 """Raise this whenever a change here changes a move."""
 
 MAX_DEPTH = 13
+"""The most turns that a bot may look at, which is the same limit as for the built-in searches."""
 
 CHUNK_ROWS = 16_384
 """The most successors that one chunk may have, unless `batch_size` is larger."""
@@ -167,6 +168,8 @@ class ValueBot:
     def _chunks(self, view: View) -> Iterator[slice]:
         """Split a batch into runs of positions that each have a bounded number of successors."""
         max_rows = max(CHUNK_ROWS, self.batch_size or 0)
+        # A position has at most one successor for each legal action and each unseen card value.
+        # That is far fewer than `max_rows`, so no chunk is empty.
         num_actions = view.action_mask.sum(axis=1)
         num_card_values = np.count_nonzero(recall_of(view, self.name).unseen, axis=1)
         rows_so_far = (num_actions * np.maximum(num_card_values, 1)).cumsum()
