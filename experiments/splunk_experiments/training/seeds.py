@@ -111,7 +111,7 @@ def train_seeds(
     with pool, claimed(out, new=not resume):
         _train_all(plan, folders, pool, progress)
         logs = {folder: RunFolder(folder).read().log for folder in folders.values()}
-        mean_log = _mean_log(list(logs.values()))
+        mean_log = mean_of_logs(list(logs.values()))
         write_log(out / "log.csv", mean_log)
         title = method_of(plan.settings).title(plan.settings)
         draw_curve(out / "curve.png", mean_log, f"{title}: mean of {len(logs)} seeds")
@@ -230,7 +230,7 @@ def _unpack(files: PackedFiles, folder: Path) -> None:
             write_text(folder / name, files[name])
 
 
-def _mean_log(logs: list[list[LogRow]]) -> list[LogRow]:
+def mean_of_logs(logs: list[list[LogRow]]) -> list[LogRow]:
     """Average the runs' scores at each step where all of them have a checkpoint."""
     rows_by_step = [{row["steps"]: row for row in log} for log in logs]
     shared_steps = set.intersection(*(set(rows) for rows in rows_by_step))
