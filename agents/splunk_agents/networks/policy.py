@@ -8,16 +8,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from splunk_agents.networks.frames import frames_to_decision, with_frame
 from splunk_agents.networks.layouts import LAYOUTS, check_layout
 from splunk_agents.networks.table_features import to_actions
 from splunk_agents.networks.tensors import Tensors, load_tensors, save_tensors
+from splunk_env.bots.notes import NewNotes
 from splunk_env.bots.protocol import Actions, digest, view_for
+from splunk_env.envs.moves import MOVES
+from splunk_env.events import Events
 from splunk_env.observation import Floats
 from splunk_env.rules import Rules
-from splunk_env.support.errors import InputError, located
+from splunk_env.support.errors import InputError, check_integer, located
 from splunk_env.view import PLACING, Ints, View
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format of a checkpoint. It adds `frames`, so only an agent with several needs it."""
+
 IF_DAMAGED = "restore it, or play an earlier one with RUN@STEP"
 """The advice that ends an error about a checkpoint."""
 
@@ -36,6 +42,8 @@ class Agent:
         name: What results and records call it.
         layout: The name of the features that it takes, which is a key of `LAYOUTS`.
         explores: Whether it samples from its policy, as in training. Otherwise it plays greedily.
+        frames: How many of the latest steps' features it takes. With more than one, or with the
+            moves view, it keeps notes, which are each game's latest frames.
     """
 
     weights: Tensors
@@ -43,25 +51,58 @@ class Agent:
     name: str = "agent"
     layout: str = "table-1"
     explores: bool = False
+    frames: int = 1
+
+    @property
+    def learner_view(self) -> str:
+        """The view that it was trained in: `"table"`, `"recall"` or `"moves"`."""
+        return LAYOUTS[self.layout].view
 
     @property
     def view(self) -> str:
-        return LAYOUTS[self.layout].view
+        """The view that it needs as a bot. The moves are not part of one: they come as events."""
+        return "table" if self.learner_view == MOVES else self.learner_view
+
+    @property
+    def new_notes(self) -> NewNotes | None:
+        """What makes the agent's notes, or `None` if it needs none."""
+        needs_events = self.learner_view == MOVES  # Only a bot with notes is given them.
+        return self._blank_histories if self.frames > 1 or needs_events else None
 
     @property
     def fingerprint(self) -> str:
         return digest("ppo", self.layout, self.explores, self.weights)
 
-    def act(self, view: View, rng: np.random.Generator) -> Actions:
+    def act(
+        self,
+        view: View,
+        rng: np.random.Generator,
+        notes: Floats | None = None,
+        events: Events | None = None,
+    ) -> Actions:
+        """Return an action for each game, `[B]`, and add this step to any `notes`."""
         check_same_table(self.name, self.rules, view.rules)
-        inputs, stack_order = LAYOUTS[self.layout].features(view_for(self, view))
+        if self.new_notes is None:
+            inputs, stack_order = LAYOUTS[self.layout].features(view_for(self, view))
+        elif notes is None:
+            raise cannot_play_alone(self.name)
+        else:
+            stack_order = self.take_notes(view, notes, events)
+            inputs = notes
         logits = self.logits(inputs)
         if self.explores:
             logits += rng.gumbel(size=logits.shape)  # The Gumbel-max trick samples the softmax.
         return to_actions(best_legal(logits, view.pending), stack_order)
 
+    def take_notes(self, view: View, notes: Floats, events: Events | None) -> Ints:
+        """Add the frames since its last decision to `notes`, and return the stacks' order."""
+        steps, stack_order = frames_to_decision(LAYOUTS[self.layout], view_for(self, view), events)
+        for games, frames in steps:
+            notes[games] = with_frame(notes[games], frames)
+        return stack_order
+
     def logits(self, inputs: Floats) -> Floats:
-        """Map features `[B, F]` to a logit for each choice, `[B, S + 2]`."""
+        """Map inputs `[B, frames * F]` to a logit for each choice, `[B, S + 2]`."""
         num_layers = len(self.weights) // 2
         activations = inputs
         for layer in range(num_layers):
@@ -73,8 +114,11 @@ class Agent:
 
     def save(self, path: Path) -> None:
         """Write the agent to a checkpoint file."""
-        metadata = {"layout": self.layout, "view": self.view, "rules": asdict(self.rules)}
-        save_tensors(path, self.weights, metadata, FORMAT)
+        metadata = {"layout": self.layout, "view": self.learner_view, "rules": asdict(self.rules)}
+        if self.frames == 1:
+            save_tensors(path, self.weights, metadata, format=1)
+        else:
+            save_tensors(path, self.weights, {**metadata, "frames": self.frames}, FORMAT)
 
     @classmethod
     def load(cls, path: Path, name: str = "agent") -> Self:
@@ -85,8 +129,20 @@ class Agent:
             if not isinstance(metadata.get("rules"), dict):
                 raise InputError(f"it does not state the rules that it learned; {IF_DAMAGED}")
             rules = Rules().changed(metadata["rules"])
-            _check_weights(weights, LAYOUTS[layout].count(rules), rules.num_actions)
-        return cls(weights, rules, name, layout)
+            frames = check_integer("frames", metadata.get("frames", 1), 1)
+            _check_weights(weights, frames * LAYOUTS[layout].count(rules), rules.num_actions)
+        return cls(weights, rules, name, layout, frames=frames)
+
+    def _blank_histories(self, games: int, rules: Rules) -> Floats:
+        return np.zeros((games, self.frames * LAYOUTS[self.layout].count(self.rules)), np.float32)
+
+
+def cannot_play_alone(name: str) -> InputError:
+    """The error for a network that needs its notes, and was asked to act without them."""
+    return InputError(
+        f'bot "{name}" remembers each game, so it cannot be asked about a position '
+        "alone; play it in a match, or as an environment's opponent"
+    )
 
 
 def load_agent(path: Path, rules: Rules, name: str) -> Agent:

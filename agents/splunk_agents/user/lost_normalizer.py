@@ -59,7 +59,7 @@ def check_no_normalizer_lost(model: Any, rules: Rules, view: str, layout: str | 
 
 def call_flag_index(layout: str, rules: Rules) -> int:
     """The index of the feature of `layout` that is 1 if a call is due, and otherwise 0."""
-    return {"table-1": 5 * rules.stacks, "recall-1": -1}[layout]
+    return {"table-1": 5 * rules.stacks, "recall-1": -1, "moves-1": 5 * rules.stacks}[layout]
 
 
 def _warn_of_possible_normalizer(model: Any) -> None:

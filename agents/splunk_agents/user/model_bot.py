@@ -7,14 +7,16 @@ step to the next, and replaces an illegal choice. `model_inputs` finds out which
 
 import copy
 import inspect
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from splunk_agents.networks.frames import Step, frames_to_decision
 from splunk_agents.networks.layouts import LAYOUTS
-from splunk_agents.networks.policy import check_same_table
+from splunk_agents.networks.policy import cannot_play_alone, check_same_table
 from splunk_agents.networks.table_features import to_actions, to_legal
 from splunk_agents.user.model_inputs import Inputs, Shape, inputs_of
 from splunk_env.bots.notes import NewNotes
@@ -110,22 +112,18 @@ class ModelBot:
         view = view_for(self, view)
         masks = view.action_mask
         if self.new_notes and notes is None:
-            raise InputError(
-                f'bot "{self.name}" remembers each game, so it cannot be asked about a position '
-                "alone; play it in a match, or as an environment's opponent"
-            )
+            raise cannot_play_alone(self.name)
 
         if self.inputs.layout:
             # As in `TrainingEnv`, a choice names a stack by its place in the features' order.
-            features, stack_order = LAYOUTS[self.inputs.layout].features(view)
-            choices = self._step(features, masks, notes)
+            steps, stack_order = frames_to_decision(LAYOUTS[self.inputs.layout], view, events)
+            choices = self._take_steps(steps, masks, notes)
             legal_choices = to_legal(choices, view.pending, self.rules.stacks)
             return to_actions(legal_choices, stack_order)
 
         if self.inputs.view == MOVES:
-            assert notes is not None
             assert events is not None
-            actions = self._step_through_moves(view, notes, events)
+            actions = self._take_steps(steps_to_decision(view, events), masks, notes)
         else:
             actions = self._step(observe(view), masks, notes)
         return self._substitute_illegal(actions, masks)
@@ -139,13 +137,15 @@ class ModelBot:
             fields.append((f"state {i}", np.float32, shape))
         return np.zeros(games, fields)
 
-    def _step_through_moves(self, view: View, memory: Memory, events: Events) -> Actions:
+    def _take_steps(self, steps: Iterable[Step], masks: Flags, memory: Memory | None) -> Actions:
         """Take every step since the bot's last decision, and return each game's last choice."""
-        masks = view.action_mask
-        actions = np.empty(len(view), np.intp)
-        for games, observations in steps_to_decision(view, events):
+        actions = np.empty(len(masks), np.intp)
+        for games, frames in steps:
+            if memory is None:
+                actions[games] = self._step(frames, masks[games], None)
+                continue
             memory_of_games = memory[games]  # Indexing makes a copy, so it is written back.
-            actions[games] = self._step(observations, masks[games], memory_of_games)
+            actions[games] = self._step(frames, masks[games], memory_of_games)
             memory[games] = memory_of_games
         return actions
 

@@ -13,11 +13,12 @@ class Arena(TrainingEnv):
     Making a full dict for each of thousands of games at every step would be slow.
     """
 
-    def __init__(self, settings: PpoSettings, layout: str) -> None:
+    def __init__(self, settings: PpoSettings, layout: str | None) -> None:
         super().__init__(
             settings.rules,
             settings.num_envs,
             view=settings.view,
+            frames=settings.frames,
             shaping=settings.shaping,
             layout=layout,
             on_illegal="raise",

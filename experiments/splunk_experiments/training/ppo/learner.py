@@ -26,6 +26,7 @@ from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.ppo.algorithm import LeanPPO
 from splunk_experiments.training.ppo.arena import Arena
 from splunk_experiments.training.ppo.league import League
+from splunk_experiments.training.ppo.relay import Relay
 from splunk_experiments.training.ppo.settings import PpoSettings
 
 # A Dask worker may start two runs in threads of one process, and they must take turns.
@@ -68,6 +69,7 @@ class Learner:
         self._arena.seed(derive_seed(settings.seed, "training", steps))
         self._league_rng = np.random.default_rng(derive_seed(settings.seed, "pool", steps))
 
+        self._relay = Relay(self.network())
         self.league = League[Agent](bots, settings.pool_size)
         self.league.add(self._snapshot())
 
@@ -88,9 +90,9 @@ class Learner:
         settings = self.settings
         steps_before = self.steps
         opponent_index, league_opponent = self.league.draw(self._league_rng)
-        self._arena.set_opponent(self._fixed_opponent or league_opponent)
+        self._arena.set_opponent(self._fixed_opponent or self._relay.hand_over(league_opponent))
         self._arena.gained = 0
-        self._model.lr_schedule = ConstantSchedule(self._learning_rate())
+        self._model.lr_schedule = ConstantSchedule(settings.learning_rate_at(self.steps))
 
         self._model.learn(settings.rollout_size, reset_num_timesteps=False, log_interval=_NEVER_LOG)
 
@@ -109,7 +111,7 @@ class Learner:
     def network(self) -> Agent:
         """Return a copy of the current policy, as a bot that needs only NumPy."""
         weights = {name: array.copy() for name, array in self._policy_weights().items()}
-        return Agent(weights, self.settings.rules, layout=self._layout)
+        return Agent(weights, self.settings.rules, layout=self._layout, frames=self.settings.frames)
 
     def start_from(self, agent: Agent) -> None:
         """Take the policy of `agent`. An agent has no value network, so that one stays new."""
@@ -138,11 +140,6 @@ class Learner:
             self.league.add(replace(self._snapshot(), weights=weights))
             index += 1
         self.league.edges[:] = state.get("pool/edges", 0)  # A file of format 1 may have no edges.
-
-    def _learning_rate(self) -> float:
-        """Interpolate between the rates for the first and the last step of the run."""
-        rates = [self.settings.learning_rate, self.settings.final_learning_rate]
-        return float(np.interp(self.steps, [0, self.settings.steps], rates))
 
     def _snapshot(self) -> Agent:
         """Copy the policy as an opponent, which samples its actions as the learner does."""

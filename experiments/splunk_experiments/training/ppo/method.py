@@ -13,7 +13,7 @@ from splunk_env.rules import Rules
 from splunk_env.support.errors import InputError
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
-from splunk_experiments.training.ppo.settings import RECALL_DEFAULTS, PpoSettings
+from splunk_experiments.training.ppo.settings import MOVES_DEFAULTS, RECALL_DEFAULTS, PpoSettings
 from splunk_experiments.training.settings import check_can_be_stored, ineffective_at_update_size
 
 _BYTES_PER_FLOAT = 4
@@ -25,7 +25,7 @@ class PpoMethod(Method[PpoSettings]):
     defaults = PpoSettings()
     summary = "trains a policy, and a step is one of its decisions"
     bot_settings = ("opponent", "pool_bots")
-    memory_advice = "lower num_envs, rollout_steps or layers"
+    memory_advice = "lower num_envs, rollout_steps, frames or layers"
 
     @contextmanager
     def learner(self, plan: Plan[PpoSettings], steps: int) -> Iterator[Learner]:
@@ -41,8 +41,9 @@ class PpoMethod(Method[PpoSettings]):
 
     def defaults_for(self, given: Mapping[str, Any]) -> PpoSettings:
         view = given.get("view")
-        if isinstance(view, str) and view.lower() == "recall":
-            return RECALL_DEFAULTS
+        for defaults in (RECALL_DEFAULTS, MOVES_DEFAULTS):
+            if isinstance(view, str) and view.lower() == defaults.view:
+                return defaults
         return self.defaults
 
     def check_settings(self, settings: PpoSettings) -> None:
@@ -63,7 +64,7 @@ class PpoMethod(Method[PpoSettings]):
             return None
         hidden_layers = range(len(network.weights) // 2 - 1)
         widths = tuple(network.weights[f"{layer}.bias"].size for layer in hidden_layers)
-        return {"view": network.view, "layers": widths}
+        return {"view": network.learner_view, "frames": network.frames, "layers": widths}
 
     def check_can_learn(self, network: Network, rules: Rules) -> None:
         # A policy has inputs and an output for each stack. No other rule changes its shape.
@@ -90,7 +91,7 @@ class PpoMethod(Method[PpoSettings]):
 
     def bytes_needed(self, plan: Plan[PpoSettings]) -> int:
         settings = plan.settings
-        features = LAYOUTS[str(plan.layout)].count(settings.rules)
+        features = settings.frames * LAYOUTS[str(plan.layout)].count(settings.rules)
         actions = settings.rules.num_actions
         widths = [features, *settings.layers, actions]
         weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
@@ -102,13 +103,16 @@ class PpoMethod(Method[PpoSettings]):
         # Two networks each have a gradient and Adam's two moments. Saving makes more copies.
         weight_floats = 3 * weights * (8 + snapshots)
         activation_floats = 6 * rows_in_flight * sum(widths)
-        floats = rollout_floats + weight_floats + activation_floats
+        # The learner and a snapshot each keep every game's frames, and copy them at each step.
+        history_floats = 6 * settings.num_envs * features if settings.frames > 1 else 0
+        floats = rollout_floats + weight_floats + activation_floats + history_floats
         return _BYTES_PER_FLOAT * floats + settings.num_envs * bytes_per_game(settings.rules)
 
     def title(self, settings: PpoSettings) -> str:
-        view = ", with recall" if settings.view == "recall" else ""
+        view = "" if settings.view == "table" else f", with {settings.view}"
+        frames = "" if settings.frames == 1 else f", {settings.frames} frames"
         against = f"against {settings.opponent}" if settings.opponent else "by self-play"
-        return f"{settings.rules}{view}, {against}"
+        return f"{settings.rules}{view}{frames}, {against}"
 
     def extra_opponents(self, settings: PpoSettings) -> list[str]:
         # An agent that remembers cards is about as strong as a search of one turn.

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
+
+from splunk_env.envs.moves import LEARNER_VIEWS
 from splunk_env.support.checks import integer, number
-from splunk_env.support.errors import InputError, check_integer, shown
-from splunk_env.view import check_view
+from splunk_env.support.errors import InputError, check_choice, check_integer, shown
 from splunk_experiments.runs.settings import BotName
 from splunk_experiments.training.settings import MAX_COUNT, Count, Fraction, TrainSettings
 
 MAX_COEFFICIENT = 100
+MAX_FRAMES = 1000
 
 Coefficient = Annotated[float, number(0, MAX_COEFFICIENT)]
 
@@ -34,10 +37,15 @@ class PpoSettings(TrainSettings):
     """A bot to train against in place of self-play. Set it to learn to beat that one bot. Without
     it, the agent plays a pool of its own earlier snapshots."""
 
-    view: Annotated[str, lambda _, view: check_view(view)] = "table"
-    """What the agent sees: table, or recall, which adds the cards that a player could remember.
-    Choose recall for a much stronger agent. It has defaults of its own, with a larger network and
-    3,000,000 steps."""
+    view: Annotated[str, lambda name, view: check_choice(name, view, LEARNER_VIEWS)] = "table"
+    """What the agent sees: table; recall, which adds the cards that a player could remember; or
+    moves, which adds only the latest moves, and so tests the agent's own memory. Choose recall for
+    a much stronger agent. Both recall and moves have defaults of their own, with a larger network
+    and more steps."""
+
+    frames: Annotated[int, integer(1, MAX_FRAMES)] = 1
+    """How many of its latest steps the agent sees at once. Raise it to give the agent a short
+    memory, above all with the view moves."""
 
     num_envs: Count = 2048
     """How many games are played at once. A rollout, which is the data for one update, has num_envs
@@ -100,6 +108,11 @@ class PpoSettings(TrainSettings):
         """The number of steps between updates."""
         return self.num_envs * self.rollout_steps
 
+    def learning_rate_at(self, step: int) -> float:
+        """Interpolate between the rates for the first and the last step of the run."""
+        rates = [self.learning_rate, self.final_learning_rate]
+        return float(np.interp(step, [0, self.steps], rates))
+
 
 RECALL_DEFAULTS = PpoSettings(
     view="recall",
@@ -115,3 +128,21 @@ RECALL_DEFAULTS = PpoSettings(
     snapshot_every=100_000,
 )
 """The defaults for `view = "recall"`. An agent that remembers cards has far more to learn."""
+
+MOVES_DEFAULTS = PpoSettings(
+    view="moves",
+    steps=2_000_000,
+    checkpoint_every=1_000_000,
+    num_envs=256,
+    rollout_steps=16,
+    batch_size=1024,
+    learning_rate=6e-3,
+    final_learning_rate=1e-4,
+    gamma=0.98,
+    gae_lambda=0.8,
+    entropy=0.02,
+    shaping=0.02,
+    layers=(64, 64),
+    snapshot_every=100_000,
+)
+"""The defaults for `view = "moves"`. They were chosen on a small pack of the memory benchmark."""

@@ -1,6 +1,7 @@
 """`TrainingEnv`: the game with the features, actions and shaped reward of the built-in agent."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,19 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from splunk_agents.names import BotLike, load_bot
+from splunk_agents.networks.frames import with_frame
 from splunk_agents.networks.layouts import DEFAULT_LAYOUTS, LAYOUTS
+from splunk_agents.networks.moves_features import only_watches
 from splunk_agents.networks.table_features import to_actions, to_legal
 from splunk_env.bots.protocol import Bot
 from splunk_env.envs.options import NotInPlay
 from splunk_env.envs.sb3 import SplunkVecEnv
 from splunk_env.observation import Floats
-from splunk_env.rules import RulesLike
+from splunk_env.rules import Rules, RulesLike
 from splunk_env.support.arrays import Indices, bounded_array
-from splunk_env.support.errors import InputError, check_choice, check_number
-from splunk_env.view import check_view
-from splunk_experiments.training.ppo.settings import MAX_COEFFICIENT, PpoSettings
+from splunk_env.support.errors import InputError, check_choice, check_integer, check_number
+from splunk_env.view import Ints
+from splunk_experiments.training.ppo.settings import MAX_COEFFICIENT, MAX_FRAMES, PpoSettings
 
 
 class TrainingEnv(SplunkVecEnv):
@@ -36,7 +39,11 @@ class TrainingEnv(SplunkVecEnv):
     Args:
         rules: A preset's name, a rules file, a dict of options or a `Rules`.
         num_envs: How many games are played at once.
-        view: What the features describe: `"table"`, or `"recall"` to add the remembered cards.
+        view: What the features describe: `"table"`, `"recall"` to add the remembered cards, or
+            `"moves"` to add only the latest moves. With `"moves"` there are steps in which the
+            learner only watches. It must pass, and is rewarded for its lead as in any other step.
+        frames: How many of the latest steps' features an observation holds, oldest first. Zeros
+            stand in for the steps before a game's first.
         shaping: The reward for each card by which the learner's lead grows.
         opponent: A bot, or any bot's name, that plays every game. Without one, a
             `SelfPlayCallback` chooses the opponents, or `honest` plays if there is no callback.
@@ -52,6 +59,10 @@ class TrainingEnv(SplunkVecEnv):
     # The last opponent that the user did not choose: `honest`, or one from a league. An
     # environment from an older pickle has no such attribute of its own.
     _automatic_opponent: Bot | None = None
+    # An older pickle lacks these too. They are `None` unless the view is "moves", and unless
+    # there are several frames. `_histories` holds each game's latest, `[num_envs, frames * F]`.
+    _add_moves: Callable[[Floats, Ints, Floats, Rules], Floats] | None = None
+    _histories: Floats | None = None
 
     def __init__(
         self,
@@ -59,12 +70,13 @@ class TrainingEnv(SplunkVecEnv):
         num_envs: int = 512,
         *,
         view: str = "table",
+        frames: int = 1,
         shaping: float = PpoSettings.shaping,
         opponent: BotLike | None = None,
         layout: str | None = None,
         **keywords: Any,
     ) -> None:
-        super().__init__(rules, num_envs, view=check_view(view), **keywords)
+        super().__init__(rules, num_envs, view=view, **keywords)
         if layout is None:
             layout = DEFAULT_LAYOUTS[self.view]
         chosen_layout = LAYOUTS[check_choice("layout", layout, LAYOUTS)]
@@ -73,7 +85,12 @@ class TrainingEnv(SplunkVecEnv):
                 f'the layout {layout} is for view="{chosen_layout.view}"; pass that too'
             )
         self._features = chosen_layout.features
-        self.observation_space = spaces.Box(-np.inf, np.inf, (chosen_layout.count(self.rules),))
+        self._add_moves = chosen_layout.add_moves
+        frames = check_integer("frames", frames, 1, MAX_FRAMES)
+        num_inputs = frames * chosen_layout.count(self.rules)
+        if frames > 1:
+            self._histories = np.zeros((self.num_envs, num_inputs), np.float32)
+        self.observation_space = spaces.Box(-np.inf, np.inf, (num_inputs,))
         # A saved model keeps its observation space, so this name travels with the model.
         vars(self.observation_space)["layout"] = layout
 
@@ -117,9 +134,11 @@ class TrainingEnv(SplunkVecEnv):
         """Start a new game in every slot.
 
         Returns:
-            The features of each game, `[num_envs, features]`.
+            The features of each game, `[num_envs, frames * features]`.
         """
         super().reset()
+        if self._histories is not None:
+            self._histories[:] = 0
         return self._observe_all()
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -139,6 +158,8 @@ class TrainingEnv(SplunkVecEnv):
         choices = given_choices
         if self.on_illegal == "substitute":
             choices = to_legal(given_choices, self._pending, self.rules.stacks)
+            if self._add_moves:
+                choices = np.where(self._watching, self.rules.pass_action, choices)
 
         lead_before = self._lead
         rewards, terminated, truncated, illegal = duels.step(to_actions(choices, self._order))
@@ -159,18 +180,32 @@ class TrainingEnv(SplunkVecEnv):
         return observations, rewards, terminated | truncated, infos
 
     def _observe_all(self) -> Floats:
-        """Return every game's features, and remember what the next step needs to know of it."""
+        """Return every game's observation, and remember what the next step needs to know of it."""
         view = self.duels.view()
-        observations, self._order = self._features(view)
+        frames, self._order = self._features(view)
         self._pending = view.pending
         self._lead = view.opponent_stock - view.stock
-        return observations
+        if self._add_moves:
+            shown = self.duels.observations()
+            frames = self._add_moves(frames, self._order, shown, self.rules)
+            self._watching = only_watches(shown, self.rules)
+        if self._histories is None:
+            return frames
+        self._histories = with_frame(self._histories, frames)
+        return self._histories.copy()
 
     def _restart(self, games: Indices) -> Floats:
         """Deal `games` again, and do for them what `_observe_all` does for all games."""
         self.duels.restart(games)
         view = self.duels.view(games)
-        observations, self._order[games] = self._features(view)
+        frames, self._order[games] = self._features(view)
         self._pending[games] = view.pending
         self._lead[games] = view.opponent_stock - view.stock
-        return observations
+        if self._add_moves:
+            shown = self.duels.observations(games)
+            frames = self._add_moves(frames, self._order[games], shown, self.rules)
+            self._watching[games] = only_watches(shown, self.rules)
+        if self._histories is None:
+            return frames
+        self._histories[games] = with_frame(np.zeros_like(self._histories[games]), frames)
+        return self._histories[games]
