@@ -66,6 +66,7 @@ nav:
       - explanations/search.md
       - explanations/td-learning.md
       - explanations/ppo.md
+      - explanations/memory-benchmark.md
       - explanations/solver.md
       - explanations/perfect-play.md
       - explanations/statistics.md

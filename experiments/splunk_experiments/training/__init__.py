@@ -6,6 +6,7 @@ The public entry points:
 - `seeds.py`: `train_seeds`, the same run on several seeds.
 - `exploits.py`: `exploit`, a best response to a bot.
 - `callback.py`: `SelfPlayCallback`, self-play and scoring for a user's own Stable-Baselines3 model.
+- `memory_benchmark/`: the table that compares learners with and without a memory.
 
 The methods of learning:
 

@@ -49,8 +49,15 @@ class Relay:
         self._player = opponent
         return self
 
-    def act(self, view: View, rng: np.random.Generator, notes: Floats, events: Events) -> Actions:
+    def act(
+        self,
+        view: View,
+        rng: np.random.Generator,
+        notes: Floats | None = None,
+        events: Events | None = None,
+    ) -> Actions:
         """Add this step to `notes`, and return the current opponent's actions, `[B]`."""
+        assert notes is not None  # A relay is used only if the learner keeps notes.
         player = self._player
         if isinstance(player, Agent) and self._shares_notes(player):
             return player.act(view, rng, notes, events)
