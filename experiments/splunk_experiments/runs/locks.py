@@ -25,8 +25,10 @@ def check_unused(folder: Path) -> None:
     if is_unused(folder):
         return
     if not folder.is_dir():
-        raise InputError(f"{folder} is a file; give --out the name of a new folder")
-    raise InputError(f"{folder} already exists; choose another --out, or go on with --resume")
+        raise InputError(f"{folder} is a file; give the name of a new folder")
+    raise InputError(
+        f"{folder} already exists; choose another folder, or go on with --resume (resume=True)"
+    )
 
 
 @contextmanager

@@ -106,15 +106,20 @@ class RunFolder:
             return
         seeds = sorted(run.name.removeprefix("seed-") for run in self.path.glob("seed-*"))
         if seeds:
-            raise InputError(f"{self.path} holds several runs; add --seeds {' '.join(seeds)}")
-        raise InputError(f"{self.path} holds no run to resume; leave out --resume to start one")
+            raise InputError(
+                f"{self.path} holds several runs; add --seeds {' '.join(seeds)}, "
+                "or in Python call train_seeds"
+            )
+        raise InputError(
+            f"{self.path} holds no run to resume; leave out --resume (resume=True) to start one"
+        )
 
     def _check_settings_file_is_a_runs(self) -> None:
         """Refuse a `settings.toml` that the user wrote, because resuming would overwrite it."""
         if not self.settings_file.read_bytes().startswith(b"format = "):
             raise InputError(
                 f"{self.settings_file} was not written by a training run, and would be lost; "
-                "leave out --resume, and give it as --config with a new --out"
+                "do not resume, but give it as --config (config=) to a run in a new folder"
             )
 
 

@@ -47,7 +47,7 @@ def load_warm_start(name: str, settings: TrainSettings) -> WarmStart:
             trained_by = next(each for each in METHODS if each.shape_of(network) is not None)
             raise InputError(
                 f"it was trained by {trained_by.name}, and this run's method is {method.name}; "
-                f"train with --method {trained_by.name}"
+                f'train with --method {trained_by.name} (method="{trained_by.name}")'
             )
         method.check_can_learn(network, settings.rules)
     return WarmStart(recorded_name, network, shape)

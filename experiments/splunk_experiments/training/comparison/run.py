@@ -172,7 +172,7 @@ def _title(experiments: Sequence[Experiment]) -> str:
 
 def _write(folder: Path, comparison: Comparison, title: str, force: bool) -> None:
     if folder.is_file():
-        raise InputError(f"{folder} is a file; give --out the name of a folder")
+        raise InputError(f"{folder} is a file; give the name of a folder")
     tables = {folder / _TABLE_FILE: comparison.table, folder / _CURVES_FILE: comparison.curves}
     for file in tables:
         check_output(file, "a comparison", starts_like(b"run,label,seeds,"), force=force)
