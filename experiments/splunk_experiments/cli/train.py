@@ -25,6 +25,7 @@ def command(
     jokers: Jokers = False,
     seeds: Annotated[tuple[int, ...] | None, Parameter(consume_multiple=True)] = None,
     scale: Scale | None = None,
+    threads: int | None = None,
     json: Json = False,
 ) -> None:
     """Train an agent by self-play. The run's folder can then be used as a bot's name.
@@ -34,6 +35,8 @@ def command(
         config: A TOML file of settings, named like the flags but with underscores. Flags win.
         resume: Continue the run in --out from its last checkpoint, up to a total of --steps.
         seeds: Train once for each of these seeds, and plot the mean score with its interval.
+        threads: How many threads a TD run uses. The result is the same with any number. By default
+            it uses every available core, or with --workers its share of them.
     """
     scale = scale or Scale()
     if scale != Scale() and not seeds:
@@ -47,10 +50,12 @@ def command(
     try:
         if seeds:
             result = splunk_experiments.train_seeds(
-                out, seeds, config=config, resume=resume, **vars(scale), **changes
+                out, seeds, config=config, resume=resume, threads=threads, **vars(scale), **changes
             )
         else:
-            result = splunk_experiments.train(out, config=config, resume=resume, **changes)
+            result = splunk_experiments.train(
+                out, config=config, resume=resume, threads=threads, **changes
+            )
     except KeyboardInterrupt as interrupt:
         again = "the same command and --resume" if seeds else f'splunk train --resume --out "{out}"'
         interrupt.add_note(f"Go on from the last checkpoint with: {again}")

@@ -4,6 +4,7 @@ The public entry points:
 
 - `run.py`: `train`, one run.
 - `seeds.py`: `train_seeds`, the same run on several seeds.
+- `comparison/`: `compare`, several runs in one table and one figure.
 - `exploits.py`: `exploit`, a best response to a bot.
 - `callback.py`: `SelfPlayCallback`, self-play and scoring for a user's own Stable-Baselines3 model.
 - `memory_benchmark/`: the table that compares learners with and without a memory.
@@ -20,6 +21,8 @@ The parts of a run:
 - `user_settings.py`: how keywords, a config file and the defaults combine.
 - `planning.py`: everything that is checked and loaded before a run writes anything.
 - `warm_start.py`: starting from an agent that is already trained.
-- `scoring.py`: when a run is scored, and against whom.
+- `threads.py`: the threads that learning and scoring share.
+- `recorder.py`: scoring and saving each checkpoint while the learning goes on.
+- `scoring.py`: when a run is scored, and against whom. `scoring_games.py` plays those games.
 - `run_folder.py` and `charts.py`: the files that a run writes.
 """

@@ -2,6 +2,7 @@
 
 import io
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,11 @@ from splunk_experiments.training.scoring import DEPTH_COLUMN, HALF_TRAINED, LogR
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def load_plotting_library() -> None:
+    """Do the slow imports that `draw_curve` needs, so that a helper thread can do them early."""
+    import_module("matplotlib.figure")
 
 
 def draw_curve(path: Path, log: list[LogRow], title: str) -> None:

@@ -6,6 +6,9 @@ from splunk_agents.networks.checkpoints import Network
 from splunk_agents.networks.tensors import Tensors
 from splunk_env.support.errors import InputError
 
+MAX_WAITING_CHECKPOINTS = 8
+"""With several threads, a run holds at most this many copies of its learner that await scoring."""
+
 
 class Diverged(InputError):
     """Training has made the weights infinite, NaN or too large to store."""
@@ -32,7 +35,10 @@ class Learner(Protocol):
         """Return a copy of the current network, to be scored and saved as a checkpoint."""
 
     def state(self) -> Tensors:
-        """Return the arrays that `restore` needs, such as the weights and the optimiser's state."""
+        """Return the arrays that `restore` needs, such as the weights and the optimiser's state.
+
+        If the method `uses_threads`, they must be copies, as they are saved while learning goes on.
+        """
 
     def restore(self, state: Tensors) -> None:
         """Load what `state` returned into this learner, which has not learned anything yet."""

@@ -21,6 +21,7 @@ from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
 from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.settings import TrainSettings
+from splunk_experiments.training.threads import Threads
 
 Settings = TypeVar("Settings", bound=TrainSettings)
 
@@ -35,12 +36,14 @@ class Plan(Generic[Settings]):
             has a tuple of one, and a setting that names none has an empty tuple.
         layout: The name of the features that the network reads, if the method has a choice.
         initial_network: The weights that the setting `init` names, if a run is yet to start.
+        threads: How many threads the run may use. This changes no result, so it is not a setting.
     """
 
     settings: Settings
     bots: Mapping[str, tuple[Bot, ...]] = field(default_factory=dict)
     layout: str | None = None
     initial_network: Network | None = None
+    threads: int = 1
 
 
 class Method(ABC, Generic[Settings]):
@@ -57,6 +60,8 @@ class Method(ABC, Generic[Settings]):
         scoring_depth: The depth at which checkpoints are scored, if the trained bot searches deeper
             than that by default. It is stated wherever a score is shown.
         memory_advice: What to tell a user whose run would not fit in memory.
+        uses_threads: Whether a run gains from several threads. That needs a learner that releases
+            the GIL for most of its time. Other methods always get one thread.
     """
 
     defaults: Settings
@@ -64,6 +69,7 @@ class Method(ABC, Generic[Settings]):
     bot_settings: tuple[str, ...] = ()
     scoring_depth: int | None = None
     memory_advice: str = "use smaller settings"
+    uses_threads: bool = False
 
     @property
     def name(self) -> str:
@@ -71,13 +77,16 @@ class Method(ABC, Generic[Settings]):
         return self.defaults.method
 
     @abstractmethod
-    def learner(self, plan: Plan[Settings], steps: int) -> AbstractContextManager[Learner]:
+    def learner(
+        self, plan: Plan[Settings], steps: int, threads: Threads
+    ) -> AbstractContextManager[Learner]:
         """Return a context manager that gives a new learner, and stays open while it trains.
 
         Args:
             plan: What to train.
             steps: How far the run has already come. If the run is being resumed, the training loop
                 calls the learner's `restore` next.
+            threads: The run's threads, among which the learner may share its work.
         """
 
     def defaults_for(self, given: Mapping[str, Any]) -> Settings:

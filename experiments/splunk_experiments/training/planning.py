@@ -9,13 +9,17 @@ from splunk_agents.names import is_built_in, load_bot
 from splunk_agents.networks.checkpoints import Network, run_name
 from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
+from splunk_env.support.errors import check_integer
 from splunk_env.support.ram import check_fits
 from splunk_experiments.training.method import Plan
 from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run_folder import RunState
 from splunk_experiments.training.settings import TrainSettings
+from splunk_experiments.training.threads import available_cores
 from splunk_experiments.training.user_settings import UserSettings, warn_of_no_effect
 from splunk_experiments.training.warm_start import check_same_shape, is_recorded_as, load_warm_start
+
+_MAX_THREADS = 1024
 
 
 def plan_run(given: UserSettings, resumed: RunState | None = None) -> Plan[Any]:
@@ -55,6 +59,18 @@ def with_initial_network(plan: Plan[Any]) -> Plan[Any]:
     start = load_warm_start(settings.init, settings)
     check_same_shape(start, settings)
     return replace(plan, initial_network=start.network)
+
+
+def with_threads(plan: Plan[Any], threads: int | None, runs_at_once: int = 1) -> Plan[Any]:
+    """Give each run the user's number of `threads`, or else its share of this machine's cores."""
+    method = method_of(plan.settings)
+    if threads is not None:
+        threads = check_integer("threads", threads, 1, _MAX_THREADS)
+    if not method.uses_threads:
+        if threads not in (None, 1):
+            warn_of_no_effect("threads", threads, f"the method {method.name} uses only one")
+        return plan
+    return replace(plan, threads=threads or max(available_cores() // runs_at_once, 1))
 
 
 def check_memory(plan: Plan[Any], runs_at_once: int = 1) -> None:

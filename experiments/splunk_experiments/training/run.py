@@ -1,7 +1,8 @@
 """`train`, and the training loop that every method shares.
 
-The loop asks the method's learner to learn up to the next checkpoint. It then scores the network
-against fixed opponents, saves everything that is needed to resume, and repeats.
+The loop asks the method's learner to learn up to the next checkpoint. The `Recorder` then scores
+the network against fixed opponents, and saves everything that is needed to resume. If the run has
+several threads, the learning goes on meanwhile.
 """
 
 import time
@@ -15,10 +16,11 @@ from splunk_env.support.errors import InputError
 from splunk_env.support.progress import Progress
 from splunk_env.support.text import PathLike
 from splunk_experiments.runs.locks import claimed
-from splunk_experiments.training.charts import add_to_tensorboard, draw_curve
+from splunk_experiments.training.charts import draw_curve, load_plotting_library
 from splunk_experiments.training.learner import Diverged, Learner
 from splunk_experiments.training.method import Plan
-from splunk_experiments.training.planning import plan_run
+from splunk_experiments.training.planning import check_memory, plan_run, with_threads
+from splunk_experiments.training.recorder import Checkpoint, Recorder
 from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run_folder import RunFolder, RunState, first_change
 from splunk_experiments.training.scoring import (
@@ -26,15 +28,14 @@ from splunk_experiments.training.scoring import (
     LogRow,
     intervals_in,
     next_checkpoint,
-    progress_line,
-    score_checkpoint,
     scores_in,
 )
 from splunk_experiments.training.settings import TrainSettings
+from splunk_experiments.training.threads import Threads, wait_for
 from splunk_experiments.training.user_settings import UserSettings, as_path, warn_of_no_effect
 
-# Drawing the curve takes as long as 50,000 steps, so it is not redrawn at every checkpoint.
-_SECONDS_BETWEEN_DRAWINGS = 10.0
+# Drawing the curve takes a noticeable time, so it is not redrawn at every checkpoint.
+_SECONDS_BETWEEN_DRAWINGS = 30.0
 _STEPS_BETWEEN_PROGRESS_UPDATES = 32_768
 
 
@@ -69,6 +70,7 @@ def train(
     config: PathLike | None = None,
     opponent: BotLike | None = None,
     resume: bool = False,
+    threads: int | None = None,
     progress: bool = True,
     **changes: Any,
 ) -> TrainResult:
@@ -81,6 +83,8 @@ def train(
         opponent: A bot, or a bot's name, for PPO to train against in place of self-play.
         resume: Continue the run in `out` from its last checkpoint, until it has taken `steps` in
             all. Only `steps`, `checkpoint_every` and `eval_games` may differ from the run's own.
+        threads: How many threads a TD run uses. By default it has one for each available core. The
+            result is the same with any number.
         progress: Show progress and each checkpoint's scores on stderr.
         **changes: Any other settings of `splunk train`, such as `method="td"` or `steps=100_000`.
             With `init="td"`, or a run's folder, training starts from that agent's weights.
@@ -95,7 +99,8 @@ def train(
     out = as_path("out", out)
     resumed = RunFolder(out).read() if resume else None
     given = UserSettings.read(config, rules=rules, opponent=opponent, **changes)
-    plan = plan_run(given, resumed)
+    plan = with_threads(plan_run(given, resumed), threads)
+    check_memory(plan)
     return result_of(out, run_training(out, plan, resume=resume, progress=progress))
 
 
@@ -108,8 +113,11 @@ def run_training(out: Path, plan: Plan[Any], *, resume: bool, progress: bool) ->
         state = folder.read() if resume else RunState(settings)
         _check_can_continue(out, state, settings)
         folder.write_settings(settings)
-        with Progress("train", settings.steps, "steps", progress) as bar:
-            return _TrainingLoop(folder, plan, state, bar).run()
+        with (
+            Progress("train", settings.steps, "steps", progress) as bar,
+            Threads(plan.threads) as threads,
+        ):
+            return _TrainingLoop(folder, plan, state, threads, bar).run()
 
 
 def result_of(out: Path, last_row: LogRow) -> TrainResult:
@@ -142,67 +150,71 @@ def _check_can_continue(out: Path, state: RunState, settings: TrainSettings) -> 
 class _TrainingLoop:
     """Trains from a run's `state` to the end of its `plan`, and writes to its `folder`."""
 
-    def __init__(self, folder: RunFolder, plan: Plan[Any], state: RunState, bar: Progress) -> None:
+    def __init__(
+        self, folder: RunFolder, plan: Plan[Any], state: RunState, threads: Threads, bar: Progress
+    ) -> None:
         self._folder = folder
         self._plan = plan
         self._settings: TrainSettings = plan.settings
         self._method = method_of(plan.settings)
         self._title = self._method.title(plan.settings)
         self._initial_state = state
+        self._threads = threads
         self._bar = bar
-        self._log = list(state.log)
+        self._recorder = Recorder(folder, plan, state, threads, bar)
+        self._rows_drawn = 0
         self._last_drawn = time.perf_counter()
-        self._started = time.perf_counter() - state.seconds
 
     def run(self) -> LogRow:
         """Train to the end, and return the last row of the log."""
         self._bar.say(f"Training on {self._title}, for {self._settings.steps:,} steps.")
-        with self._method.learner(self._plan, self._initial_state.steps) as learner:
-            if self._log:
-                learner.restore(self._initial_state.tensors)
-                self._save(learner)  # This replaces any files that a kill left unwritten.
+        state = self._initial_state
+        with self._method.learner(self._plan, state.steps, self._threads) as learner:
+            if state.log:
+                learner.restore(state.tensors)
+                # This replaces any files that a kill left unwritten.
+                self._recorder.save(Checkpoint.of(learner, statistics={}))
             else:
-                self._checkpoint(learner, statistics={})
+                self._recorder.add(Checkpoint.of(learner, statistics={}))
             try:
                 while learner.steps < self._settings.steps:
-                    if time.perf_counter() > self._last_drawn + _SECONDS_BETWEEN_DRAWINGS:
-                        self._draw_curve()
                     statistics = self._learn_to_next_checkpoint(learner)
-                    self._checkpoint(learner, statistics)
+                    self._recorder.add(Checkpoint.of(learner, statistics))
             except Diverged:
-                self._draw_curve()
+                last_row = self._finish()
                 raise Diverged(
                     "training diverged; the last good checkpoint, at step "
-                    f"{self._log[-1]['steps']}, is kept. Start a new run with a lower learning_rate"
+                    f"{last_row['steps']}, is kept. Start a new run with a lower learning_rate"
                 ) from None
-        self._draw_curve()
-        return self._log[-1]
+            return self._finish()
 
     def _learn_to_next_checkpoint(self, learner: Learner) -> dict[str, float]:
-        """Learn in short pieces, so that the bar moves and Ctrl-C is noticed."""
+        """Learn in short pieces, so that the bar moves and waiting checkpoints get their turn."""
         goal = next_checkpoint(learner.steps, self._settings)
         statistics = {}
         while learner.steps < goal:
+            self._recorder.keep_going()
+            self._keep_curve_fresh()
             piece_end = min(learner.steps + _STEPS_BETWEEN_PROGRESS_UPDATES, goal)
             statistics = learner.learn_until(piece_end)
             self._bar.update(min(learner.steps, goal))
         return statistics
 
-    def _checkpoint(self, learner: Learner, statistics: dict[str, float]) -> None:
-        """Score the current network, add a row to the log, and save the run."""
-        steps = learner.steps
-        scores = score_checkpoint(learner.network(), steps, self._settings, self._folder.path)
-        seconds = round(time.perf_counter() - self._started, 2)
-        row = {"steps": steps, "seconds": seconds, **scores, **statistics}
-        self._log.append(row)
-        self._save(learner)
-        add_to_tensorboard(self._folder.tensorboard_folder, row)
-        self._bar.say(progress_line(row))
+    def _finish(self) -> LogRow:
+        """Bring every file up to date, and return the last row of the log."""
+        loading = self._threads.start(load_plotting_library)
+        self._recorder.finish()
+        wait_for(loading)
+        self._draw_curve()
+        return self._recorder.log[-1]
 
-    def _save(self, learner: Learner) -> None:
-        state = RunState(self._settings, self._log, learner.state(), self._plan.layout)
-        self._folder.save(state, learner.network())
+    def _keep_curve_fresh(self) -> None:
+        is_due = time.perf_counter() > self._last_drawn + _SECONDS_BETWEEN_DRAWINGS
+        if is_due and len(self._recorder.log) > self._rows_drawn:
+            self._draw_curve()
 
     def _draw_curve(self) -> None:
-        draw_curve(self._folder.curve_file, self._log, self._title)
+        log = list(self._recorder.log)  # A helper thread may add a row meanwhile.
+        draw_curve(self._folder.curve_file, log, self._title)
+        self._rows_drawn = len(log)
         self._last_drawn = time.perf_counter()

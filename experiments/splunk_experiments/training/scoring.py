@@ -3,11 +3,11 @@
 These games only measure the agent. Nothing is learned from them, and nothing is chosen by them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from splunk_agents.names import BotLike
+from splunk_agents.names import built_in
 from splunk_agents.networks.checkpoints import (
     Network,
     checkpoint_path,
@@ -19,15 +19,17 @@ from splunk_env.bots.baselines import honest_threshold
 from splunk_env.bots.protocol import Bot
 from splunk_env.deals import derive_seed
 from splunk_env.rules import Rules
-from splunk_experiments.matches.match import match
 from splunk_experiments.training.registry import method_of
+from splunk_experiments.training.scoring_games import play_opponents
 from splunk_experiments.training.settings import TrainSettings
+from splunk_experiments.training.threads import Threads
 
 LogRow = dict[str, Any]
 """One checkpoint's row of the log, by column.
 
 It has `steps` and `seconds`, then `score/NAME` for each opponent, with the ends of the 95% interval
-in `low/NAME` and `high/NAME`, and then the learner's own statistics.
+in `low/NAME` and `high/NAME`, and then the learner's own statistics. It lacks the columns of
+any opponent that the checkpoint did not play.
 """
 
 HALF_TRAINED = "half-trained"
@@ -39,6 +41,8 @@ DEPTH_COLUMN = "scored_at_depth"
 # Once an agent scores this much against every opponent, their games show little further progress.
 _OUTGROWN_SCORE = 0.9
 _FINAL_GAMES_FACTOR = 10
+# A perfect score retires a baseline only if its interval starts above this, which takes 22 games.
+_MIN_PROVEN_SCORE = 0.74
 
 
 def next_checkpoint(steps: int, settings: TrainSettings) -> int:
@@ -71,18 +75,50 @@ def opponents(settings: TrainSettings) -> list[str]:
     return baselines(settings.rules) + method_of(settings).extra_opponents(settings)
 
 
-def score_checkpoint(network: Network, steps: int, settings: TrainSettings, run: Path) -> LogRow:
-    """Score the checkpoint of `run` at `steps`, on deals that nothing else uses."""
+def opponents_worth_playing(settings: TrainSettings, log: Sequence[LogRow]) -> list[str]:
+    """Leave out of `opponents` each baseline that has lost every game to a checkpoint in `log`.
+
+    A run that has no stronger opponents keeps its baselines, since they are its whole curve.
+    """
+    extra_opponents = method_of(settings).extra_opponents(settings)
+    if not extra_opponents:
+        return opponents(settings)
+    unbeaten = [
+        name
+        for name in baselines(settings.rules)
+        if not any(_won_every_game(row, name) for row in log)
+    ]
+    return unbeaten + extra_opponents
+
+
+def _won_every_game(row: LogRow, opponent: str) -> bool:
+    return row.get(f"score/{opponent}") == 1 and row[f"low/{opponent}"] > _MIN_PROVEN_SCORE
+
+
+def score_checkpoint(
+    network: Network,
+    steps: int,
+    settings: TrainSettings,
+    run: Path,
+    log: Sequence[LogRow] = (),
+    threads: Threads | None = None,
+) -> LogRow:
+    """Score the checkpoint of `run` after those in `log`, on deals that nothing else uses."""
+    threads = threads or Threads(1)
     bot = greedy_bot(network)
     seed = derive_seed(settings.seed, "evaluation", steps)
-    row = score_against_fixed_opponents(bot, settings, seed, final=steps >= settings.steps)
+    is_final = steps >= settings.steps
+    names = opponents(settings) if is_final else opponents_worth_playing(settings, log)
+    others = _built_ins(names, settings.rules)
+    games = _games_per_opponent(settings, is_final)
+    row = _score_against(bot, others, settings.rules, games, seed, threads)
 
     earlier_steps = [step for step in checkpoint_steps(run) if step < steps]
     if earlier_steps and min(scores_in(row).values()) > _OUTGROWN_SCORE:
         halfway = min(earlier_steps, key=lambda step: abs(step - steps / 2))
         half_trained = greedy_bot(load_network(checkpoint_path(run, halfway)), HALF_TRAINED)
         others = {HALF_TRAINED: half_trained}
-        row |= _score_against(bot, others, settings.rules, settings.eval_games, seed)
+        row |= _score_against(bot, others, settings.rules, settings.eval_games, seed, threads)
     return with_depth(row, settings)
 
 
@@ -96,19 +132,26 @@ def score_against_fixed_opponents(
     bot: Bot, settings: TrainSettings, seed: int, *, final: bool
 ) -> LogRow:
     """Play `bot` against `opponents(settings)`. A run's `final` score rests on more games."""
-    games = settings.eval_games * (_FINAL_GAMES_FACTOR if final else 1)
-    others = {name: name for name in opponents(settings)}
-    return _score_against(bot, others, settings.rules, games, seed)
+    others = _built_ins(opponents(settings), settings.rules)
+    games = _games_per_opponent(settings, final)
+    return _score_against(bot, others, settings.rules, games, seed, Threads(1))
+
+
+def _games_per_opponent(settings: TrainSettings, is_final: bool) -> int:
+    return settings.eval_games * (_FINAL_GAMES_FACTOR if is_final else 1)
+
+
+def _built_ins(names: list[str], rules: Rules) -> dict[str, Bot]:
+    return {name: built_in(name, rules) for name in names}
 
 
 def _score_against(
-    bot: Bot, others: Mapping[str, BotLike], rules: Rules, games: int, seed: int
+    bot: Bot, others: Mapping[str, Bot], rules: Rules, games: int, seed: int, threads: Threads
 ) -> LogRow:
     row = {}
-    for name, other in others.items():
-        result = match(bot, other, rules, games, seed, progress=False)
-        row[f"score/{name}"] = result.score
-        row[f"low/{name}"], row[f"high/{name}"] = result.interval
+    for name, score in play_opponents(bot, others, rules, games, seed, threads).items():
+        row[f"score/{name}"] = score.value
+        row[f"low/{name}"], row[f"high/{name}"] = score.interval
     return row
 
 

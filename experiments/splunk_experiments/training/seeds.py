@@ -27,7 +27,12 @@ from splunk_experiments.runs.workers import Workers
 from splunk_experiments.training.charts import draw_curve
 from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.method import Plan
-from splunk_experiments.training.planning import check_memory, plan_run, with_initial_network
+from splunk_experiments.training.planning import (
+    check_memory,
+    plan_run,
+    with_initial_network,
+    with_threads,
+)
 from splunk_experiments.training.registry import method_of
 from splunk_experiments.training.run import TrainResult, result_of, run_training
 from splunk_experiments.training.run_folder import RunFolder, RunState, write_log
@@ -70,6 +75,7 @@ def train_seeds(
     resume: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
+    threads: int | None = None,
     progress: bool = True,
     **changes: Any,
 ) -> SeedsResult:
@@ -83,6 +89,8 @@ def train_seeds(
         resume: Continue the runs in `out`, and start any of `seeds` that has no run there yet.
         workers: How many runs to train at once, in local processes. The results are the same.
         scheduler: The address of a Dask scheduler, whose workers then train the runs.
+        threads: How many threads each TD run uses. By default, local workers divide this machine's
+            cores among them, and a run on a cluster uses one.
         progress: Show progress on stderr.
         **changes: Any other keywords of `train`, except `seed`.
 
@@ -106,7 +114,11 @@ def train_seeds(
     if not all(map(checkpoint_steps, folders.values())):
         plan = with_initial_network(plan)
     if pool.shares_disk:
-        check_memory(plan, runs_at_once=min(workers, len(folders)))
+        runs_at_once = min(workers, len(folders))
+        plan = with_threads(plan, threads, runs_at_once)
+        check_memory(plan, runs_at_once)
+    elif threads is not None:  # By default, Dask gives a worker one job for each of its cores.
+        plan = with_threads(plan, threads)
 
     with pool, claimed(out, new=not resume):
         _train_all(plan, folders, pool, progress)
@@ -143,7 +155,7 @@ def _first_started_run(out: Path, folders: Iterable[Path]) -> RunState | None:
             return RunFolder(folder).read()
     if not is_unused(out):
         raise InputError(
-            f"{out} holds no run of these seeds; check --seeds, or choose another --out"
+            f"{out} holds no run of these seeds; check the seeds, or choose another folder"
         )
     return None
 

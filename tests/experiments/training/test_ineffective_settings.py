@@ -51,7 +51,7 @@ def test_train_warns_of_what_the_user_chose(keywords, expected, recwarn):
 
 
 def test_a_round_of_td_is_as_long_as_its_warnings_say():
-    learner = Learner(RULES, Recipe(), seed=0, total=1)
+    learner = Learner(RULES, Recipe(), seed=0, total_steps=1)
     learner.learn_until(1)
     assert learner.steps == TURNS_PER_ROUND
 

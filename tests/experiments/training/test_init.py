@@ -103,7 +103,7 @@ def test_the_shape_and_its_defaults_come_from_the_agent():
 
 
 def test_with_independent_draws_all_cards_weigh_the_same():
-    learner = Learner(Rules(draws="independent"), Recipe(), seed=0, total=1)
+    learner = Learner(Rules(draws="independent"), Recipe(), seed=0, total_steps=1)
     learner.start_from(load_bot("td").network)
     assert (learner.network().card_weights == 1).all()
 

@@ -60,7 +60,7 @@ class DriftMethod(Method):
     defaults = DriftSettings(method="drift", steps=8, eval_games=2)
     summary = "grows keener to call"
 
-    def learner(self, plan, steps):
+    def learner(self, plan, steps, threads):
         return nullcontext(DriftLearner(plan.settings, steps))
 
 

@@ -31,7 +31,7 @@ compiled_lambda_returns = numba.njit(lambda *arguments: add_lambda_returns(*argu
 
 
 def learned(rules, turns, **recipe):
-    learner = Learner(rules, Recipe(**recipe), seed=0, total=turns)
+    learner = Learner(rules, Recipe(**recipe), seed=0, total_steps=turns)
     learner.learn_until(turns)
     return learner
 
@@ -79,7 +79,7 @@ def test_the_gradient_agrees_with_finite_differences():
 def test_lambda_returns_follow_the_placer_and_stop_where_the_trace_is_cut():
     trajectory = new_structs(Sample, 5)
     trajectory["target"] = [1, 2, 3, 4, 5]
-    trajectory["td_error"] = [64, 8, 4, 16, 32]
+    trajectory["one_step_error"] = [64, 8, 4, 16, 32]
     trajectory["next_sign"] = [SAME_PLACER, OTHER_PLACER, TRACE_CUT, OTHER_PLACER, SAME_PLACER]
     compiled_lambda_returns(trajectory, 0.5)
     assert trajectory["target"].tolist() == [1 + 8 / 2 - 4 / 4, 2 - 4 / 2, 3, 4 - 32 / 2, 5]
@@ -122,7 +122,7 @@ def test_too_long_a_step_diverges():
 
 def test_a_bad_trainer_state_is_refused():
     state = learned(Rules(), 1).state()
-    learner = Learner(Rules(), Recipe(), seed=0, total=10_000)
+    learner = Learner(Rules(), Recipe(), seed=0, total_steps=10_000)
     for name, tensor in state.items():
         without = {other: state[other] for other in state if other != name}
         for bad_state in (

@@ -18,8 +18,11 @@ from splunk_experiments.training import charts, seeds
 from splunk_experiments.training.learner import Diverged
 from splunk_experiments.training.planning import plan_run
 from splunk_experiments.training.run_folder import RunFolder
+from splunk_experiments.training.scoring import baselines
+from splunk_experiments.training.td.duels import duel
 from splunk_experiments.training.td.learner import Learner
 from splunk_experiments.training.td.settings import TdSettings
+from splunk_experiments.training.threads import Threads
 from splunk_experiments.training.user_settings import UserSettings
 from support import DATA, TINY
 
@@ -83,7 +86,7 @@ def test_a_stopped_run_ends_as_if_it_had_never_stopped(trained, tmp_path, monkey
     with monkeypatch.context() as patch:
         fail_from(patch, 8192, KeyboardInterrupt)
         with pytest.raises(KeyboardInterrupt):
-            train(tmp_path, **QUICK)
+            train(tmp_path, threads=1, **QUICK)  # One thread saves a checkpoint before going on.
     for name in lost:  # as if killed just after the trainer's file was written
         (tmp_path / name).unlink()
     train(tmp_path, resume=True)
@@ -187,6 +190,15 @@ def test_the_stored_sample_of_format_2_plays_and_resumes(tmp_path):
     assert set(log_of(run)["scored_at_depth"]) == {1}
 
 
+def test_the_stored_sample_of_format_3_plays_and_resumes(tmp_path):
+    run = shutil.copytree(DATA / "run-3", tmp_path / "run")
+    stored = RunFolder(run).read()
+    assert stored.settings.init == "tests/data/run-2@16384"
+    assert "samples.target" in stored.tensors
+    assert match(f"{run}:depth=1", "random", stored.settings.rules, 200).score > 0.6
+    assert train(run, resume=True, steps=8192).steps == 8192
+
+
 def test_resuming_cannot_go_back(run):
     with pytest.raises(InputError, match="already at step 16384"):
         train(run, resume=True, steps=1000)
@@ -197,8 +209,9 @@ def test_the_scores_are_those_of_the_depth_that_they_state(run):
     result = train(run, resume=True)
     name = f"{run}:depth={result.scored_at_depth}"
     seed = derive_seed(0, "evaluation", result.steps)
-    for opponent, score in result.scores.items():
-        assert match(name, opponent, RULES, 40, seed).score == score
+    expected = {other: match(name, other, RULES, 40, seed).score for other in baselines(RULES)}
+    against_search = duel(load_bot(name, RULES), load_bot("search"), RULES, 40, seed, Threads(1))
+    assert result.scores == expected | {"search": against_search.value}
 
 
 def test_every_display_of_a_score_states_the_depth(run, splunk, tmp_path, monkeypatch):

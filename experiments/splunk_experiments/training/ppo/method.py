@@ -15,6 +15,7 @@ from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
 from splunk_experiments.training.ppo.settings import MOVES_DEFAULTS, RECALL_DEFAULTS, PpoSettings
 from splunk_experiments.training.settings import check_can_be_stored, ineffective_at_update_size
+from splunk_experiments.training.threads import Threads
 
 _BYTES_PER_FLOAT = 4
 
@@ -28,7 +29,7 @@ class PpoMethod(Method[PpoSettings]):
     memory_advice = "lower num_envs, rollout_steps, frames or layers"
 
     @contextmanager
-    def learner(self, plan: Plan[PpoSettings], steps: int) -> Iterator[Learner]:
+    def learner(self, plan: Plan[PpoSettings], steps: int, threads: Threads) -> Iterator[Learner]:
         from splunk_experiments.training.ppo import learner as ppo  # This loads torch.
 
         opponent = plan.bots["opponent"][0] if plan.bots["opponent"] else None

@@ -1,14 +1,16 @@
 """Stochastic gradient descent on the value network, one sample at a time, in floats.
 
-The value of a sample is its lead in material plus the output of each subnetwork:
+The value of a sample is its lead in material plus the correction from each subnetwork. With `w` for
+that subnetwork's `FloatSubnetwork`:
 
-    hidden1 = relu(the sum of the rows of `first` for the active features)       [128]
-    hidden2 = relu(second @ hidden1 + bias)                                      [16]
-    output  = skip @ hidden1 + output @ hidden2
+    hidden1    = relu(w.first[BIAS] + the sum of w.first[f] for each active feature f)    [128]
+    hidden2    = relu(w.second @ hidden1 + w.bias)                                        [16]
+    correction = w.skip @ hidden1 + w.output @ hidden2
 
-Each weight then moves by `learning_rate * its own rate * clipped error * dV/dweight`. That is
-semi-gradient descent on the Huber loss, since the target is held fixed. The gradient is written out
-by hand, and a sample touches only the first layer's rows for its own features.
+Each weight then moves by `learning_rate * its own rate * clipped error * dV/dweight`, where the
+error is the target minus V. That is semi-gradient descent on the Huber loss, since the target is
+held fixed. The gradient is written out by hand, and a sample touches only the first layer's rows
+for its own features. A feature that is listed twice is added twice, and so also moves twice.
 
 The functions from `support.vectors` work on a whole row at once: `row(array, i)` is `array[i]`,
 and `row(array, 0)` of a one-dimensional array is all of it.
@@ -42,13 +44,18 @@ MAX_ERROR = 2.0
 
 
 class FloatSubnetwork(Struct):
-    """The weights of a `Subnetwork` as floats, which is how they are learned."""
+    """The weights of a `Subnetwork` as floats. The fields are named as in a saved network."""
 
-    first: Annotated[Array, array_of(np.float32, FEATURES, WIDTH)]  # Row `BIAS` is always active.
+    first: Annotated[Array, array_of(np.float32, FEATURES, WIDTH)]
+    """The first layer: a row for each feature. Its last row, `BIAS`, is the first layer's bias."""
     second: Annotated[Array, array_of(np.float32, SECOND_WIDTH, WIDTH)]
+    """The second layer: a row for each of its units."""
     skip: Annotated[Array, array_of(np.float32, WIDTH)]
+    """The weights from the first layer straight to the value."""
     bias: Annotated[Array, array_of(np.float32, SECOND_WIDTH)]
+    """The second layer's bias."""
     output: Annotated[Array, array_of(np.float32, SECOND_WIDTH)]
+    """The weights from the second layer to the value."""
 
 
 class Activations(Struct):
@@ -119,8 +126,8 @@ def predict(
     value = _material_lead(sample, material)
     for i in range(len(subnetworks)):
         weights = subnetworks[i]
-        bias = row(weights.first, BIAS)
-        sums = add_rows(bias, weights.first, sample.features, 0, sample.feature_count)
+        first_bias = row(weights.first, BIAS)
+        sums = add_rows(first_bias, weights.first, sample.features, 0, sample.feature_count)
         hidden1 = maximum(sums, 0)
         hidden2 = second_layer(weights.second, weights.bias, hidden1)
         set_row(activations[i].hidden1, 0, hidden1)
@@ -178,14 +185,3 @@ def _backpropagate(
 @inlined
 def _add_to_row(matrix: Array, index: int, change: Vector) -> None:
     set_row(matrix, index, add(row(matrix, index), change))
-
-
-@kernel
-def quantise(floats: Array, scale: float, integers: Array, max_integer: float) -> bool:
-    """Round `floats * scale` into `integers`, both flat. Return whether every result fits."""
-    all_fit = True
-    for i in range(len(floats)):
-        scaled = np.rint(floats[i] * np.float32(scale))
-        all_fit &= abs(scaled) <= np.float32(max_integer)  # NaN fails this test too.
-        integers[i] = np.int32(scaled)
-    return all_fit

@@ -1,21 +1,31 @@
 """The TD training loop.
 
-Training goes in rounds, and each round has three steps:
+Training goes in rounds, and each round has two parts:
 
-1. Self-play goes on for 16 turns in each of 256 games, which gives 4,096 samples with targets.
-2. SGD takes one step for each sample. No sample is used again.
-3. The weights are rounded to integers, and become the network that plays the next round.
+- Self-play goes on for 16 turns in each of 256 games, which gives 4,096 samples with targets.
+- SGD takes one step for each sample of the *previous* round. No sample is used again. The weights
+  are then rounded to integers, and become the network that plays the next round.
 
-So there are two copies of the network. The floats learn. The integers play, because they are faster
-and their sums are the same on every processor. They stay fixed through a round, so they also serve
-as its target network.
+Neither part reads what the other writes, so they run at the same time. One thread does the SGD,
+which must take its samples in order, while the others play. When it has finished, it plays too:
+
+    thread 0:  | learn from round 1 | play round 2 | learn from round 2 | play round 3 |
+    thread 1:  | play round 2                      | play round 3                      |
+
+A single thread does just the same work, so the result does not depend on the number of threads.
+
+The network that learns is in floats. The network that plays is a `Player`, in integers. It stays
+fixed through a round, so it also serves as the round's target network. There are two players and
+two arrays of samples, which swap places after each round: one of each is read while the other is
+written.
 """
+
+from functools import partial
 
 import numpy as np
 
 from splunk_agents.networks.tensors import Tensors
 from splunk_agents.networks.value import (
-    CARD_WEIGHTS,
     FIRST_SCALE,
     SCALES,
     WIDTH,
@@ -34,19 +44,20 @@ from splunk_agents.search.selective.workspace import Workspace, new_workspaces
 from splunk_env.recall import VALUES, pack_chances, pack_counts
 from splunk_env.rules import Rules
 from splunk_env.support.structs import Array, dtype_of, first_struct, new_struct, new_structs
-from splunk_experiments.training.learner import Diverged
-from splunk_experiments.training.td.games import Game
+from splunk_experiments.training.learner import MAX_WAITING_CHECKPOINTS, Diverged
+from splunk_experiments.training.td.games import SelfPlayGame
 from splunk_experiments.training.td.gradients import (
     Activations,
     FloatSubnetwork,
     Material,
     Rates,
     learn_from,
-    quantise,
 )
+from splunk_experiments.training.td.player import Player
 from splunk_experiments.training.td.self_play import PlaySettings, play_round
 from splunk_experiments.training.td.settings import TURNS_PER_ROUND, Recipe
 from splunk_experiments.training.td.targets import Sample
+from splunk_experiments.training.threads import Threads
 
 GAMES = 256
 TRAJECTORY_TURNS = TURNS_PER_ROUND // GAMES
@@ -55,7 +66,7 @@ TRAJECTORY_TURNS = TURNS_PER_ROUND // GAMES
 # Every sample moves these weights, so they take only a fraction of the learning rate.
 MATERIAL_RATE = 0.01
 UPPER_LAYERS_RATE = 0.2
-BIAS_RATE = 0.1
+FIRST_BIAS_RATE = 0.1
 
 TYPICAL_FREQUENCY = 0.03
 """A feature that is active in this share of the samples takes the plain learning rate."""
@@ -64,9 +75,10 @@ FREQUENCY_FLOOR = 1e-4
 PRIOR_SAMPLES = 100
 """Each feature starts as if it had had the typical frequency in this many samples."""
 
-_MAX_CARD_OFFSET = 2**15
+MAX_THREADS = 4
+"""SGD is a third of the work, so three threads finish playing before it ends. More only wait."""
 
-# The name under which a trainer's file stores each field of a `Game`.
+# The name under which a trainer's file stores each field of a `SelfPlayGame`.
 _STORED_GAME_FIELDS = {
     "stocks": "games.stocks",
     "stacks": "games.stacks",
@@ -75,9 +87,11 @@ _STORED_GAME_FIELDS = {
     "heights": "games.heights",
     "unseen": "games.unseen",
     "placer": "games.placer",
-    "turns_left": "games.turns_left",
+    "turns_before_cutoff": "games.turns_left",
     "random_state": "games.random",
 }
+# These are the fields of a `Sample` that SGD reads. A trainer's file stores them as `samples.NAME`.
+_STORED_SAMPLE_FIELDS = ("features", "feature_count", "card_balance", "target")
 
 
 class Learner:
@@ -86,19 +100,27 @@ class Learner:
     Attributes:
         rules: The rules of the game.
         recipe: The hyperparameters.
-        total: How many turns the whole run will play, which sets the learning rate's schedule.
-        steps: How many turns have been played and learned from.
+        total_steps: How many turns the whole run will play. It sets the learning rate's schedule.
+        steps: How many turns have been learned from. One more round has been played.
     """
 
-    def __init__(self, rules: Rules, recipe: Recipe, seed: int, total: int) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        recipe: Recipe,
+        seed: int,
+        total_steps: int,
+        threads: Threads | None = None,
+    ) -> None:
         self.rules = rules
         self.recipe = recipe
-        self.total = total
+        self.total_steps = total_steps
         self.steps = 0
+        self._threads = threads or Threads(1)
         rng = np.random.default_rng(seed)
         subnetwork_count = recipe.width // WIDTH
 
-        # The network that learns.
+        # The network that learns, which is a sum of subnetworks of 128 units each.
         self._float_subnetworks = _initial_subnetworks(subnetwork_count, rng)
         self._activations = new_structs(Activations, subnetwork_count)
         self._material = new_struct(Material)
@@ -107,25 +129,31 @@ class Learner:
         self._rates.material = MATERIAL_RATE
         self._rates.upper_layers = UPPER_LAYERS_RATE
 
-        # The network that plays, and its search.
-        zeros = new_structs(Subnetwork, subnetwork_count)
-        self._player = ValueNetwork(rules, zeros, np.ones(CARD_WEIGHTS))
-        self._workspace = first_struct(Workspace, new_workspaces(self._player, rules))
-        self._workspace.position = blank_positions(rules, 1)[0]
-        self._workspace.position.turns_left = NO_LIMIT
-        self._update_player()
+        # The network that plays, and a search for each thread.
+        self._player = Player(subnetwork_count)
+        self._next_player = Player(subnetwork_count)
+        network = self._player.network(rules)
+        thread_count = min(self._threads.count, MAX_THREADS)
+        self._workspaces = [_self_play_workspaces(network) for _ in range(thread_count)]
+        self._update(self._player)
 
-        # The games. Each starts with no turns left, so the first round deals it.
-        self._games = new_structs(Game, GAMES)
+        # The games. A blank game counts as having ended, so the first round deals each one.
+        self._games = new_structs(SelfPlayGame, GAMES)
         self._games["random_state"] = rng.integers(2**64, size=GAMES, dtype=np.uint64)
-        self._samples = new_structs(Sample, TURNS_PER_ROUND).reshape(GAMES, TRAJECTORY_TURNS)
+        self._games_claimed = np.zeros(1, np.int64)
         self._play_settings = _play_settings(rules, recipe)
 
+        # The samples that wait to be learned from, if there are any yet, and those being played.
+        self._samples = new_structs(Sample, TURNS_PER_ROUND).reshape(GAMES, TRAJECTORY_TURNS)
+        self._next_samples = new_structs(Sample, TURNS_PER_ROUND).reshape(GAMES, TRAJECTORY_TURNS)
+        self._has_samples = False
+
     def learn_until(self, steps: int) -> dict[str, float]:
-        """Train in whole rounds until at least `steps` turns have been played.
+        """Train in whole rounds until at least `steps` turns have been learned from.
 
         Returns:
-            The last round's learning rate, and its root mean squared error in cards.
+            Two statistics of the last round, for the log. One is its `learning_rate`. The other,
+            `td_error`, is the root mean square of each sample's target minus V, in cards.
 
         Raises:
             Diverged: If a weight has outgrown the integers that hold it.
@@ -137,7 +165,7 @@ class Learner:
 
     def network(self) -> ValueNetwork:
         """Return a copy of the network as it stands."""
-        return ValueNetwork(self.rules, self._player.subnetworks, self._player.card_weights.copy())
+        return self._player.network(self.rules)
 
     def start_from(self, network: ValueNetwork) -> None:
         """Take the weights of `network`, which has this learner's width but may have any rules."""
@@ -145,7 +173,7 @@ class Learner:
             self._float_subnetworks[layer] = network.subnetworks[layer] / scale
         if self.rules.draws == "deck":  # With independent draws, all cards weigh the same.
             self._material.offsets[:] = network.card_weights[:VALUES] - 1
-        self._update_player()
+        self._replace_player()
 
     def state(self) -> Tensors:
         """Return a copy of everything that `restore` needs.
@@ -165,6 +193,8 @@ class Learner:
         Raises:
             InputError: If an array is missing, is not finite, or does not fit this learner.
         """
+        # A run has no samples waiting at step 0, and a trainer's file of format 2 never has any.
+        self._has_samples = any(name.startswith("samples.") for name in state)
         arrays = self._arrays_stored_whole()
         expected = {name: TensorType(array.dtype, array.shape) for name, array in arrays.items()}
         expected |= sparse_first_layer(state, np.float32, len(self._float_subnetworks))
@@ -175,16 +205,49 @@ class Learner:
             array[...] = state[name]
         self._float_subnetworks["first"][:, state["used"]] = state["first"]
         self.steps = int(state["steps"][0])
-        self._update_player()
+        self._replace_player()
+
+        # With every game claimed, this plays nothing. It only compiles self-play on this thread,
+        # where Ctrl-C can interrupt the compiler, before a helper needs it.
+        self._games_claimed[0] = GAMES
+        self._play(self._workspaces[0], self._next_samples)
 
     def _train_one_round(self) -> dict[str, float]:
+        if not self._has_samples:
+            self._games_claimed[0] = 0
+            self._play(self._workspaces[0], self._samples)
+            self._has_samples = True
+
+        self._games_claimed[0] = 0
+        own_share, *helpers_shares = (
+            partial(self._play, workspaces, self._next_samples) for workspaces in self._workspaces
+        )
+        with self._threads.helping(helpers_shares):
+            statistics = self._learn()
+            self._update(self._next_player)
+            own_share()
+
+        self._player, self._next_player = self._next_player, self._player
+        self._samples, self._next_samples = self._next_samples, self._samples
+        self.steps += TURNS_PER_ROUND
+        return statistics
+
+    def _play(self, workspaces: Array, samples: Array) -> None:
+        """Play this round's turns in the games that no other thread has claimed."""
+        evaluator = first_struct(Workspace, workspaces).evaluator
+        evaluator.card_weights = self._player.card_weights
+        clear_card_sums(evaluator)
         play_round(
-            self._workspace,
+            workspaces,
             self._player.subnetworks,
             self._play_settings,
             self._games,
-            self._samples,
+            samples,
+            self._games_claimed,
         )
+
+    def _learn(self) -> dict[str, float]:
+        """Take a step of SGD for each of the waiting samples, and return statistics for the log."""
         learning_rate = self._learning_rate()
         self._rates.features = self._feature_rates()
         mean_squared_error = learn_from(
@@ -195,36 +258,32 @@ class Learner:
             self._rates,
             learning_rate,
         )
-        self.steps += TURNS_PER_ROUND
-        self._update_player()
+        # A player sums the first layer's rows in 16 bits. The latest sample is a spot check.
+        if not self._activations["hidden1"].max() * FIRST_SCALE < np.iinfo(np.int16).max:
+            raise Diverged("a sum of weights has grown past what the network can hold")
         return {"learning_rate": learning_rate, "td_error": mean_squared_error**0.5}
 
     def _learning_rate(self) -> float:
         """Return the learning rate, which moves in a straight line over the run."""
         start = self.recipe.learning_rate
         end = self.recipe.final_learning_rate
-        return start + (end - start) * min(self.steps / self.total, 1)
+        return start + (end - start) * min(self.steps / self.total_steps, 1)
 
     def _feature_rates(self) -> Array:
         """Return each feature's rate, `[FEATURES]`. As in Adagrad, rare ones take longer steps."""
         uses = self._rates.feature_uses + PRIOR_SAMPLES * TYPICAL_FREQUENCY
         frequency = uses / (self.steps + PRIOR_SAMPLES)
         rates: Array = np.sqrt(TYPICAL_FREQUENCY / (frequency + FREQUENCY_FLOOR))
-        rates[BIAS] = BIAS_RATE
+        rates[BIAS] = FIRST_BIAS_RATE
         return rates
 
-    def _update_player(self) -> None:
-        """Copy the learned weights into the network that plays."""
-        offsets = self._material.offsets
-        weights_fit = _quantise_subnetworks(self._float_subnetworks, self._player.subnetworks)
-        offsets_fit = np.abs(offsets).max() < _MAX_CARD_OFFSET
-        # The first layer's sums must fit in 16 bits too. The latest sample is a spot check.
-        sums_fit = self._activations["hidden1"].max() * FIRST_SCALE < np.iinfo(np.int16).max
-        if not (weights_fit and offsets_fit and sums_fit):
-            raise Diverged("a weight has grown past what the network can hold")
-        self._player.card_weights[:VALUES] = 1 + offsets - self._material.probabilities @ offsets
-        self._workspace.evaluator.card_weights = self._player.card_weights
-        clear_card_sums(self._workspace.evaluator)
+    def _update(self, player: Player) -> None:
+        player.update(self._float_subnetworks, self._material, self._rates.feature_uses)
+
+    def _replace_player(self) -> None:
+        """Copy every weight to the player, after the floats have been set other than by SGD."""
+        self._player = Player(len(self._float_subnetworks))
+        self._update(self._player)
 
     def _arrays_stored_whole(self) -> Tensors:
         """Return views of the live arrays, under the names and shapes that they are stored with."""
@@ -232,13 +291,21 @@ class Learner:
         arrays |= {layer: self._float_subnetworks[layer] for layer in SCALES if layer != "first"}
         arrays["worths"] = self._material.offsets[np.newaxis]
         arrays["uses"] = self._rates.feature_uses[np.newaxis]
+        if self._has_samples:
+            arrays |= {f"samples.{field}": self._samples[field] for field in _STORED_SAMPLE_FIELDS}
         return arrays
 
 
-def bytes_needed(rules: Rules, recipe: Recipe) -> int:
+def bytes_needed(recipe: Recipe, threads: int) -> int:
     """Estimate a run's memory, including the copies of the network that save it and score it."""
-    per_subnetwork = 4 * dtype_of(FloatSubnetwork).itemsize + 6 * dtype_of(Subnetwork).itemsize
-    self_play = TURNS_PER_ROUND * dtype_of(Sample).itemsize + GAMES * dtype_of(Game).itemsize
+    floats = dtype_of(FloatSubnetwork).itemsize
+    integers = dtype_of(Subnetwork).itemsize
+    per_subnetwork = 4 * floats + 7 * integers
+    if threads > 1:
+        per_subnetwork += MAX_WAITING_CHECKPOINTS * (floats + integers)
+    self_play = (
+        2 * TURNS_PER_ROUND * dtype_of(Sample).itemsize + GAMES * dtype_of(SelfPlayGame).itemsize
+    )
     return recipe.width // WIDTH * per_subnetwork + self_play
 
 
@@ -266,12 +333,9 @@ def _play_settings(rules: Rules, recipe: Recipe) -> PlaySettings:
     return settings
 
 
-def _quantise_subnetworks(float_subnetworks: Array, subnetworks: Array) -> bool:
-    """Round every float weight into its fixed-point integer, and return whether all of them fit."""
-    all_fit = True
-    for floats, integers in zip(float_subnetworks, subnetworks, strict=True):
-        for layer, scale in SCALES.items():
-            flat_integers = integers[layer].reshape(-1)
-            max_integer = np.iinfo(flat_integers.dtype).max
-            all_fit &= quantise(floats[layer].reshape(-1), scale, flat_integers, max_integer)
-    return all_fit
+def _self_play_workspaces(network: ValueNetwork) -> Array:
+    """Return the working memory of one thread's search, as an array of one `Workspace`."""
+    workspaces = new_workspaces(network, network.rules)
+    workspaces["position"] = blank_positions(network.rules, 1)
+    workspaces["position"]["turns_left"] = NO_LIMIT
+    return workspaces

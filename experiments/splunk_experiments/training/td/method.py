@@ -10,6 +10,7 @@ from splunk_experiments.training.learner import Learner
 from splunk_experiments.training.method import Method, Plan
 from splunk_experiments.training.settings import ineffective_at_update_size
 from splunk_experiments.training.td.settings import TURNS_PER_ROUND, TdSettings
+from splunk_experiments.training.threads import Threads
 
 
 class TdMethod(Method[TdSettings]):
@@ -19,13 +20,16 @@ class TdMethod(Method[TdSettings]):
     summary = "trains a value network for a search to play with, and a step is one turn"
     scoring_depth = 1  # A full search would take far longer than the training does.
     memory_advice = "lower width, or use smaller rules"
+    uses_threads = True
 
     @contextmanager
-    def learner(self, plan: Plan[TdSettings], steps: int) -> Iterator[Learner]:
+    def learner(self, plan: Plan[TdSettings], steps: int, threads: Threads) -> Iterator[Learner]:
         from splunk_experiments.training.td import learner as td  # This loads Numba.
 
         settings = plan.settings
-        learner = td.Learner(settings.rules, settings.recipe, settings.seed, settings.steps)
+        learner = td.Learner(
+            settings.rules, settings.recipe, settings.seed, settings.steps, threads
+        )
         if isinstance(plan.initial_network, ValueNetwork):
             learner.start_from(plan.initial_network)
         yield learner
@@ -45,7 +49,7 @@ class TdMethod(Method[TdSettings]):
     def bytes_needed(self, plan: Plan[TdSettings]) -> int:
         from splunk_experiments.training.td import learner as td  # This loads Numba.
 
-        return td.bytes_needed(plan.settings.rules, plan.settings.recipe)
+        return td.bytes_needed(plan.settings.recipe, plan.threads)
 
     def title(self, settings: TdSettings) -> str:
         return f"{settings.rules}, by TD self-play"

@@ -51,9 +51,10 @@ class Recipe:
     positions."""
 
     openings: Fraction = 0.25
-    """The share of training games that start with unknown cards. Half of those start as real games
-    do, and half in mid-game. In the other games every card is known from the start. Raise it to
-    improve play early in a game."""
+    """The share of training games that practise the opening, when some cards have not been seen
+    yet. Half of these are ordinary new deals, and half start in mid-game with only some cards seen.
+    All other training games start in mid-game with every card seen. Raise it to improve play early
+    in a game."""
 
 
 @dataclass(frozen=True, kw_only=True)
