@@ -12,5 +12,6 @@
 
 `exports` turns stored games into records, and `feedback/` writes a page for each entrant.
 `checkpoints` rates a training run by holding a tournament among its checkpoints. `focused` is its
-default schedule, and `rating_curve` tabulates and plots the result.
+default schedule, `quick_duels` plays that schedule's longest games, and `rating_curve` tabulates
+and plots the result.
 """

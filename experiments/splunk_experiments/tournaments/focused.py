@@ -12,9 +12,8 @@ score.
 - Each pairing plays deals of its own. On shared deals, a deal that `honest` wins by luck is lost by
   every checkpoint, and those errors add up instead of averaging out.
 
-The numbers of games are fixed before any is played, so the results cannot bias them. A pilot round
-could tune them, but it would cost more than it saved: a pairing lasts as long as its longest game,
-so even a few games between two strong checkpoints are slow.
+The numbers of games are fixed before any is played, so the results cannot bias them. A TD run's
+longest games are played by `quick_duels.py`.
 """
 
 from collections.abc import Iterator
@@ -32,6 +31,7 @@ from splunk_experiments.stats.ratings import not_below
 from splunk_experiments.stats.scores import Counts, paired_score, pentanomial
 from splunk_experiments.tournaments.countdown import Countdown
 from splunk_experiments.tournaments.playing import Organiser
+from splunk_experiments.tournaments.quick_duels import play_with_duels
 from splunk_experiments.tournaments.results import Bound
 from splunk_experiments.tournaments.schedule import NEIGHBOURS, Fixture, Plan
 from splunk_experiments.tournaments.tournament_folder import TournamentFolder
@@ -97,7 +97,7 @@ def play_focused(
     # one is kept, so that an ordinary tournament in the same folder stays readable.
     if not folder.plan_file.exists():
         folder.write_plan(plan)
-    organiser = Organiser(plan.settings, dict(bots), pool, folder, progress)
+    organiser = Organiser(plan.settings, dict(bots), pool, folder, progress, play_with_duels)
     plan = organiser.hold_trials(plan)
 
     opponents = [entrant.name for entrant in plan.field if entrant.challenger]

@@ -1,7 +1,7 @@
 """Playing a plan: first the file bots' trials, and then every fixture that is not yet stored."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from splunk_agents.user.file_bot.bot import FileBot
@@ -51,6 +51,7 @@ class Organiser:
         pool: Where the games are played.
         folder: Where they are stored, if anywhere.
         progress: Whether to show progress.
+        play: Plays jobs, and yields each with its results.
     """
 
     settings: Settings
@@ -58,6 +59,7 @@ class Organiser:
     pool: Workers
     folder: TournamentFolder | None
     progress: bool
+    play: Callable[[Sequence[Job], Workers, Progress], Iterator[tuple[Job, Leg]]] = play_in_groups
 
     def hold_trials(self, plan: Plan) -> Plan:
         """Try out the new file bots. Those that fail are barred in `bots` and in the new plan."""
@@ -101,7 +103,7 @@ class Organiser:
 
         jobs = [self._job_for(fixture) for fixture in missing.values()]
         bar.start_batch(stored=stored_games, to_play=total_games - stored_games)
-        for job, leg in play_in_groups(jobs, self.pool, bar):
+        for job, leg in self.play(jobs, self.pool, bar):
             fixture = missing[job.names, job.deals]
             self._store(fixture, leg)
             yield fixture, leg

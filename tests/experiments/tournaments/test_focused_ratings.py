@@ -7,12 +7,19 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from splunk_agents import load_bot
+from splunk_env.support.progress import Progress
 from splunk_experiments import rate_checkpoints, read_tournament
+from splunk_experiments.matches.loop import Job, play_job
+from splunk_experiments.runs.workers import Workers
 from splunk_experiments.stats.independent_ratings import rate_independent
 from splunk_experiments.stats.scores import Z_95
 from splunk_experiments.tournaments.focused import focused_schedule, rated_tables
+from splunk_experiments.tournaments.quick_duels import play_with_duels
 from splunk_experiments.tournaments.rating_curve import plot_curve
 from splunk_experiments.training import charts
+from splunk_experiments.training.run_folder import RunFolder
+from splunk_experiments.training.td import duels
 from support import DATA
 
 OPPONENTS = ["honest", "random", "threshold", "search"]
@@ -152,3 +159,28 @@ def test_a_td_run_meets_search_and_is_drawn_on_the_learning_curves_axis(run, mon
     assert ratings.get_xscale() == learning_curve.get_xscale() == "symlog"
     assert ratings.get_xlim() == learning_curve.get_xlim()
     assert ratings.get_xticks().tolist() == learning_curve.get_xticks().tolist()
+
+
+def test_duels_and_ordinary_jobs_give_the_results_of_the_ordinary_loop(run):
+    rules = RunFolder(run).read_settings().rules
+    trained = load_bot(f"{run}:depth=1", rules)
+    jobs = []
+    for name in (f"{run}@0:depth=1", "search", "honest"):
+        bots = trained, load_bot(name, rules)
+        jobs += Job(rules, 0, range(1000), bots, ("trained", name)).legs()
+
+    played = list(play_with_duels(jobs, Workers(), Progress("", None, "games", shown=False)))
+    assert sorted(job.names for job, _ in played) == sorted(job.names for job in jobs)
+    for job, leg in played:
+        ordinary = play_job(job)
+        for field in ("half_points", "turns"):
+            ours, theirs = getattr(leg, field), getattr(ordinary, field)
+            assert np.array_equal(ours, theirs) == ("honest" in job.names)
+            standard_error = np.hypot(ours.std(), theirs.std()) / np.sqrt(len(job.deals))
+            assert abs(ours.mean() - theirs.mean()) <= 4 * standard_error
+
+
+def test_a_td_runs_duels_are_stored_and_played_once(run, monkeypatch):
+    first = rate_checkpoints(run, games=None)
+    monkeypatch.delattr(duels, "play_from_seat")
+    pd.testing.assert_frame_equal(rate_checkpoints(run, games=None), first)
