@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from perfect_brute_force import EVERY_WAY, BruteForce, tiny_rules
 
-from splunk_agents import bot_from_functions, load_bot
+from splunk_agents import bot_from_functions, bot_from_policy, load_bot
 from splunk_agents.fallible import Fallible
 from splunk_agents.judges import load_judge
 from splunk_agents.perfect import response
 from splunk_agents.perfect.decision_process import LOST, WON, Matchup, Process
 from splunk_agents.perfect.keys import KEY
-from splunk_env import Game, InputError, Rules, View
+from splunk_env import Game, InputError, Rules, View, observe
 from splunk_env.bots.probabilities import probabilities_of
 from splunk_env.bots.protocol import digest, fingerprint_of
 from splunk_experiments import exploit_exactly, match
@@ -218,6 +218,16 @@ def test_a_bot_file_is_exploited_unless_it_keeps_notes(tmp_path):
     notes = "class Bot:\n    def place(self, view): return 0\n    def call(self, view): return True"
     with pytest.raises(InputError, match="keeps notes"):
         exploit_exactly(write_bot(tmp_path / "notes.py", notes), SIX_CARDS)
+
+
+def test_a_users_network_is_exploited_through_its_observations():
+    size = observe(Game(SIX_CARDS).view()).shape[-1]
+    weights = np.random.default_rng(0).normal(size=(size, SIX_CARDS.num_actions))
+    bot = bot_from_policy(lambda observations, masks: observations @ weights, SIX_CARDS)
+    brute_force = BruteForce(SIX_CARDS)
+    policy = probabilities_of(bot, brute_force.view)
+    as_first = (1 + brute_force.solve(1, policy)[0]) / 2
+    assert exploit_exactly(bot, SIX_CARDS).scores_by_seat[0] == pytest.approx(as_first)
 
 
 UNIFORM_BATCH = """

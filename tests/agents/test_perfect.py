@@ -14,7 +14,7 @@ from splunk_agents.perfect import cache, minimax, size
 from splunk_agents.perfect.keys import keys_of, view_of
 from splunk_env import Game, InputError, Rules, View, read_records
 from splunk_env.recall import UNSEEN, GameRecall
-from splunk_experiments import advise, match, review, solve
+from splunk_experiments import advise, match, review, solve, timing
 from support import random_actions
 
 EIGHT_CARDS = {"deck": "AA223344", "stacks": 2, "limit": 6}
@@ -129,6 +129,14 @@ def test_a_review_finds_no_loss_in_perfect_play_and_explains_the_whole_result(tm
     assert np.mean(points) == pytest.approx(0.5 + gains)
 
 
+def test_in_the_timing_report_perfect_is_the_player_who_remembers_everything():
+    rules = Rules(**EIGHT_CARDS, max_turns=50)
+    found = timing(rules, games=100, thresholds=[5, 6], judge="perfect", progress=False)
+    assert (found.answer[-1].remembers, found.answer[-1].bot) == ("everything", "perfect")
+    assert found.counting.bot == "perfect"
+    assert found.counting.honest_score.value < 0.5
+
+
 def games_with_stocks(rules, cards, sizes):
     """Games with two aces as bases, and each order of `cards` shared out between the stocks."""
     for order in map("".join, set(itertools.permutations(cards))):
@@ -234,6 +242,7 @@ def test_the_command_prints_the_value_and_the_shares(splunk):
         ("solve --rules mini --view recall --precision 3", "precision belongs"),
         ("solve --rules mini --view recall --convergence", "convergence belongs"),
         ("solve --rules mini --view recall --threads 2", "threads belongs"),
+        ("timing --judge perfect --out report", 'judge "perfect": a pack of 52 cards'),
         ("match perfect honest", 'bot "perfect": a pack of 52 cards'),
         ("match perfect:depth=2 honest --rules mini", "depth"),
         ("match perfect:forget=0.5 honest --rules mini", "cannot forget"),

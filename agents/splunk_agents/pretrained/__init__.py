@@ -56,7 +56,7 @@ def _check_stacks(name: str, rules: Rules) -> None:
     rules_flag = str(rules) if str(rules) in PRESETS else "YOURS.toml"
     raise InputError(
         f'bot "{name}" was made for {_STACKS} stacks and cannot play with {rules.stacks}; '
-        "use search, or perfect if the pack is small, or else train one and play its folder: "
+        "use perfect if the pack is small, or search as a player, or train one and use its folder: "
         f"splunk train {_TRAINING_FLAGS[kind]} --rules {rules_flag} --out runs/{kind}"
     )
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from splunk_agents.perfect.size import is_quick_to_solve
 from splunk_agents.solver.model import check_precision
 from splunk_experiments.analysis.timing.report import range_note, summary
 from splunk_experiments.analysis.timing.results import BotCalls, Counting, TimingResult
@@ -34,9 +35,9 @@ def command(
             threshold of the bot honest to just above it.
         precision: The solver's precision, as in `splunk solve`.
         bot: Also compare this bot's calls with the judge's, and show what the difference costs.
-        judge: Who judges --bot: td, a TD run's folder, solver or, on a small pack, perfect. A TD
-            judge also stands for the player who remembers everything. The default is td if that
-            suits the rules.
+        judge: Who judges --bot: td, a TD run's folder, solver or, on a small pack, perfect. Any but
+            the solver also stands for the player who remembers everything. The default is td if
+            that suits the rules.
     """
     result = timing(
         game.chosen_rules(),
@@ -66,6 +67,8 @@ def _print_answer(result: TimingResult) -> None:
         say(f"  {way.bot} scores {with_interval(way.score, way.interval)} against {way.opponent}.")
     if result.counting:
         _print_false_calls(result.counting)
+    elif is_quick_to_solve(result.rules):
+        say("To see what remembering everything is worth, add --judge perfect.")
     else:
         say(
             "No network was trained for these rules. To see what remembering everything is worth, "

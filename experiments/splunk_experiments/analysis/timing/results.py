@@ -69,8 +69,9 @@ class Counting:
             card (`theirs`). `chances` counts the times that it could call there, and `calls` the
             times that it did. Positions in which any of the four is unknown are left out.
         false_calls: The share of its calls that it knew to be wrong, or `None` if it never called.
-        honest_score: The score against it of a copy that never makes such a call. The copy's search
-            still plans on false calls, so a player who had learned without them would do better.
+        honest_score: The score against it of a copy that never makes such a call. The copy's other
+            moves still count on false calls, so a player who had learned without them could do
+            better.
     """
 
     bot: str
@@ -131,7 +132,8 @@ class TimingResult:
             `opponent`.
         rule_of_thumb: The best of those thresholds.
         answer: The ways to play with a real pack, from the least memory to the most.
-        counting: The calls of a player who remembers every card, if a network suits the rules.
+        counting: The calls of a player who remembers every card, if the judge is one, or if `td`
+            suits the rules.
         bot: The calls of the bot that was given as `bot`, if there was one.
         caveat: Which parts of the rules for people in `answer` were not tuned for these rules.
     """

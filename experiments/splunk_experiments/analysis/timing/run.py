@@ -4,10 +4,19 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
-from splunk_agents.judges import Judge, JudgeLike, SolverJudge, TdJudge, load_judge, suitable_td
+from splunk_agents.judges import (
+    Judge,
+    JudgeLike,
+    PerfectJudge,
+    SolverJudge,
+    TdJudge,
+    load_judge,
+    suitable_td,
+)
 from splunk_agents.names import BotLike, load_bot
 from splunk_agents.solver.cache import check_solvable
 from splunk_agents.solver.model import Precision, check_precision, model_of
+from splunk_env.bots.protocol import Bot
 from splunk_env.deals import check_seed
 from splunk_env.rules import Rules, RulesLike, as_rules
 from splunk_env.support.errors import InputError, located
@@ -49,8 +58,9 @@ def timing(
             threshold of `honest` to just above it.
         precision: The solver's precision, as in `solve`.
         bot: A bot whose calls are to be compared with the judge's.
-        judge: Who judges `bot`. If it is `"td"` or a TD run, it also stands for the player who
-            remembers everything. The default is `td` if that suits the rules, or else the solver.
+        judge: Who judges `bot`. If it is `"td"`, a TD run or `"perfect"`, it also stands for the
+            player who remembers everything. The default is `td` if that suits the rules, or else
+            the solver.
         progress: Whether to show progress on stderr.
 
     Returns:
@@ -75,12 +85,11 @@ def timing(
         raise InputError(f"{folder} already exists; give --out the name of a new folder")
 
     bots_judge = _choose_judge(judge, rules, precision, progress)
-    td_judge = bots_judge if isinstance(bots_judge, TdJudge) else suitable_td(rules)
-    td = td_judge.bot(rules) if td_judge else None
+    expert = _player_who_remembers_everything(bots_judge, rules)
     studied_bot = None if bot is None else load_bot(bot, rules)
     if studied_bot is not None:
         _check_can_judge(bots_judge, rules)
-    elif judge is not None and not isinstance(bots_judge, TdJudge):
+    elif judge is not None and not isinstance(bots_judge, TdJudge | PerfectJudge):
         raise InputError(
             f"the judge {bots_judge.name} has nothing to judge; add --bot, or leave it out"
         )
@@ -91,8 +100,8 @@ def timing(
         bot_calls = None
         if studied_bot is not None:
             bot_calls = study_bot_calls(studied_bot, bots_judge, self_play)
-        result = study(rules, games, seed, thresholds, precision, td, progress)
-        counting = study_td_calls(td, self_play) if td else None
+        result = study(rules, games, seed, thresholds, precision, expert, progress)
+        counting = study_td_calls(expert, self_play) if expert else None
         result = replace(result, folder=folder, counting=counting, bot=bot_calls)
         if folder:
             write_report(folder, result)
@@ -109,6 +118,15 @@ def _choose_judge(
     if isinstance(chosen, SolverJudge) and chosen.precision is None:
         return SolverJudge(precision, progress)
     return chosen
+
+
+def _player_who_remembers_everything(judge: Judge, rules: Rules) -> Bot | None:
+    """The judge's own bot if it has one that remembers, or else `td` if that suits the rules."""
+    if isinstance(judge, PerfectJudge):
+        judge.assumptions(rules)  # This refuses a pack that is too large.
+        return judge.bot()
+    td_judge = judge if isinstance(judge, TdJudge) else suitable_td(rules)
+    return td_judge.bot(rules) if td_judge else None
 
 
 def _check_can_judge(judge: Judge, rules: Rules) -> None:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from splunk_agents.search.td_bot import TdBot
-from splunk_env.bots.protocol import Actions
+from splunk_env.bots.protocol import Actions, Bot, name_of
 from splunk_env.recall import UNSEEN
 from splunk_env.view import View
 from splunk_experiments.analysis.timing.call_decisions import (
@@ -30,7 +29,7 @@ _GROUPED_BY = ["total", "height", "mine", "theirs"]
 class NoFalseCalls:
     """Plays as `bot`, but passes on any stack that it knows to be within the limit."""
 
-    bot: TdBot
+    bot: Bot
     name: str = "no false calls"
     view = "recall"
 
@@ -38,7 +37,7 @@ class NoFalseCalls:
         return np.where(surely_within_limit(view), view.rules.pass_action, self.bot.act(view, rng))
 
 
-def study_td_calls(bot: TdBot, settings: SelfPlay) -> Counting:
+def study_td_calls(bot: Bot, settings: SelfPlay) -> Counting:
     """Tabulate the calls of `bot` against itself, and play it against a copy with no false ones."""
     rules = settings.rules
     capped = replace(rules, max_turns=min(rules.max_turns, MAX_OBSERVED_TURNS))
@@ -48,7 +47,7 @@ def study_td_calls(bot: TdBot, settings: SelfPlay) -> Counting:
         NoFalseCalls(bot), bot, rules, 2 * settings.games, settings.seed, progress=settings.progress
     )
     return Counting(
-        bot=bot.name,
+        bot=name_of(bot),
         games=settings.games,
         calls=_calls_by_position(decisions),
         false_calls=_share_of_false_calls(decisions),

@@ -22,6 +22,7 @@ from splunk_experiments import (
     SelfPlayCallback,
     TrainingEnv,
     exploit,
+    exploit_exactly,
     match,
     rate_checkpoints,
     train,
@@ -183,6 +184,8 @@ def test_a_run_plays_with_notes_and_only_with_them(run):
     assert match(copied, f"{run}:noise=0.1", RULES, 20).games == 20
     with pytest.raises(InputError, match="remembers each game"):
         bot.act(View.of([Game(RULES, seed=0).view()]), None)
+    with pytest.raises(InputError, match="keeps notes"):
+        exploit_exactly(bot, RULES.changed({"deck": "AA2233"}))
     rate_checkpoints(run, games=2, progress=False)
     assert (run / "ratings" / "elo.png").exists()
 
