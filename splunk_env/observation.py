@@ -111,6 +111,14 @@ def observation_bounds(rules: Rules, view: str = "table") -> tuple[Floats, Float
     return np.concatenate([low, recall_low]), np.concatenate([high, np.ones_like(recall_low)])
 
 
+def observation_scales(rules: Rules, view: str = "table") -> Floats:
+    """Return what each entry of an observation has been divided by, `[F]`."""
+    scales = [_scales(rules)]
+    if check_view(view) == "recall":
+        scales += [np.full(_card_entries(rules), TOP_SCALE), np.full(VALUES, len(rules.pack))]
+    return np.concatenate(scales, dtype=np.float32)
+
+
 def table_entries(observations: Floats, rules: Rules) -> Ints:
     """Undo the scaling of the table's entries in `observations`, giving `[B, 4S + 2]` integers."""
     scales = _scales(rules)
@@ -153,7 +161,7 @@ def _observe_tables(view: View) -> Floats:
 
 def _observe_recall(view: View, recall: Recall) -> Floats:
     rules = view.rules
-    piles = [recall.stock, recall.opponent_stock, _stacks_end_to_end(view, recall), recall.bases]
+    piles = [recall.stock, recall.opponent_stock, stacks_end_to_end(view, recall), recall.bases]
     cards = np.concatenate(piles, axis=1)
 
     table_size = observation_size(rules)
@@ -164,7 +172,7 @@ def _observe_recall(view: View, recall: Recall) -> Floats:
     return observations
 
 
-def _stacks_end_to_end(view: View, recall: Recall) -> Cards:
+def stacks_end_to_end(view: View, recall: Recall) -> Cards:
     """Return the cards of each game's stacks in one row, `[B, N]`, padded with `UNSEEN`."""
     positions = np.arange(len(view.rules.pack), dtype=np.int32)
     tallest = view.heights.max(initial=0)  # Skipping the padding above this saves time.

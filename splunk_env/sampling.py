@@ -100,10 +100,17 @@ def sample(view: View, keys: Words) -> Samples:
     sizes = pile_sizes(view)
     if view.rules.draws == "independent":
         return _sample_independent(view, sizes, keys)
-    if view.recall is None:
-        raise InputError('the table alone does not say which cards remain; ask for view="recall"')
-    points, hidden = _read_recall(view, view.recall, sizes)
-    return Samples(_deal_unseen(view.rules, points, view.recall.unseen, keys), sizes, hidden)
+    recall = _required_recall(view)
+    points, hidden = _read_recall(view, recall, sizes)
+    return Samples(_deal_unseen(view.rules, points, recall.unseen, keys), sizes, hidden)
+
+
+def check_known_cards(view: View) -> None:
+    """Refuse a view from `checked_batch` for the same reasons as `sample`, but deal nothing."""
+    if view.rules.draws == "independent":
+        _check_independent(view)
+    else:
+        _read_recall(view, _required_recall(view), pile_sizes(view))
 
 
 @cache
@@ -121,6 +128,12 @@ def faces_by_value(rules: Rules) -> Faces:
 
 
 # Sampling with a real deck.
+
+
+def _required_recall(view: View) -> Recall:
+    if view.recall is None:
+        raise InputError('the table alone does not say which cards remain; ask for view="recall"')
+    return view.recall
 
 
 def _read_recall(view: View, recall: Recall, sizes: Ints) -> tuple[Cards, Ints]:
@@ -216,16 +229,12 @@ def _deal_unseen(rules: Rules, points: Cards, unseen: Ints, keys: Words) -> Face
 def _sample_independent(view: View, sizes: Ints, keys: Words) -> Samples:
     """Give the stacks their cards. The cards in the stocks get their faces when they are drawn."""
     rules = view.rules
-    if view.recall is not None:
-        known = _all_piles(view.recall) != UNSEEN
-        _refuse(known, "it lists a card, but with independent draws none is known")
-        _refuse(view.recall.unseen != pack_counts(rules), "`unseen` is not the whole pack")
+    _check_independent(view)
 
-    has_hidden_base = (view.heights > 0) & (rules.bases == "down")
+    has_hidden_base = _has_hidden_base(view)
     hidden = sizes.copy()
     hidden[:, STACK_PILES] = has_hidden_base
     num_face_up = view.heights - has_hidden_base
-    _check_stacks_can_be_drawn(view, num_face_up)
 
     # The samples of a game share their face-up cards, and differ in their face-down bases.
     copies = len(keys) // len(view)
@@ -239,6 +248,19 @@ def _sample_independent(view: View, sizes: Ints, keys: Words) -> Samples:
     games, stacks = has_hidden_base.nonzero()
     faces[games, :, base_positions[games, stacks]] = bases[games, :, stacks]
     return Samples(faces.reshape(-1, len(pack)), sizes, hidden)
+
+
+def _has_hidden_base(view: View) -> Flags:
+    return (view.heights > 0) & (view.rules.bases == "down")
+
+
+def _check_independent(view: View) -> None:
+    """Check that a game with independent draws could show `view`."""
+    if view.recall is not None:
+        known = _all_piles(view.recall) != UNSEEN
+        _refuse(known, "it lists a card, but with independent draws none is known")
+        _refuse(view.recall.unseen != pack_counts(view.rules), "`unseen` is not the whole pack")
+    _check_stacks_can_be_drawn(view, num_face_up=view.heights - _has_hidden_base(view))
 
 
 def _check_stacks_can_be_drawn(view: View, num_face_up: Ints) -> None:

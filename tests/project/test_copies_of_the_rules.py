@@ -9,6 +9,7 @@ from splunk_agents import load_bot
 from splunk_agents.solver import solution
 from splunk_env import BatchEngine, Game, InputError, Rules, View
 from splunk_env.envs.open_spiel import load_game
+from splunk_env.envs.pgx import Splunk
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ COPIES = {
     "search": search,
     "solver": solution,
     "OpenSpiel": load_game,
+    "Pgx": Splunk,
 }
 
 
