@@ -58,6 +58,7 @@ nav:
   - Guides:
       - guides/train-an-agent.md
       - guides/use-your-own-algorithm.md
+      - guides/train-in-jax.md
       - guides/write-a-bot.md
       - guides/run-a-class-league.md
       - guides/analyse-house-rules.md

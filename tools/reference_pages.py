@@ -30,6 +30,7 @@ API_PAGES = {
             "splunk_env.envs.sb3": [],
             "splunk_env.envs.pettingzoo": [],
             "splunk_env.envs.open_spiel": [],
+            "splunk_env.envs.pgx": [],
         },
     ),
     "agents": (

@@ -1,10 +1,11 @@
-"""Adapters between the game and reinforcement learning libraries. They hold no rules themselves.
+"""Adapters between the game and reinforcement learning libraries. Only `pgx` holds any rules.
 
 | module | what it has |
 | --- | --- |
 | `gymnasium` | one game against a bot, on `Game`. Start here. |
 | `vector`, `sb3` | many games against a bot, for Gymnasium and for Stable-Baselines3 |
 | `pettingzoo`, `open_spiel` | one game in which the user plays both seats |
+| `pgx/` | the game written again in JAX, as a Pgx environment |
 | `options` | the keywords that the environments share |
 | `duels`, `opponents` | the games behind `vector` and `sb3`, on the batched engine |
 | `moves` | the observation of `view="moves"` |

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from splunk_env.rules import Rules
-from splunk_experiments.bench import datasets, ours, peers, td, training
+from splunk_experiments.bench import datasets, ours, peers, scanned, td, training
 from splunk_experiments.bench import games as whole_games
 from splunk_experiments.bench.stopwatch import Work
 
@@ -164,7 +164,19 @@ def _environment_cases(workload: Workload) -> list[Case]:
         cartpole,
         Case("Gymnasium single environment", ours.single_env(rules, seed), beside=blackjack.name),
         blackjack,
+        *_scanned_cases(workload),
     ]
+
+
+def _scanned_cases(workload: Workload) -> list[Case]:
+    rules, games, _, seed = workload
+    leduc = Case(f"{PGX}, under scan", scanned.leduc(games, seed), beside=None, needs=("pgx",))
+
+    def splunk(view: str) -> Case:
+        work = scanned.splunk(rules, view, games, seed)
+        return Case(f"our Pgx environment, {view}", work, beside=leduc.name, needs=("pgx",))
+
+    return [splunk("table"), splunk("recall"), leduc]
 
 
 def _match_cases(workload: Workload) -> list[Case]:

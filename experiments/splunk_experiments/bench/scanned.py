@@ -38,7 +38,6 @@ def _random_play(env: Any, games: int, seed: int) -> Work:
         actions = (priorities * state.legal_action_mask).argmax(axis=1)
         return step(state, actions, keys), None
 
-    @jax.jit
     def many_steps(state: Any, randomness: tuple[Any, Any]) -> Any:
         state, _ = jax.lax.scan(one_step, state, randomness)
         return state
@@ -50,6 +49,7 @@ def _random_play(env: Any, games: int, seed: int) -> Work:
         priorities = 1 + jax.random.uniform(action_key, (*shape, env.num_actions))
         randomness = jax.device_put((priorities, jax.random.split(step_key, shape)), cpu)
         state = jax.device_put(jax.jit(jax.vmap(env.init))(jax.random.split(init_key, games)), cpu)
+    compiled = jax.jit(many_steps)
     while True:
-        state = jax.block_until_ready(many_steps(state, randomness))
+        state = jax.block_until_ready(compiled(state, randomness))
         yield _STEPS_PER_CALL * games

@@ -1,4 +1,4 @@
-"""The rules of the game in JAX. `Game` is the authority on them, and has the same steps.
+"""The rules of the game in JAX. `Game` is the authority on them. Start reading at `play`.
 
 An action shows at most one card that has not been seen before. So chance is kept apart from the
 rules: `draw_card` decides what the next unseen card will be worth, and `play` is a deterministic
@@ -87,6 +87,8 @@ def legal_actions(rules: Rules, position: Position) -> Array:
 
 def play(rules: Rules, position: Position, action: Array, drawn: Array) -> Position:
     """Return the position after a legal action. If it shows a new card, that is worth `drawn`."""
+    # The games of a batch play different actions, so there can be no `if` on the action. Each part
+    # of a move is always worked out, and `choose` then keeps it or throws it away.
     is_placement = action < rules.stacks
     is_call = action == rules.call_action
     stack = jnp.where(is_placement, action, position.pending)

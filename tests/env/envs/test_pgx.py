@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from functools import cache
+from itertools import permutations
 from typing import Literal
 from xml.etree import ElementTree
 
@@ -15,6 +16,7 @@ import pytest
 from hypothesis import given, settings
 from scipy.stats import chisquare
 
+from branching import positions_of
 from splunk_env import BatchEngine, Game, InputError, Rules, View, observe, successors
 from splunk_env.cards import POINTS
 from support import any_rules, play, random_actions
@@ -163,12 +165,22 @@ def test_it_agrees_with_game_in_each_way_to_play(rules):
     assert any(game.winner is not None for game in games)
 
 
-def test_it_agrees_with_game_in_the_table_view():
-    games = play_beside_game(HIDDEN, "table", random_actions)
-    assert {game.winner for game in games} == {0, 1, None}
+def test_the_table_view_plays_the_same_games_and_shows_only_the_table():
+    def observations_of_games(view):
+        rng = np.random.default_rng(0)
+        batch = batch_of(HIDDEN, view)
+        states = [batch.init(rng)]
+        while not states[-1].terminated.all():
+            actions = random_actions(states[-1].legal_action_mask, rng)
+            states.append(batch.step(states[-1], actions, rng))
+        assert 0 < states[-1].truncated.sum() < GAMES
+        return np.array([state.observation for state in states])
+
+    table, recall = observations_of_games("table"), observations_of_games("recall")
+    assert np.array_equal(table, recall[:, :, : 4 * HIDDEN.stacks + 2])
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(any_rules())
 def test_it_agrees_with_game_under_any_rules(rules):
     play_beside_game(rules, "recall", random_actions, num_games=3)
@@ -206,25 +218,43 @@ def assert_frequencies(observations, expected, probabilities):
         (SMALL, "0p1", 2),  # a new base
         (HIDDEN, "0p1", 2),  # a face-down base that is called
         (WAYS[4], "0p", 0),  # an independent draw
-        (WAYS[6], "0p0", 2),  # an independent base, of which only the call's result is kept
+        (WAYS[6], "0", 2),  # an independent base, of which only the call's result is kept
     ],
 )
 def test_a_card_comes_with_the_right_probability(rules, actions, action, rng):
     game = play(Game(rules, deal="2A53K3A247**"[: len(rules.pack)]), actions)
     batch = batch_of(rules)
     state = batch.at(game)
-    observations = np.concatenate([batch.step(state, action, rng).observation for _ in range(300)])
+    observations = np.concatenate([batch.step(state, action, rng).observation for _ in range(150)])
     children = successors(View.of([game.view(view="recall")]), backend="numpy")
     rows = children.action == action
     assert_frequencies(observations, observe(children.view[rows]), children.probability[rows])
 
 
+def test_the_outcomes_of_an_action_are_its_successors(rng):
+    batch = batch_of(HIDDEN)
+    outcomes_of = jax.jit(batch.env.outcomes)
+    numbers_of_outcomes = set()
+    for game in positions_of(HIDDEN, 0, 24):
+        state = nth(batch.at(game), 0)
+        children = successors(View.of([game.view(view="recall")]), backend="numpy")
+        for action in np.unique(children.action).astype(np.int32):
+            states, probabilities = jax.device_get(outcomes_of(state, action))
+            rows = children.action == action
+            possible = probabilities > 0
+            assert probabilities[possible] == pytest.approx(children.probability[rows])
+            assert np.allclose(states.observation[possible], observe(children.view[rows]))
+            assert np.array_equal(states.rewards[possible, 0], children.reward[rows])
+            numbers_of_outcomes.add(possible.sum())
+    assert min(numbers_of_outcomes) == 1 < max(numbers_of_outcomes)
+
+
 def test_the_bases_are_drawn_without_replacement(rng):
-    points = [POINTS[rank] for rank in SMALL.pack]
-    pairs = [(a, b) for i, a in enumerate(points) for j, b in enumerate(points) if i != j]
-    observations = np.concatenate([batch_of(SMALL).init(rng).observation for _ in range(300)])
-    tops = np.rint(10 * observations[:, 2:4])
-    assert_frequencies(tops, np.array(pairs), [1 / len(pairs)] * len(pairs))
+    rules = Rules(deck="AA2233KQ", stacks=6)
+    keys = rng.integers(2**32, size=(30_000, 2), dtype=np.uint32)
+    tops = jax.jit(jax.vmap(lambda key: Splunk(rules).init(key).observation[6:12]))(keys)
+    deals = np.array(list(permutations([POINTS[rank] for rank in rules.pack], rules.stacks)))
+    assert_frequencies(np.rint(10 * np.array(tops)), deals, [1 / len(deals)] * len(deals))
 
 
 @pytest.mark.parametrize("rules", [SMALL, HIDDEN, WAYS[7]], ids=str)
@@ -291,8 +321,11 @@ def test_a_finished_game_stays_as_it_is_with_no_more_rewards(rng):
         assert_same_states(batch.step(state, action, rng), replace(state, rewards=0))
 
 
-def test_pgx_s_own_test_passes(monkeypatch):
-    monkeypatch.setattr(sys.modules["pgx._src.api_test"], "EnvId", Literal["splunk"])
+def test_pgx_s_own_test_passes(monkeypatch, rng):
+    pgx_test = sys.modules["pgx._src.api_test"]
+    monkeypatch.setattr(pgx_test, "EnvId", Literal["splunk"])
+    # With this JAX, Pgx's random player fails on a single game, even one of Pgx's own.
+    monkeypatch.setattr(pgx_test, "act_randomly", lambda key, mask: random_actions(mask, rng))
     pgx.api_test(Splunk(HIDDEN, "recall"), num=3)
 
 

@@ -25,6 +25,7 @@ def test_each_ratio_is_to_a_rate_of_the_same_run(splunk):
     assert speeds["TD training"]["beside"] == "Pgx leduc_holdem"
     assert result["td_bytes"] > 50e6
     assert speeds["BatchEngine, NumPy"]["beside"] == "Pgx leduc_holdem"
+    assert speeds["our Pgx environment, recall"]["beside"] == "Pgx leduc_holdem, under scan"
     assert speeds["tournament, two workers"]["beside"] == "tournament, one worker"
     for speed in speeds.values():
         assert speed["per_second"] > 0
