@@ -84,6 +84,16 @@ def jobs(monkeypatch):
     return played
 
 
+@pytest.fixture
+def quick_jax():
+    """Makes JAX compile quickly, at the cost of slower code."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture(scope="session")
 def browser(tmp_path_factory):
     """A real headless Chromium. Without one its tests are skipped, unless CI is set."""

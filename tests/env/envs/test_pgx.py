@@ -28,6 +28,8 @@ from pgx.experimental import auto_reset  # noqa: E402
 
 from splunk_env.envs.pgx import Splunk  # noqa: E402
 
+pytestmark = pytest.mark.usefixtures("quick_jax")
+
 GAMES = 16
 SMALL = Rules(deck="AA223345K7", stacks=2, limit=7, max_turns=12)
 HIDDEN = SMALL.changed({"bases": "down", "caller": "opponent", "jokers": True})
@@ -43,13 +45,6 @@ WAYS = [
     SMALL.changed({"draws": "independent", "bases": "down"}),
     HIDDEN.changed({"draws": "independent", "after_call": "empty"}),
 ]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def quick_compiling():
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 class Batch:
