@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splunk_agents.perfect.keys import KEY, Keys
-from splunk_env.support.compiling import inlined, kernel
+from splunk_env.support.compiling import inlined, kernel, prefetch
 
 Numbers = NDArray[np.int32]
 """The numbers of positions in an index."""
@@ -21,6 +21,7 @@ _Words = NDArray[np.uint64]  # Keys as `[B, 2]` integers, which are quick to has
 
 _SLOTS_PER_KEY = 2
 _GROWTH = 1.5
+_PREFETCH_ROWS = 12  # Memory answers in about the time that it takes to look up this many keys.
 _MULTIPLIER = np.uint64(0x9E37_79B9_7F4A_7C15)  # This is 2**64 divided by the golden ratio.
 
 
@@ -74,6 +75,7 @@ def _as_words(keys: Keys) -> _Words:
 @kernel
 def _find(slots: Numbers, stored: _Words, keys: _Words, numbers: Numbers) -> None:
     for row in range(len(keys)):
+        _prefetch_later_rows(slots, stored, keys, row)
         numbers[row] = slots[_slot_of(slots, stored, keys[row, 0], keys[row, 1])]
 
 
@@ -81,6 +83,7 @@ def _find(slots: Numbers, stored: _Words, keys: _Words, numbers: Numbers) -> Non
 def _add(slots: Numbers, stored: _Words, count: int, keys: _Words, numbers: Numbers) -> int:
     """Add `keys` to a table that holds `count`, and return how many it holds afterwards."""
     for row in range(len(keys)):
+        _prefetch_later_rows(slots, stored, keys, row)
         slot = _slot_of(slots, stored, keys[row, 0], keys[row, 1])
         if slots[slot] == MISSING:
             slots[slot] = count
@@ -94,13 +97,34 @@ def _add(slots: Numbers, stored: _Words, count: int, keys: _Words, numbers: Numb
 @inlined
 def _slot_of(slots: Numbers, stored: _Words, first_word: np.uint64, second_word: np.uint64) -> int:
     """Return the slot that holds a key, or else the empty slot where it belongs."""
-    slot = int(np.int64(_mixed(_mixed(first_word) ^ second_word) % np.uint64(len(slots))))
+    slot = _first_slot(slots, first_word, second_word)
     while slots[slot] != MISSING:
         number = slots[slot]
         if stored[number, 0] == first_word and stored[number, 1] == second_word:
             break
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
+
+
+@inlined
+def _prefetch_later_rows(slots: Numbers, stored: _Words, keys: _Words, row: int) -> None:
+    """Start loading what later rows will read, since a large table is not in the processor's cache.
+
+    A look-up reads a slot and then the key that it names, so the slot is asked for first.
+    """
+    far_row = row + 2 * _PREFETCH_ROWS
+    if far_row < len(keys):
+        prefetch(slots, _first_slot(slots, keys[far_row, 0], keys[far_row, 1]), 0)
+        near_row = row + _PREFETCH_ROWS
+        number = slots[_first_slot(slots, keys[near_row, 0], keys[near_row, 1])]
+        prefetch(stored, max(number, 0), 0)
+
+
+@inlined
+def _first_slot(slots: Numbers, first_word: np.uint64, second_word: np.uint64) -> int:
+    """Return where the search for a key starts: a 32-bit hash, scaled to the number of slots."""
+    hashed = _mixed(_mixed(first_word) ^ second_word) >> np.uint64(32)
+    return int(np.int64((hashed * np.uint64(len(slots))) >> np.uint64(32)))
 
 
 @inlined

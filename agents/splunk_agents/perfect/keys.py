@@ -86,8 +86,10 @@ def count_unknown(keys: Keys) -> NDArray[np.uint8]:
 
 def count_deals(keys: Keys, rules: Rules) -> NDArray[np.int64]:
     """Return in how many distinct ways each position's unseen cards can lie, `[B]`."""
-    unseen = _unseen_counts(_cards_of(keys, rules), rules)
-    deals: NDArray[np.int64] = _FACTORIALS[unseen.sum(axis=1)] // _FACTORIALS[unseen].prod(axis=1)
+    deals = np.ones(len(keys), np.int64)
+    has_several = count_unknown(keys) > 1  # Most positions do not, so this saves time.
+    unseen = _unseen_counts(_cards_of(keys.compress(has_several), rules), rules)
+    deals[has_several] = _FACTORIALS[unseen.sum(axis=1)] // _FACTORIALS[unseen].prod(axis=1)
     return deals
 
 

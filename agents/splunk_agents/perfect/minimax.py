@@ -34,12 +34,13 @@ from splunk_agents.perfect.scores import (
 from splunk_agents.perfect.size import check_room
 from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Flags
-from splunk_env.support.compiling import kernel
+from splunk_env.support.compiling import inlined, kernel
 from splunk_env.support.progress import Progress
 from splunk_env.view import PLACING
 
 _BATCH = 2**13  # A batch's outcomes fit in the processor's cache, and Ctrl-C acts between batches.
 _CALL, _PASS = 0, 1
+_IN_THIS_SWEEP, _IN_LAST_SWEEP = 2, 1  # When a score changed. An older change is 0.
 
 
 class Unsolved(Exception):
@@ -209,21 +210,32 @@ def _turns_of(starts: Keys, table: Table) -> _Turns:
 
 
 def _iterate(batches: list[tuple[NDArray[np.intp], _Turns]], table: Table) -> None:
-    """Sweep a layer until no score changes."""
+    """Sweep a layer until no score changes.
+
+    A large layer takes over a hundred sweeps, and most of them change very few scores. So a sweep
+    skips a position unless one that can follow it has changed in this sweep or the one before.
+    """
     callers_sign = _callers_sign(table.rules)
+    # The extra entry is the one that `MISSING` selects. So the first sweep skips nothing.
+    recency = np.full(len(table.scores) + 1, _IN_LAST_SWEEP, np.int8)
     changes = 1
     while changes > 0:
         changes = 0
         # Scores flow from later positions to earlier ones, so sweeping backwards is quicker.
         for numbers, turns in reversed(batches):
-            changes += _sweep(numbers, turns, callers_sign, table.scores)
+            changes += _sweep(numbers, turns, callers_sign, table.scores, recency)
+        recency >>= 1  # This sweep becomes the last one, and the last one is forgotten.
 
 
 @kernel
-def _sweep(numbers: NDArray[np.intp], turns: _Turns, callers_sign: int, scores: Scores) -> int:
+def _sweep(
+    numbers: NDArray[np.intp], turns: _Turns, callers_sign: int, scores: Scores, recency: Bytes
+) -> int:
     """Apply the Bellman equation to the positions `numbers`, in place. Count those that change."""
     changes = 0
     for row in range(len(numbers) - 1, -1, -1):
+        if not _leads_to_a_change(turns.targets, row, recency):
+            continue
         placers_best = ILLEGAL
         for stack in range(turns.targets.shape[1]):
             callers_best = ILLEGAL
@@ -234,9 +246,20 @@ def _sweep(numbers: NDArray[np.intp], turns: _Turns, callers_sign: int, scores: 
                     score = turns.signs[row, stack, choice] * one_turn_longer(scores[target])
                 callers_best = max(callers_best, score)
             placers_best = max(placers_best, callers_sign * callers_best)
-        changes += scores[numbers[row]] != placers_best
-        scores[numbers[row]] = placers_best
+        if scores[numbers[row]] != placers_best:
+            scores[numbers[row]] = placers_best
+            recency[numbers[row]] = _IN_THIS_SWEEP
+            changes += 1
     return changes
+
+
+@inlined
+def _leads_to_a_change(targets: Numbers, row: int, recency: Bytes) -> bool:
+    """Return whether any position that can follow the one in `row` has changed recently."""
+    any_recency = 0
+    for stack in range(targets.shape[1]):
+        any_recency |= recency[targets[row, stack, _CALL]] | recency[targets[row, stack, _PASS]]
+    return any_recency != 0
 
 
 def _is_exit(outcomes: Outcomes) -> Flags:

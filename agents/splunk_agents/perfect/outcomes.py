@@ -113,7 +113,8 @@ def canonical(keys: Keys, rules: Rules) -> Keys:
     Neither the order of the stacks nor the seat of the placer changes a position's value. So the
     stacks are sorted, and the placer becomes player 0. Every key must be at the start of a turn.
     """
-    sorted_keys = keys.copy()
+    # NumPy copies a structured array field by field, which is much slower than copying its bytes.
+    sorted_keys = np.ascontiguousarray(keys).view(np.uint8).copy().view(KEY)
     _sort_stacks(blank_positions(rules, 1), sorted_keys)
     sorted_keys["player"] = 0
     return sorted_keys

@@ -1,9 +1,12 @@
 """How often perfect play wins, draws and loses, found by playing every deal at once.
 
 A position stands for all the deals that agree with the cards shown so far, and it splits when
-another card is shown. The bot `perfect` is deterministic, so a game that repeats a position goes
-on for ever, which is a draw. Brent's method finds such cycles: each game remembers one earlier
-position, and replaces it whenever the number of steps reaches a power of two.
+another card is shown. Once it stands for a single deal, its margin is that deal's result.
+
+A game can also circle while some cards stay unseen. The bot `perfect` is deterministic, so a game
+that repeats a position goes on for ever, which is a draw. Brent's method finds such cycles: each
+game remembers one earlier position, and replaces it whenever the number of steps reaches a power of
+two.
 """
 
 from itertools import count
@@ -12,6 +15,7 @@ from typing import NamedTuple
 from splunk_agents.perfect.keys import count_deals, opening_keys
 from splunk_agents.perfect.minimax import Table
 from splunk_agents.perfect.outcomes import outcomes_of
+from splunk_agents.perfect.scores import margin_of
 
 
 class DealCounts(NamedTuple):
@@ -29,9 +33,16 @@ def count_results(table: Table) -> DealCounts:
     remembered = keys
     wins = draws = losses = 0
     for step in count(1):
-        actions = table.action_scores(keys).argmax(axis=1)
+        scores = table.action_scores(keys)
+        is_settled = count_deals(keys, rules) == 1
+        first_players_margin = margin_of(scores.max(axis=1)) * (1 - 2 * keys["player"])
+        wins += int((first_players_margin[is_settled] > 0).sum())
+        draws += int((first_players_margin[is_settled] == 0).sum())
+        losses += int((first_players_margin[is_settled] < 0).sum())
+
         outcomes = outcomes_of(keys, rules)
-        outcomes = outcomes.select(outcomes.action == actions[outcomes.parent])
+        is_played = outcomes.action == scores.argmax(axis=1)[outcomes.parent]
+        outcomes = outcomes.select(is_played & ~is_settled[outcomes.parent])
         deals = count_deals(outcomes.child, rules)
 
         actors = keys["player"][outcomes.parent]
