@@ -14,6 +14,14 @@ NOTEBOOKS = ROOT / "notebooks"
 SMALL_SIZES = {
     "train_your_first_agent": {"STEPS": 64, "TURNS": 1, "GAMES": 40},
     "run_a_tournament": {"RULES": TINY, "GAMES": 20},
+    "perfect_play": {
+        "DECK": "AA2233",
+        "LIMIT": 4,
+        "BOTS": ["honest", "perfect"],
+        "RUNS": {},
+        "GAMES": 20,
+        "DECKS": ["AA2233"],
+    },
     "when_to_call": {
         "RULES": {"deck": "AAAAA333", "stacks": 2, "limit": 5},
         "JUDGE": str(DATA / "run-2"),
