@@ -226,21 +226,40 @@ def _tournament_cases(workload: Workload) -> list[Case]:
             unit="decisions",
             rounds=1,
         ),
-        _file_league(workload),
+        *_file_league_cases(workload),
         one_worker,
         tournament("tournament, two workers", workers=2, beside=one_worker.name),
     ]
 
 
-def _file_league(workload: Workload) -> Case:
-    """A class's league. It shrinks if it would have more games than the workload's matches."""
-    games = min(_LEAGUE_GAMES, workload.match_games)
+def _file_league_cases(workload: Workload) -> list[Case]:
+    """A class's league, beside as many games between just two of its bots.
+
+    The league shrinks if it would have more games than the workload's matches.
+    """
+    rules, _, match_games, seed = workload
+    games = min(_LEAGUE_GAMES, match_games)
     bots = _LEAGUE_BOTS
-    while math.comb(bots, 2) * games > workload.match_games:
+    while math.comb(bots, 2) * games > match_games:
         bots -= 1
-    work = whole_games.file_league(workload.rules, bots, games, workload.seed)
-    name = f"league of {bots} bot files, {games} games a pairing"
-    return Case(name, work, beside=None, unit="games", rounds=1)
+    total_games = math.comb(bots, 2) * games
+
+    one_pairing = Case(
+        f"two bot files, {total_games:,} games",
+        whole_games.file_league(rules, [rules.limit - 2, rules.limit], total_games, seed),
+        beside=None,
+        unit="games",
+        rounds=1,
+    )
+    thresholds = [rules.limit + 2 - index for index in range(bots)]
+    league = Case(
+        f"league of {bots} bot files, {games} games a pairing",
+        whole_games.file_league(rules, thresholds, games, seed),
+        beside=one_pairing.name,
+        unit="games",
+        rounds=1,
+    )
+    return [one_pairing, league]
 
 
 def _training_cases(workload: Workload) -> list[Case]:

@@ -43,21 +43,19 @@ def file_bot_match(rules: Rules, games: int, seed: int) -> Work:
         yield _count_decisions(result)
 
 
-def file_league(rules: Rules, bots: int, games: int, seed: int) -> Work:
-    """Time a round robin of so many threshold bots, each in a file. The unit is games.
+def file_league(rules: Rules, thresholds: list[int], games: int, seed: int) -> Work:
+    """Time a round robin of bot files that call at these `thresholds`. The unit is games.
 
     With few `games` for each pairing, this measures what a job and a step of a small batch cost.
     """
     from splunk_experiments.tournaments.run import tournament
 
-    highest_threshold = rules.limit + 2
     yield 0
     while True:
         with tempfile.TemporaryDirectory(prefix="splunk-bench-") as folder:
-            files = [Path(folder, f"bot{index}.py") for index in range(bots)]
-            for index, file in enumerate(files):
-                source = _THRESHOLD_BOT_SOURCE.format(at=highest_threshold - index)
-                file.write_text(source, encoding="utf-8")
+            files = [Path(folder, f"at{threshold}.py") for threshold in thresholds]
+            for file, threshold in zip(files, thresholds, strict=True):
+                file.write_text(_THRESHOLD_BOT_SOURCE.format(at=threshold), encoding="utf-8")
             result = tournament(files, rules, games, seed, progress=False)
         yield int(result.standings["games"].sum()) // 2  # Each game is listed for both its bots.
 
