@@ -54,9 +54,13 @@ def array_of(element: type, *shape: int) -> np.dtype[Any]:
     return np.dtype((_field_dtype(element), shape))
 
 
-@cache
 def dtype_of(struct: type) -> np.dtype[np.void]:
     """Return the NumPy dtype of a struct, with its fields aligned as C would align them."""
+    return _cached_dtype(struct)  # The wrapper is for mypy, which finds `type[Struct]` unhashable.
+
+
+@cache
+def _cached_dtype(struct: type) -> np.dtype[np.void]:
     annotations = get_type_hints(struct, include_extras=True)
     fields = [(name, _field_dtype(annotation)) for name, annotation in annotations.items()]
     return np.dtype(fields, align=True)
