@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from splunk_env.support.atomic import write_derived
 from splunk_experiments.report.plots import new_plot, save_plot, show_steps
 from splunk_experiments.training.scoring import DEPTH_COLUMN, HALF_TRAINED, LogRow, opponents_in
@@ -37,14 +39,21 @@ def draw_curve(path: Path, log: list[LogRow], title: str) -> None:
 
 
 def _plot_scores(axes: "Axes", log: list[LogRow], opponent: str) -> None:
-    rows = [row for row in log if f"score/{opponent}" in row]
-    steps = [row["steps"] for row in rows]
-    scores = [row[f"score/{opponent}"] for row in rows]
-    lows = [row[f"low/{opponent}"] for row in rows]
-    highs = [row[f"high/{opponent}"] for row in rows]
+    """Draw one opponent's line and band, with a gap at any checkpoint that did not play it."""
+    steps = np.array([row["steps"] for row in log])
+    scores, lows, highs = (
+        np.array([row.get(f"{column}/{opponent}", np.nan) for row in log])
+        for column in ("score", "low", "high")
+    )
     label = "itself at half the steps" if opponent == HALF_TRAINED else opponent
     (line,) = axes.plot(steps, scores, marker=".", label=label)
-    axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+    colour = line.get_color()
+    axes.fill_between(steps, lows, highs, color=colour, alpha=0.2, linewidth=0)
+
+    # A score with a gap on both sides has no band, so its interval is drawn as a bar.
+    played = np.pad(~np.isnan(scores), 1)
+    is_alone = played[1:-1] & ~played[:-2] & ~played[2:]
+    axes.vlines(steps[is_alone], lows[is_alone], highs[is_alone], colour, alpha=0.3, linewidth=4)
 
 
 def _use_logarithmic_steps(axes: "Axes", first: int, last: int) -> None:
@@ -54,6 +63,7 @@ def _use_logarithmic_steps(axes: "Axes", first: int, last: int) -> None:
     round_numbers = (digit * 10**power for power in range(16) for digit in leading_digits)
     ticks = [number for number in round_numbers if first <= number <= last]
     axes.set_xticks([0, *ticks])
+    axes.minorticks_off()
     axes.set_xlim(0, last * 1.1)
 
 
