@@ -70,6 +70,7 @@ def cases_by_part(workload: Workload) -> dict[str, list[Case]]:
             *_dataset_cases(workload, "table"),
             *_dataset_cases(workload, "recall"),
             _td_training(workload),
+            _td_training_on_two_threads(workload),
             _pgx(workload),
             *_other_peers(workload.seed),
         ],
@@ -285,6 +286,11 @@ def _pgx(workload: Workload) -> Case:
 
 def _td_training(workload: Workload) -> Case:
     return Case(TD_TRAINING, td.training(workload.rules, workload.seed), unit="turns")
+
+
+def _td_training_on_two_threads(workload: Workload) -> Case:
+    work = td.training(workload.rules, workload.seed, threads=2)
+    return Case(f"{TD_TRAINING}, two threads", work, beside=TD_TRAINING, unit="turns", cores=2)
 
 
 def _threshold_match(workload: Workload) -> Case:

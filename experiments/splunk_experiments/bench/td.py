@@ -28,6 +28,7 @@ from splunk_env.view import recall_of
 from splunk_experiments.bench.stopwatch import Work
 from splunk_experiments.matches.match import match
 from splunk_experiments.training.td.settings import DEFAULT_TURNS, Recipe
+from splunk_experiments.training.threads import Threads
 
 # After this many turns, a run's games are as long, and touch as many features, as they will later.
 _WARM_UP_TURNS = 500_000
@@ -40,16 +41,17 @@ _STEPS_BETWEEN_SNAPSHOTS = 75
 _MEMORY_POLL_SECONDS = 0.02
 
 
-def training(rules: Rules, seed: int) -> Work:
+def training(rules: Rules, seed: int, threads: int = 1) -> Work:
     """Train as a default run does, one round at a time, and count the turns."""
     from splunk_experiments.training.td.learner import Learner  # This loads Numba.
 
-    learner = Learner(rules, Recipe(), seed, DEFAULT_TURNS)
-    learner.learn_until(_WARM_UP_TURNS)
-    while True:
-        steps_before = learner.steps
-        learner.learn_until(steps_before + 1)
-        yield learner.steps - steps_before
+    with Threads(threads) as shared:
+        learner = Learner(rules, Recipe(), seed, DEFAULT_TURNS, shared)
+        learner.learn_until(_WARM_UP_TURNS)
+        while True:
+            steps_before = learner.steps
+            learner.learn_until(steps_before + 1)
+            yield learner.steps - steps_before
 
 
 def training_memory(rules: Rules, seed: int) -> int:

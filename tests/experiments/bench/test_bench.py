@@ -23,6 +23,7 @@ def test_each_ratio_is_to_a_rate_of_the_same_run(splunk):
     result = splunk("bench", *small, *parts, "--json").json
     speeds = {speed["name"]: speed for speed in result["speeds"]}
     assert speeds["TD training"]["beside"] == "Pgx leduc_holdem"
+    assert speeds["TD training, two threads"]["beside"] == "TD training"
     assert result["td_bytes"] > 50e6
     assert speeds["BatchEngine, NumPy"]["beside"] == "Pgx leduc_holdem"
     assert speeds["our Pgx environment, recall"]["beside"] == "Pgx leduc_holdem, under scan"
