@@ -7,6 +7,7 @@ import pytest
 
 from splunk_agents import load_bot
 from splunk_agents.networks.checkpoints import checkpoint_path, find_checkpoint, load_network
+from splunk_agents.search.selective.features import STACKS
 from splunk_env import InputError, Rules
 from splunk_env.bots.protocol import fingerprint_of
 from splunk_experiments import train, train_seeds
@@ -100,6 +101,15 @@ def test_the_shape_and_its_defaults_come_from_the_agent():
     first_bias = load_bot("ppo-recall").weights["0.bias"]
     assert (settings.view, settings.layers[0]) == ("recall", first_bias.size)
     assert settings.gamma == planned(view="recall").settings.gamma
+
+
+def test_with_twice_the_stacks_each_stacks_rows_are_halved():
+    original = load_bot("td").network
+    learner = Learner(Rules(stacks=8), Recipe(), seed=0, total_steps=1)
+    learner.start_from(original)
+    before, after = (each.subnetworks["first"][0] for each in (original, learner.network()))
+    assert np.array_equal(after[: STACKS.end], np.rint(before[: STACKS.end] / 2))
+    assert np.array_equal(after[STACKS.end :], before[STACKS.end :])
 
 
 def test_with_independent_draws_all_cards_weigh_the_same():

@@ -39,7 +39,7 @@ from splunk_agents.networks.value import (
 from splunk_agents.search.bounds import NO_LIMIT
 from splunk_agents.search.position.state import blank_positions
 from splunk_agents.search.selective.evaluation import clear_card_sums
-from splunk_agents.search.selective.features import BIAS
+from splunk_agents.search.selective.features import BIAS, STACKS
 from splunk_agents.search.selective.workspace import Workspace, new_workspaces
 from splunk_env.recall import VALUES, pack_chances, pack_counts
 from splunk_env.rules import Rules
@@ -171,6 +171,10 @@ class Learner:
         """Take the weights of `network`, which has this learner's width but may have any rules."""
         for layer, scale in SCALES.items():
             self._float_subnetworks[layer] = network.subnetworks[layer] / scale
+        # Every stack adds rows of its own to the first layer's sum. So with another number of
+        # stacks, those rows are scaled to keep the sum at the size that the upper layers expect.
+        stack_rows = self._float_subnetworks["first"][:, STACKS.start : STACKS.end]
+        stack_rows *= network.rules.stacks / self.rules.stacks
         if self.rules.draws == "deck":  # With independent draws, all cards weigh the same.
             self._material.offsets[:] = network.card_weights[:VALUES] - 1
         self._replace_player()
