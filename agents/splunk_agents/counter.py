@@ -186,7 +186,7 @@ class Counter:
             return "the highest stack that their card fits on, or else the lowest"
 
         if self._knows_own_card:
-            target = "your card takes over"
+            target = f"your card takes over {rules.limit}"
         else:
             target = f"is above {rules.limit - guesses_for(rules).own_card}"
         fallback = "shortest" if self._knows_opponent_card else "lowest"

@@ -33,8 +33,8 @@ class TdJudge:
         self.name = bot.name if isinstance(bot, TdBot) else str(bot)
         self.caveat = "The judge remembers every card. It is not perfect, so tiny losses are noise."
         self.description = (
-            f"The judge is {self.name}, which remembers every card and looks equally far ahead "
-            "after each action. It is not perfect, so it cannot rank players stronger than itself."
+            f"The judge is {self.name}, which remembers every card and searches every action to "
+            "the same depth. It is not perfect, so it cannot rank players stronger than itself."
         )
         self._source = bot
         self._progress = progress
@@ -54,8 +54,8 @@ class TdJudge:
     def assumptions(self, rules: Rules) -> str:
         self.bot(rules)  # This refuses rules that the network cannot play.
         return (
-            "Win chances are between two players as strong as the judge's network at depth 1, who "
-            "forget no card from here on, with no turn cap."
+            "Win chances assume that both players are as strong as the judge's network at depth 1, "
+            "that they forget no card from here on, and that there is no turn cap."
         )
 
     def bot(self, rules: Rules) -> TdBot:

@@ -74,7 +74,7 @@ def cached_correction(model: Model, make_bot: MakeBot, progress: bool) -> DeckCo
         solution(model.rules, model.precision, progress=progress)
         return fit_correction(model, make_bot, bar.update)
 
-    with Progress("fit", 2 * GAMES, "games", progress) as bar:
+    with Progress("fit the solver to the pack", 2 * GAMES, "games", progress) as bar:
         return file.load_or_compute(fit, bar)
 
 

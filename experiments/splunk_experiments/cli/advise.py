@@ -62,7 +62,7 @@ def _print_advice(advice: Advice) -> None:
         say(advice.caution, end="\n\n")
     say(render_text(advice.view))
     if known := render_known(advice.view):
-        say(f"Remembered: {known}.")
+        say(f"Remembered cards, in points: {known}.")
     say()
     best_value = advice.actions[0].value
     rows = [

@@ -84,7 +84,7 @@ def command(
 def _print_losses(result: Review) -> None:
     counted = _DECISIONS_COUNTED[result.only]
     say(f"Win chance lost per 100 {counted}, from the most accurate player to the least.")
-    say("The other figures are per game, which favours a player who loses quickly.")
+    say("The later columns are per game. A short game has fewer mistakes, so compare per 100.")
     rows = [
         [name, f"{player.games:,}", *_loss_cells(player), f"{player.luck_per_game:+.4f}"]
         for name, player in _most_accurate_first(result).items()
@@ -166,7 +166,7 @@ def _print_worst_mistakes(result: Review) -> None:
             if mistake.reason:
                 say(f"  {number}: {mistake.reason}")
     if erring:
-        say("\nThe stack in brackets awaited a call. Under stocks, the player's own comes first.")
+        say("\nThe stack in brackets awaited a call. The player's own stock is listed first.")
 
 
 def _mistake_cells(mistake: Mistake) -> dict[str, str]:

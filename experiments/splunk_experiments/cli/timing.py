@@ -61,7 +61,8 @@ def command(
 
 
 def _print_answer(result: TimingResult) -> None:
-    say(f"With a real pack, under the rules {result.rules}:\n")
+    say(f"With a real pack, under the rules {result.rules}:")
+    say("(A stack is high or low by its total, and tall or short by its number of cards.)\n")
     for way in result.answer:
         say(f"If you remember {way.remembers}: {way.advice}")
         say(f"  {way.bot} scores {with_interval(way.score, way.interval)} against {way.opponent}.")
@@ -88,7 +89,7 @@ def _print_false_calls(counting: Counting) -> None:
 def _print_bot_calls(bot: BotCalls) -> None:
     if bot.caution:
         say(bot.caution)
-    say(f"According to {bot.judge}, the win chance that {bot.bot} loses per game against itself is")
+    say(f"According to {bot.judge}, in a game against itself {bot.bot} gives away a win chance of")
     say(f"  {with_interval(bot.early.value, bot.early.interval)} by calling too early, and")
     say(f"  {with_interval(bot.late.value, bot.late.interval)} by calling too late.\n")
 
@@ -114,4 +115,4 @@ def _print_rule_of_thumb(result: TimingResult) -> None:
     say(f"On the real deck this rule scores {score} against {rule.opponent}.")
     if rule.losses:
         loss = rule.losses.loss_per_game
-        say(f"With independent draws it loses {loss:.3f} of win chance per game.")
+        say(f"With independent draws, its mistakes cost a win chance of {loss:.3f} per game.")

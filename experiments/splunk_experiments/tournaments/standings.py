@@ -23,7 +23,7 @@ from splunk_experiments.tournaments.schedule import Plan
 Flags = NDArray[np.bool_]
 
 _UNMEASURED_GAP = (
-    "Some bots took no point from those above them, so the true gap may be far larger."
+    "Some bots lost every game to those above them, so the true gap may be far larger."
 )
 _MOVES_THE_MEAN = "That moves the mean, and so every rating: make a middling bot the anchor."
 _DOUBLE_FORFEIT = "When two bots that failed their trials meet, neither gets a point."

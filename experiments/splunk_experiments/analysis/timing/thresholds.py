@@ -101,7 +101,7 @@ def level_in_words(best: int, level: tuple[int, ...]) -> str:
     rivals = f"{', '.join(others)} or {last}" if others else last
     return (
         f"Calling from {rivals} is level with calling from {best}: at 95% confidence, these games "
-        f"do not show that {best} is better. More games may tell them apart."
+        f"do not show that {best} is better. A higher --games may tell them apart."
     )
 
 

@@ -7,10 +7,9 @@ from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
 
 CONSTANTS_CAVEAT = (
-    "The rules for people were chosen for the presets open and hidden, and so were their "
-    "constants: where the rule of thumb places, and what the counter bots count an unknown card "
-    "as. This study tunes only the total from which the rule of thumb calls. Under other rules, "
-    "other constants may do better."
+    "The advice for people was designed for the presets open and hidden. Its constants, such as "
+    "what an unknown card counts as, were chosen for those presets, and are only scaled to other "
+    "rules. This study tunes just the total to call from, so other constants may do better."
 )
 
 _COUNTER_BOTS = {
@@ -18,8 +17,8 @@ _COUNTER_BOTS = {
     "their next card": "counter:cards=theirs",
     "both next cards": "counter",
 }
-_SOLVER_ADVICE = "Weigh every stack and both stocks. That takes a computer's table of positions."
-_TD_ADVICE = "Plan several turns ahead, and call falsely when that makes the coming cards fit."
+_SOLVER_ADVICE = "A computer can instead look up every position in the solver's table."
+_TD_ADVICE = "Plan several turns ahead. Call falsely if that wins you a taller stack later."
 
 
 class Candidate(NamedTuple):
