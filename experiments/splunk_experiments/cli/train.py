@@ -75,7 +75,8 @@ def _print_summary(result: TrainResult, seed_count: int) -> None:
     for name, score in result.scores.items():
         say(f"  {with_interval(score, result.intervals[name])} against {name}")
     if depth is not None:
+        run = "RUN" if seed_count else result.folder
         say(
-            f"These are the scores of RUN:depth={depth}. "
-            "A run's name alone plays with a deeper search, and is usually much stronger."
+            f"These are the scores of the bot {run}:depth={depth}. "
+            f"Plain {run} searches deeper, and is usually much stronger."
         )

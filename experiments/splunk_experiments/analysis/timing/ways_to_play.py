@@ -7,9 +7,9 @@ from splunk_env.bots.protocol import Bot
 from splunk_env.rules import Rules
 
 CONSTANTS_CAVEAT = (
-    "The advice for people was designed for the presets open and hidden. Its constants, such as "
-    "what an unknown card counts as, were chosen for those presets, and are only scaled to other "
-    "rules. This study tunes just the total to call from, so other constants may do better."
+    "The constants in the advice for people, such as what an unknown card counts as, were chosen "
+    "for the presets open and hidden. For other rules they are only adjusted to the pack and the "
+    "limit. This study tunes just the total to call from, so other constants may do better."
 )
 
 _COUNTER_BOTS = {
