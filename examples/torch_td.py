@@ -12,8 +12,9 @@ values are measured in cards, and the lead in cards is built in:
 
     value = the opponent's cards - the player's own cards + what the network says
 
-The network then only has to predict how the lead will change over the next few turns. This is
-equivalent to potential-based reward shaping. A win is worth as many cards as the pack has.
+The network then only has to predict how the lead will change over the next few turns. So its own
+target is the best expected value minus the present lead, discounted by `gamma`. This is equivalent
+to potential-based reward shaping. A win is worth as many cards as the pack has.
 """
 
 from dataclasses import dataclass
@@ -144,6 +145,7 @@ def action_values(network, view):
 
 def epsilon_greedy(q_values, epsilon, rng):
     """Choose the best action in each game, or sometimes a random legal one, `[B]`."""
+    # Only legal actions have finite values, so adding 1 to their scores puts one of them on top.
     random_scores = rng.random(q_values.shape) + np.isfinite(q_values)
     explores = rng.random(len(q_values)) < epsilon
     return np.where(explores, random_scores.argmax(axis=1), q_values.argmax(axis=1))

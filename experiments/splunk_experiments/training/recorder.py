@@ -56,7 +56,10 @@ class Recorder:
         self._has_recorded = False
 
     def add(self, checkpoint: Checkpoint) -> None:
-        """Record `checkpoint` after those before it. This waits only if too many are waiting."""
+        """Queue `checkpoint` for `keep_going` or `finish` to record, waiting if the queue is full.
+
+        The first checkpoint is instead recorded at once, on this thread.
+        """
         if not self._has_recorded:
             # The first games may have to compile, which Ctrl-C can stop only on this thread.
             self._record(checkpoint, Threads(1))

@@ -41,7 +41,8 @@ DEPTH_COLUMN = "scored_at_depth"
 # Once an agent scores this much against every opponent, their games show little further progress.
 _OUTGROWN_SCORE = 0.9
 _FINAL_GAMES_FACTOR = 10
-# A perfect score retires a baseline only if its interval starts above this, which takes 22 games.
+# A baseline that loses every game is no longer played, but only if the low end of the score's
+# interval is above this. That takes 22 games, so a few lucky wins are not enough.
 _MIN_PROVEN_SCORE = 0.74
 
 

@@ -67,6 +67,8 @@ class Threads:
 
         No helper may come at all. So each offer should take its work piece by piece from a common
         supply, which the block itself goes on to use up.
+
+        If the block raises an error, the helpers are not waited for until this `Threads` exits.
         """
         futures = [self._helpers.submit(offer) for offer in offers] if self._helpers else []
         yield

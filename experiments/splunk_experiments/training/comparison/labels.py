@@ -102,6 +102,7 @@ def _chosen_names(settings: TrainSettings) -> set[str]:
     for name, value in asdict(settings.rules).items():
         if value != default_rules[name]:
             chosen.add(name)
+    # A default can depend on the other settings, as many of PPO's depend on `view`.
     for name, value in vars(settings).items():
         others = {other: held for other, held in vars(settings).items() if other != name}
         if value != getattr(method_of(settings).defaults_for(others), name):

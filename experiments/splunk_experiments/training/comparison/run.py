@@ -32,7 +32,8 @@ class Comparison:
     """Training runs side by side. Runs that differ only in their seed may be averaged as one.
 
     In the tables, `low` and `high` are the ends of a 95% interval. For a mean it is Student's
-    interval over the seeds. For a single run it covers only the luck of the scoring games.
+    interval over the seeds, widened if the luck of the scoring games alone would give a wider one.
+    For a single run it covers only that luck.
 
     Attributes:
         folder: Where the figure and the tables were written, or `None` if nothing was.

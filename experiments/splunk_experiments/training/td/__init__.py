@@ -13,11 +13,12 @@ they choose. The rules fix who it is: the placer in the preset `open`, and the p
 - After a pass, the placer's opponent places next.
 - A call claims that the stack's total is over the limit. The caller wins the stack if that is true,
   and loses it if not. The loser puts it under their stock. Under the usual rules the winner lays
-  the stack's new first card, its *base*, and the loser places next.
+  their own top card as the stack's new first card, its *base*, and the loser places next.
 
 So the same player can place twice in a row. The rules say whether bases lie face up or face down.
 Both players remember every card that has been shown, and picked-up cards keep their order. A card
-that has not been shown is *unknown*, and showing it is a chance event.
+that has not been shown is *unknown*, and showing it is a chance event. Under the house rule of
+*independent draws*, every card is drawn afresh from the whole pack, so a stock is always unknown.
 
 ## What is learned
 
@@ -40,15 +41,17 @@ with my next card on it". There are 10,728, each with an index and a row of weig
 given to the network as the list of the indices that are true of it, its *active* features. With
 four stacks, the list has 50 entries:
 
-- 16 for the stacks: each one's height and total, as it is and with each of three upcoming cards;
+- 16 for the stacks: each one's height and total, as it is and with each of three cards added
+  (the placer's top two and the opponent's top one);
 - 5 for how many stacks various sums of upcoming cards would take over the limit;
 - 2 for the height of the tallest stack that the upcoming cards would take over the limit;
 - 2 for the sizes of the stocks;
 - 16 for the top eight cards of each stock, and 9 for pairs of those cards.
 
 An unknown card has a code of its own, and in a total it counts as the pack's mean. A feature does
-not say which stack it describes, so one network suits any number of stacks. It also means that two
-stacks that are alike put the same index in the list twice, and its row then counts twice.
+not say which stack it describes, so the network has the same shape for any number of stacks. It
+also means that two stacks that are alike put the same index in the list twice, and its row then
+counts twice.
 
 `splunk_agents/search/selective/features.py` defines every feature, with a worked example.
 

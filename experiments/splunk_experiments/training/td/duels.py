@@ -202,7 +202,9 @@ def _play_turn(table: _Table, game: SelfPlayGame, agents_seat: int) -> float:
 
     agent_places = game.placer == agents_seat
     stack_index = _ask(table, game, agent_places)
-    position.card_balance[first_card(stocks.placer.cards)] += 1  # The placer loses this card.
+    # The caller's search works out the lead from `card_balance`, which `place_card` leaves alone.
+    # It is the opponent's cards minus the placer's, so it rises as the placer's top card leaves.
+    position.card_balance[first_card(stocks.placer.cards)] += 1
     stocks = place_card(referee, game, stack_index, stocks)
 
     calls = False

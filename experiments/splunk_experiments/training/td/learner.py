@@ -197,7 +197,8 @@ class Learner:
         Raises:
             InputError: If an array is missing, is not finite, or does not fit this learner.
         """
-        # A run has no samples waiting at step 0, and a trainer's file of format 2 never has any.
+        # A run has no samples waiting at step 0. A trainer's file (`trainer.safetensors`) of the
+        # older format 2 never has any.
         self._has_samples = any(name.startswith("samples.") for name in state)
         arrays = self._arrays_stored_whole()
         expected = {name: TensorType(array.dtype, array.shape) for name, array in arrays.items()}
@@ -293,6 +294,7 @@ class Learner:
         """Return views of the live arrays, under the names and shapes that they are stored with."""
         arrays = {stored: self._games[field] for field, stored in _STORED_GAME_FIELDS.items()}
         arrays |= {layer: self._float_subnetworks[layer] for layer in SCALES if layer != "first"}
+        # These two are stored with a leading axis of length 1. "worths" are the cards' offsets.
         arrays["worths"] = self._material.offsets[np.newaxis]
         arrays["uses"] = self._rates.feature_uses[np.newaxis]
         if self._has_samples:

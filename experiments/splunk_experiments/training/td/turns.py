@@ -75,7 +75,10 @@ def call_or_pass(
 
 @inlined
 def _pick_up(position: Position, game: SelfPlayGame, stack_index: int) -> None:
-    """Copy a called stack under its loser's stock. Independent draws are forgotten."""
+    """Copy a called stack under its loser's stock, whose size `call_or_pass` then sets.
+
+    With independent draws, the cards become unknown again.
+    """
     placer_wins = placer_wins_call(position, position.totals[stack_index])
     loser = 1 - game.placer if placer_wins else game.placer
     for n in range(position.heights[stack_index]):
@@ -85,7 +88,11 @@ def _pick_up(position: Position, game: SelfPlayGame, stack_index: int) -> None:
 
 @inlined
 def _show_card_for(workspace: Workspace, game: SelfPlayGame, move: Move, stocks: Stocks) -> Stocks:
-    """Show the unknown card that `move` needs, if any. A new base waits for the next turn."""
+    """Show the unknown card that `move` needs, if any.
+
+    `is_last_turn` does not mean that the game ends. It leaves a new face-up base unknown, as on a
+    search's last turn, until `show_new_bases` draws it in the next turn.
+    """
     stack = get_stack(workspace.position, move.stack_index)
     unknown = card_to_reveal(workspace.position, move.kind, stack, stocks, is_last_turn=True)
     if unknown == NOTHING:
