@@ -30,7 +30,11 @@ _ROUNDING = 1e-6
 
 
 def check_no_normalizer_lost(model: Any, rules: Rules, view: str, layout: str | None) -> None:
-    """Refuse a model whose inputs were normalised, and warn if that cannot be ruled out."""
+    """Refuse a model whose inputs were normalised, and warn if that cannot be ruled out.
+
+    `layout` names the features that the model takes (see `LAYOUTS`). It is `None` if the model
+    takes the environment's plain observations of `view`.
+    """
     last_inputs = getattr(model, "_last_obs", None)
     originals = getattr(model, "_last_original_obs", None)
     if last_inputs is None:
@@ -76,8 +80,9 @@ def _warn_of_possible_normalizer(model: Any) -> None:
 def _ars_batch_was_scaled(model: Any, last_inputs: Floats, originals: Floats | None) -> bool:
     """Whether this is an ARS model whose last inputs differ from their originals.
 
-    ARS keeps only its very first batch, which can be in range even when it is scaled. But its
-    originals are of that same batch, so the two can be compared.
+    ARS (augmented random search, from sb3-contrib) keeps only its very first batch, which can be in
+    range even when it is scaled. But its originals are of that same batch, so the two can be
+    compared.
     """
     if originals is None or not is_a(getattr(model, "policy", None), "ARSPolicy"):
         return False

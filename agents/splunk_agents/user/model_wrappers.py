@@ -93,7 +93,7 @@ def normalizers_of(model: Any) -> list[Normalizer]:
         statistics = wrapper.obs_rms
         if not np.isfinite([statistics.mean, statistics.var]).all():
             raise InputError("the model's VecNormalize has statistics that are NaN or infinite")
-        is_unused = statistics.count < 1
+        is_unused = statistics.count < 1  # SB3 starts the count just above 0.
         if is_unused and getattr(model, "num_timesteps", 0) > 0:
             warn_of_difference(
                 "its VecNormalize has seen no observations; load the one that it was trained "
@@ -137,7 +137,7 @@ def check_wrappers(model: Any) -> None:
 
 
 def repeats_first_frame(model: Any) -> bool:
-    """Whether the model's `FrameStackObservation` pads with a game's first frame, or with zeros."""
+    """Whether the model's `FrameStackObservation` pads with a game's first frame, not zeros."""
     env = innermost_env(model)
     if env is None or not all(env.env_is_wrapped(FrameStackObservation)):
         warn_of_difference(

@@ -9,6 +9,9 @@ The search expands thousands of positions at a time, so that the user's function
 It prunes nothing. An unseen card can turn one position into dozens, so it cannot hold a whole level
 of the tree. Instead it goes depth first through *chunks* of positions, each with a bounded number
 of successors. Its memory therefore grows only in proportion to the depth.
+
+In the shapes below, B is the number of positions and S is the number of stacks. The S + 2 actions
+are a placement on each stack, the call and the pass.
 """
 
 from collections.abc import Callable, Iterator
@@ -135,7 +138,7 @@ class ValueBot:
         return self._search(view_for(self, view), self.depth)
 
     def _search(self, view: View, turns: int) -> Values:
-        """Return the action values, `[B, S + 2]`, looking `turns` ahead with the one under way."""
+        """Return the action values, `[B, S + 2]`. `turns` includes the turn under way."""
         action_values = np.empty((len(view), view.rules.num_actions))
         for chunk in self._chunks(view):
             action_values[chunk] = self._search_chunk(view[chunk], turns)

@@ -14,7 +14,7 @@ from splunk_env.rules import Rules
 from splunk_experiments.matches.loop import Job
 
 MAX_GROUP_GAMES = 4096
-"""A larger group would be little faster, and a kill loses all the games of an unfinished group."""
+"""A larger group would be little faster, and an interrupt loses all of an unfinished group."""
 
 
 class _Setup(NamedTuple):
@@ -45,6 +45,7 @@ def in_groups(jobs: Iterable[Job], max_games: int) -> Iterator[list[Job]]:
 
 
 def _plays_alone(job: Job) -> bool:
+    # The engine can play two threshold bots by itself, but only in a job of their own.
     has_shortcut = all(type(bot) is Threshold for bot in job.bots)
     return has_shortcut or job.luck_judge is not None or any(map(_needs_own_job, job.bots))
 

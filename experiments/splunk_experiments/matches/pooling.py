@@ -13,7 +13,7 @@ So games are pooled only for the kinds of bot that this module knows:
 | --- | --- |
 | a deterministic built-in | once, about all the games |
 | a network that scores the actions | once, and again about any job in which two scores nearly tie |
-| two plain functions | once, with the global generators seeded afresh for each job's games |
+| a `FunctionBot` | once, with the global generators seeded afresh for each job's games |
 | any other | separately for each job |
 """
 

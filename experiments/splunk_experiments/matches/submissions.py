@@ -4,11 +4,12 @@ Students hand in whatever they worked with: a bot, its helper modules, tests, tr
 data, and often a bot that does not even parse. Each file or folder directly inside the top folder
 is one *submission*. These rules decide what is entered:
 
-1. Hidden files, `__pycache__`, virtual environments and tournaments' own folders are not looked
-   at. A name that starts with `_` is set aside, which is how to keep anything out.
+1. Names that start with `.` or `__`, virtual environments and tournaments' own folders are not
+   looked at. A name that starts with a single `_` is set aside, which is how to keep anything out.
 2. A `.py` file that defines a bot is entered, as is a saved model or a training run.
 3. But a file that another file imports or names is a *part* of that one, and is not entered. A
-   script that merely tests or trains a bot is not entered either, and does not make it a part.
+   script that merely tests or trains a bot is not entered either, and the bot does not count as
+   a part of that script. A bot file directly inside the top folder is entered in any case.
 4. A bot in a subfolder below another bot's folder belongs to that bot, and is not entered.
 5. A submission with Python files but no bot is presumably broken. Its likeliest file is entered,
    so that it forfeits and the report tells its author why. That does not apply to a folder that
@@ -168,7 +169,11 @@ class _Scripts:
         self.sources = {path: _read(path) for path in scripts if not _is_set_aside(path)}
 
     def is_bot(self, path: Path) -> bool:
-        """Whether `path` defines a bot. If it cannot be parsed, its `def` lines decide."""
+        """Whether `path` defines a bot.
+
+        Two lines that match `_BOT_DEFINITION` are enough, so that a file with a syntax error can
+        still count.
+        """
         if path not in self.sources:
             return False
         return self.sources[path].is_bot or self._count_definitions(path) > 1

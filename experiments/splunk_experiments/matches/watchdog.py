@@ -18,7 +18,9 @@ from splunk_agents.user.faults import Fault, fault_of, quits_debugger
 from splunk_agents.user.file_bot.limits import Limits
 from splunk_env.support.setup_work import is_setting_up
 
-_GRACE_SECONDS = 2  # This only catches runaways. The limits are enforced later, in a match.
+# A bot gets this long beyond its time limit, because this watchdog only catches runaways. The exact
+# limits are enforced afterwards, when the bot plays in a process of its own.
+_GRACE_SECONDS = 2
 _POLL_SECONDS = 0.05
 _SECONDS_TO_OBEY = 1
 

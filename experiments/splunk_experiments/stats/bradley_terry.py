@@ -44,7 +44,7 @@ class Model:
         virtual_draws: `[P]`, how many drawn games are added to those.
         strengths: `[N]`, in units of natural log-odds.
         prior_precision: One over the variance of a normal prior on each strength, with mean 0.
-            At 0 there is no prior, and pairings must then link every bot to every other.
+            At 0 there is no prior, and a chain of pairings must then link any two bots.
     """
 
     pairs: Indices
@@ -99,7 +99,10 @@ class Model:
         raise ArithmeticError("the ratings did not converge")
 
     def fitted_by_firth(self) -> Self:
-        """This fitted model with Firth's bias-reduced strengths, and the virtual draws for them."""
+        """Refit with Firth's bias reduction, which replaces the virtual draws by the `leverages`.
+
+        The model must already be `fitted`, because the leverages depend on the strengths.
+        """
         model = self
         for _ in range(_FIRTH_ROUNDS):
             model = replace(model, virtual_draws=model.leverages()).fitted()
@@ -112,7 +115,7 @@ class Model:
         return variances
 
     def response(self) -> Numbers:
-        """How far each row's strength moves if each column's bot takes one more point, `[N, N]`.
+        """`[N, N]`, where `[i, j]` is how far bot i's strength moves if bot j gains a point.
 
         This is the inverse of the Fisher information.
         """
@@ -122,7 +125,8 @@ class Model:
         information[first, second] = information[second, first] = -self._curvatures()
         information -= np.diag(information.sum(axis=1))
         information += self.prior_precision * np.eye(bots)
-        # Only gaps matter, so the matrix is singular. Adding 1 everywhere fixes the mean strength.
+        # Only gaps matter, so without a prior the matrix is singular. Adding 1 to every entry holds
+        # the mean strength still, and changes no gap.
         return np.linalg.inv(information + 1).astype(np.float64)
 
     def leverages(self) -> Numbers:

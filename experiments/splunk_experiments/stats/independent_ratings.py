@@ -27,7 +27,8 @@ def rate_independent(pairs: Indices, counts: Counts, anchor: int, weights: Numbe
 
     Args:
         pairs: `[P, 2]`, the indices of the two bots in each pairing. They must link all the bots.
-        counts: `[P, 5]`, the pentanomial of each pairing's first bot, from two deals or more.
+        counts: `[P, 5]`, the pentanomial of each pairing's first bot, from two deals or more. That
+            is the number of deals from which it took 0, 1/2, 1, 3/2 and 2 points.
         anchor: The index of the bot that is rated 0.
         weights: `[P]`, how much one game counts in each pairing.
     """
@@ -43,7 +44,9 @@ def rate_independent(pairs: Indices, counts: Counts, anchor: int, weights: Numbe
 
     response = model.response()
     shift_per_point = weights[:, None] * (model.design @ (response - response[anchor]).T)  # [P, N]
-    # The virtual draws give a width even to a pairing whose deals all came out the same.
+    # The virtual draws give a width even to a pairing whose deals all came out the same. Each
+    # counts as half a win and half a loss, so at an expected score p its mean squared error is
+    # ((1 - p)² + p²) / 2, which equals 0.5 - p(1 - p).
     virtual_variances = model.virtual_draws * (0.5 - model.game_variances())
     variances = (_variances_of_points(counts) + virtual_variances) @ shift_per_point**2
     margins = Z_95 * np.sqrt(variances)

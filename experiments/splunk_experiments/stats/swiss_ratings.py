@@ -61,6 +61,7 @@ def rate_swiss(bots: int, pairs: Indices, points: NDArray[np.int8], anchor: int 
     firth = replace(start, prior_precision=_precision(_VAGUE_SPREAD)).fitted_by_firth()
     # Games that vary twice as much as the model expects count as half as many.
     weights = firth.weights / _dispersion(firth, points)
+    # Firth's fit spreads the field outwards, and the Bayesian fit pulls it inwards.
     outer = _ratings_of(replace(firth, weights=weights), anchor)
     inner = _ratings_of(_with_estimated_prior(replace(start, weights=weights)), anchor)
 
@@ -129,7 +130,8 @@ def _dispersion_of_deals(points: NDArray[np.int8]) -> float:
     deal_points = np.arange(5) / 2
     totals = counts @ deal_points
     observed = (counts @ deal_points**2 - totals**2 / deals).sum()
-    # This is what the squared deviations would add up to if the same games were dealt at random.
+    # This is what the squared deviations would add up to if each pairing's wins and losses were
+    # shuffled among its deals.
     games = 2 * deals
     expected = (totals * (games - totals)).sum() * (deals - 1) / (deals * (games - 1))
     return float(observed / expected) if expected > 0 else 1.0

@@ -6,7 +6,7 @@ schedule gives the links of that chain many games, and every other pairing only 
 score.
 
 - Early checkpoints are far apart, so a single link between two of them may be too one-sided to
-  measure. Their games are short, and each plays both of its next two neighbours.
+  measure. Their games are short, and each plays the two checkpoints before it.
 - Later checkpoints are close, and their games are long. The chain visits every second one, which
   halves its links. A checkpoint that it skips plays only the next one.
 - Each pairing plays deals of its own. On shared deals, a deal that `honest` wins by luck is lost by
@@ -139,6 +139,7 @@ def rated_tables(meetings: list[Meeting], counts: Counts) -> RatedTables:
     elo, (low, high) = rate_independent(pairs, counts, anchor, weights)
 
     is_not_below = not_below(pairs, counts)
+    # For each bot: whether real games limit its rating from below, and whether they do from above.
     ends_that_hold = zip(is_not_below[:, anchor], is_not_below[anchor], strict=True)
     bounds = [_BOUND_BY_ENDS_THAT_HOLD[ends].value for ends in ends_that_hold]
     standings = pd.DataFrame({"bot": names, "elo": elo, "low": low, "high": high, "bound": bounds})
@@ -171,8 +172,9 @@ def _games_against(opponent: str, checkpoints_search: bool) -> int:
 def _weight_of(opponent: str, games: int, checkpoints: int) -> float:
     """How much one game against a fixed opponent counts, if a game in the chain counts 1.
 
-    As with equal numbers of games, all of an opponent's pairings with a run together count as one
-    link of the chain. The games against `search` are too few to be scaled up that far.
+    All of an opponent's pairings with a run together count as one link of the chain, however many
+    games they have. `standings._weights` explains why. The games against `search` are too few to be
+    scaled up that far.
     """
     scale = 1 if opponent == SEARCH else _CHAIN_GAMES / games
     return scale / checkpoints

@@ -72,7 +72,7 @@ def pair_everyone(elo: Numbers, unmet: Graph, byes: NDArray[np.int64]) -> Oppone
 
 
 def with_hosts(opponents: Opponents, elo: Numbers, unmet: Graph) -> Opponents:
-    """Complete a round, by giving each bot that it lacks the nearest opponent that is new to it.
+    """Complete a round: each bot missing from `opponents` gets the nearest bot it has not met.
 
     The extra games are spread over as many hosts as possible. A bot that has met everyone sits out.
     """
@@ -108,7 +108,10 @@ def _matching_with_a_future(gaps: Numbers, allowed: Graph) -> Matching:
 
 
 def _leaves_a_round(matching: Matching, gaps: Numbers, allowed: Graph) -> bool:
-    """Whether everyone could be paired again after `matching`, or some bot has met everyone."""
+    """Whether everyone could be paired again after `matching`.
+
+    It is also true if some bot would then have met everyone, since no matching could avoid that.
+    """
     left = _without(matching, allowed)
     fewest_choices = left.sum(axis=1).min()
     if fewest_choices == 0 or 2 * fewest_choices >= len(left):

@@ -121,5 +121,6 @@ def _keep_passed_trials(earlier: Plan, lineup: Lineup) -> None:
         new = lineup.entrants.get(old.name)
         if new is None or new.fingerprint != old.fingerprint:
             continue
+        # `barred` is `None` for a bot that has yet to have its trial.
         if old.barred is False and not files_changed(lineup.bots[old.name], old.trial_files):
             lineup.entrants[old.name] = replace(new, barred=False, trial_files=old.trial_files)

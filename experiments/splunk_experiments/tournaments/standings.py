@@ -169,8 +169,9 @@ def _swiss_standings(plan: Plan, outcomes: Outcomes) -> Standings:
 def _bound(bot: int, is_not_below: Flags, anchor: int | None) -> Bound:
     """Which ends of a bot's interval rest on real games, rather than on virtual draws."""
     if anchor is None:
-        # One unmeasured gap makes every gap to the mean unmeasured, as the caveat says. So only
-        # a bot that lost or won every game is marked. Every bot is "not below" itself.
+        # Strictly, one unmeasured gap makes every gap to the mean unmeasured. The caveat says so,
+        # and only a bot that lost or won every game is marked here. Every bot is "not below"
+        # itself, which is why the sums must be above 1.
         low_holds = is_not_below[bot].sum() > 1
         high_holds = is_not_below[:, bot].sum() > 1
     else:

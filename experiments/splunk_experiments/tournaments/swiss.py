@@ -4,10 +4,11 @@ One rule covers a new tournament, more rounds, and late or changed entrants: *th
 that lacks an opponent for some bot is completed next*, by the ratings from all the games so far.
 
 - A new round lacks everyone, so the whole field is paired.
-- A late entrant is lacking from every round. It catches up one round at a time, against hosts.
-- A changed bot has the opponents that were found for its old version taken out of the draw, and
-  then catches up in the same way. It still plays the bots for which *it* was found, so that no
-  other bot loses a pairing.
+- A late entrant is lacking from every round. It catches up one round at a time, against *hosts*:
+  bots that already have an opponent in that round, and play an extra pairing.
+- A round maps each bot's name to its opponent's. A changed bot's own entries are removed, and it
+  then catches up in the same way. The entries of other bots that name it stay, so it plays those
+  bots again and they lose no pairing.
 
 The draw is stored before its games are played, and each step depends only on the seed and on the
 results before it. So a killed run resumes to the same result as an unbroken one.
@@ -64,7 +65,10 @@ def check_fully_paired(plan: Plan, folder: Path) -> None:
 
 
 def pairings_to_come(plan: Plan) -> int:
-    """How many pairings have yet to be drawn. Two late entrants that meet make it one too many."""
+    """How many pairings have yet to be drawn.
+
+    This counts a pairing for each bot that is catching up, so it is too high if two of them meet.
+    """
     bots = len(plan.field)
     return sum(bots // 2 if lacking == bots else lacking for lacking in _lacking_by_round(plan))
 

@@ -1,5 +1,7 @@
 """Plays a file bot for one job, and decides what each kind of failure costs it.
 
+The *host* is the child process that runs the bot's code.
+
 | failure | consequence |
 | --- | --- |
 | `place` or `call` raises, or returns an illegal move | That game is forfeited. |
@@ -38,7 +40,7 @@ from splunk_env.rules import Rules
 from splunk_env.support.arrays import Bytes, Indices
 from splunk_env.view import Ints, View
 
-_PENDING_ROW = -2
+_PENDING_ROW = -2  # This is the row of `Games.columns` that holds `View.pending`.
 
 
 class Games(NamedTuple):
@@ -72,7 +74,7 @@ class Contestant:
     Attributes:
         gave_up: Why the bot can play no more of this job, or `None` while it can.
         hopeless: Whether it gave up because it could not be started or kept running. If that
-            happens in a bot's trial, the bot is barred.
+            happens in a bot's trial, the bot is *barred*: it forfeits all its real games.
         output: The start of what the bot has printed.
         usage: The files that the bot has used.
         warnings: What the user should be told, such as why a model may not play as it was trained.
@@ -89,7 +91,8 @@ class Contestant:
         self.usage = Usage()
         self.warnings: list[str] = []
 
-        # A `FileBot` closes its contestant when it is garbage-collected, so no reference is kept.
+        # The fields are copied, and `bot` is not kept. A `FileBot` closes its contestant when it is
+        # garbage-collected, which a reference from here would prevent.
         self._name = bot.name
         self._source = bot.source
         self._limits = bot.limits
@@ -180,7 +183,7 @@ class Contestant:
         return process.stated
 
     def take_slot(self) -> int:
-        """Reserve a slot for a new game. A match numbers its games itself, and needs none."""
+        """Reserve a slot for a new game. A match uses its games' indices as slots instead."""
         if self._free_slots:
             return self._free_slots.pop()
         return next(self._new_slots)

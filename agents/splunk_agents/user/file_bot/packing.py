@@ -65,6 +65,7 @@ def unpack_news(packed: PackedArrays) -> News:
 
 
 def _table_rows(stacks: int) -> int:
+    """How many rows the array of `View.from_columns` has. That method lists them."""
     return 3 * stacks + 4
 
 

@@ -27,7 +27,8 @@ class Usage:
     out, or every run would look like a change to the bot.
 
     Attributes:
-        files: The state of each file when the bot first used it, by key.
+        files: The state of each file when the bot first used it, by key. A *state* is a hash of
+            the contents, and a *key* is a name for the file that holds on any machine (`places`).
     """
 
     def __init__(self) -> None:

@@ -56,8 +56,8 @@ def starting_folder(places: Places, words: Sequence[str]) -> str:
     """The working folder to start a bot in, given the strings in its text.
 
     Compiled code opens a file without warning, so there is no chance to change folder first. A bot
-    therefore starts in the folder that has the files which it names. The files that only compiled
-    code reads count first.
+    therefore starts in the folder that has the files which it names. If both folders have some,
+    a file with one of the `COMPILED_CODE_SUFFIXES` decides, and otherwise the working folder wins.
     """
     for_compiled_code = [word for word in words if word.endswith(COMPILED_CODE_SUFFIXES)]
     for patterns in (for_compiled_code, words):

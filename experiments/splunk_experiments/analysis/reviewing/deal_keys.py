@@ -1,6 +1,7 @@
 """Finding the games of a file that share a deal.
 
-The two legs of a deal share their luck, so a confidence interval must treat them as one sample.
+A deal is played twice, with the seats swapped. Those two games, its *legs*, share their luck, so a
+confidence interval must treat them as one sample.
 A record does not say which deal it came from, so the games are matched by their cards.
 
 With a real deck, both legs list the same shuffled pack. With independent draws a record lists only
@@ -23,7 +24,7 @@ class DealKeys:
     def __init__(self) -> None:
         self._previous_deal = ""
         self._previous_key = 0
-        self._short_deals = 0
+        self._short_deals = 0  # A short list cannot be hashed safely, so this count is its key.
         # For a deal whose first leg was short: the hash of its opening, and the key that it got.
         self._key_by_opening: dict[int, int] = {}
 

@@ -41,7 +41,7 @@ class _Position:
     Attributes:
         own_card: The points of the player's next card, or `None` if it is not known.
         their_card: The same for the opponent.
-        pool: How many cards of each value an unknown card could be.
+        pool: The cards that an unknown card may be, as a count for each number of points.
     """
 
     def __init__(self, view: GameView) -> None:

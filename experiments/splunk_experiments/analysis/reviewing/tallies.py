@@ -1,6 +1,6 @@
 """Adding up losses: first for one seat in one game, and then for a player over all their games.
 
-A player's tally keeps 24 bytes for each game, so a reviewed file may be of any size.
+A player's tally keeps only 24 bytes for each game, so even a very large file can be reviewed.
 """
 
 import math

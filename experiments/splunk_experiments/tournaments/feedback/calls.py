@@ -19,7 +19,7 @@ class CallsAtTotal:
         decisions: How many such decisions there were.
         calls: In how many of them the entrant called.
         judge_calls: In how many of them the judge would have called.
-        early: The win chance lost by those calls, per 100 of all the entrant's decisions.
+        early: The win chance lost by the entrant's calls here, per 100 of all its decisions.
         late: The same for its passes.
     """
 

@@ -44,7 +44,7 @@ class OwnFiles:
 
 
 def own_files(field: Iterable[Entrant]) -> dict[str, OwnFiles]:
-    """The files of each entrant, by its name. Only those of file bots mean anything."""
+    """The files of each entrant, by its name. Only a file bot's entry is ever of use."""
     paths = {
         entrant.name: PurePath(os.path.normpath((entrant.entry.base or Path()) / entrant.name))
         for entrant in field

@@ -127,7 +127,8 @@ def _is_steady(gains: Chances, decisions: Decisions) -> bool:
     """Whether `gains`, `[D]`, are positive on the whole, by Student's t-test over the deals.
 
     Little is at stake in a one-sided game, so the few close games would swamp the others. Each
-    deal's net gain is therefore divided by its gross gain, which gives a number from -1 to 1.
+    deal's net gain is therefore divided by its gross gain (the sum of the gains' absolute values),
+    which gives a number from -1 to 1.
     `_SMALL_GAIN` is added to the divisor, so that a deal with almost nothing at stake stays near 0.
     A deal in which the rule would have changed nothing is no evidence either way.
     """
@@ -198,7 +199,8 @@ class _Facts:
         """The decisions in which the judge's verdict on a call holds for this bot too, `[D]`.
 
         The judge often calls falsely in order to place again, on another stack that is higher. A
-        bot that places badly would pick up the cards and then not use the turn.
+        bot that places badly would pick up the cards and then not use the turn. So for such a bot,
+        only decisions about the highest stack, or about one that is over, are counted.
         """
         if places_well or self.rules.caller == "opponent":
             return True
@@ -208,7 +210,10 @@ class _Facts:
 
 
 def _rules_to_call(facts: _Facts, places_well: bool) -> Iterator[_Rule]:
-    """Rules that turn passes into calls. Thresholds come from the highest, the smallest change."""
+    """Rules that turn passes into calls.
+
+    The highest threshold comes first, so that a tie goes to the rule that changes least.
+    """
     rules = facts.rules
 
     def call(condition: str, holds: Flags) -> _Rule:
@@ -248,7 +253,10 @@ def _rules_to_call(facts: _Facts, places_well: bool) -> Iterator[_Rule]:
 
 
 def _rules_to_pass(facts: _Facts, places_well: bool) -> Iterator[_Rule]:
-    """Rules that turn calls into passes. Thresholds come from the lowest, the smallest change."""
+    """Rules that turn calls into passes.
+
+    The lowest threshold comes first, so that a tie goes to the rule that changes least.
+    """
     rules = facts.rules
     exception = ", unless they have placed their last card" if rules.caller == "opponent" else ""
 

@@ -104,7 +104,10 @@ class Sampler:
         return self._folder.actions(fixture) is not None
 
     def _some_deals(self, pairing: Pairing, count: int, skipped: int) -> range:
-        """Up to `count` consecutive deals of a pairing, after the first `skipped` if they fit."""
+        """Up to `count` consecutive deals of a pairing.
+
+        They start after the first `skipped` deals, or earlier if too few would be left.
+        """
         deals = next(fixtures([pairing], self._plan.settings.games)).deals
         count = min(count, len(deals))
         first = skipped % (len(deals) - count + 1)
