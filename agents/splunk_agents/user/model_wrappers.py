@@ -125,8 +125,7 @@ def check_wrappers(model: Any) -> None:
             )
 
     refused: list[type] = [gymnasium.ActionWrapper]
-    # Flattening is an `ObservationWrapper` that changes no entry.
-    if not _has_gymnasium_wrapper(model, FlattenObservation):
+    if not _only_flattens(model):
         refused.append(gymnasium.ObservationWrapper)
     for wrapper_class in refused:
         if _has_gymnasium_wrapper(model, wrapper_class):
@@ -134,6 +133,24 @@ def check_wrappers(model: Any) -> None:
                 f"the model was trained behind an {wrapper_class.__name__}, and cannot play "
                 f"without it; {USE_OWN_FUNCTION}"
             )
+
+
+def _only_flattens(model: Any) -> bool:
+    """Whether the model has a `FlattenObservation`, and no other known `ObservationWrapper`.
+
+    Flattening changes no entry, so a bot can do without it. Environments in other processes cannot
+    be walked, so there a second `ObservationWrapper` goes unnoticed.
+    """
+    if not _has_gymnasium_wrapper(model, FlattenObservation):
+        return False
+    env = innermost_env(model)
+    layer = env.envs[0] if env is not None and is_a(env, "DummyVecEnv") else None
+    while isinstance(layer, gymnasium.Wrapper):
+        changes_observations = isinstance(layer, gymnasium.ObservationWrapper)
+        if changes_observations and not isinstance(layer, FlattenObservation):
+            return False
+        layer = layer.env
+    return True
 
 
 def repeats_first_frame(model: Any) -> bool:

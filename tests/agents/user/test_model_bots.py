@@ -205,6 +205,10 @@ def test_a_model_with_its_own_predict_keeps_it():
     ("inner", "message"),
     [
         (wrappers.NormalizeObservation, "ObservationWrapper"),
+        (
+            lambda env: wrappers.FlattenObservation(wrappers.NormalizeObservation(env)),
+            "ObservationWrapper",
+        ),
         (lambda env: wrappers.TransformAction(env, lambda a: 3 - a, None), "ActionWrapper"),
         (wrappers.TimeAwareObservation, "shape"),
         (lambda env: frames(env, padding_type=np.full(10, 0.5, np.float32)), "padding"),
