@@ -1,19 +1,19 @@
 """A value network's weights, and the file that stores them.
 
 The network estimates the lead, in cards, of the player who is about to place. A win is worth the
-size of the pack. Like NNUE in chess, it takes a sparse set of binary features, of which about 50
-are active in any position:
+size of the pack. Like NNUE in chess, it takes a sparse list of features, of which about 50 are
+active in any position. A feature that is listed twice counts twice.
 
     hidden1 = relu(the sum of the rows of `first` for the active features)       [128]
     hidden2 = relu(second @ hidden1 + bias)                                      [16]
-    output  = skip @ hidden1 + output @ hidden2
-    value   = the lead in material, counted with `card_weights`, + output
+    correction = skip @ hidden1 + output @ hidden2
+    value = the lead in material, counted with `card_weights`, + correction
 
 A wider network is a sum of several such *subnetworks*, so that the same compiled code serves every
 width. The weights are fixed-point integers, whose sums are the same on every processor.
 
 `search/selective/features.py` defines the features, and `search/selective/forward.py` computes the
-output. The TD method in `splunk_experiments.training.td` learns the weights.
+correction. The TD method in `splunk_experiments.training.td` learns the weights.
 """
 
 from dataclasses import asdict, dataclass
