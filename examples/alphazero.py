@@ -12,8 +12,8 @@ Two things set Splunk apart from Go or chess:
 - **Unseen cards.** A state holds only what the players know, so the search cannot peek. An action
   that shows a new card has several outcomes, but mctx gives each action only one child. If that
   child were a random outcome, the search would plan as though it knew the card. So the network
-  values every outcome, and the action is worth their expectation. The tree grows on below the
-  likeliest one.
+  values every outcome, and the action is worth their expectation. The likeliest outcome becomes the
+  child, and only that one is searched further.
 - **A player often acts twice in a row**, by placing and then calling. mctx knows nothing of turns,
   so the discount carries the change of player: it is negative when the other player acts next.
 
@@ -60,7 +60,7 @@ class Args:
     gamma: float = 0.985
     """The discount for each move. It makes a quick win better than going round in circles."""
     td_lambda: float = 0.7
-    """How far a value's target relies on later searches, from 0 to 1."""
+    """The λ of the value targets. At 0, a target is the value from that move's own search."""
     width: int = 128
     """How many units each hidden layer has."""
     depth: int = 3
@@ -206,8 +206,8 @@ def expand(env, args, network, action, state):
     expected_value = probabilities @ (rewards + discounts * values)
 
     # mctx values the action at `reward + discount * child's value`, and refines the child's value
-    # as it searches. So the discount takes in the child's probability, and the reward stands for
-    # the rest of the expectation.
+    # as it searches. So we multiply the discount by the child's probability, and give the rest of
+    # the expectation, which includes the other outcomes, as the reward.
     child = probabilities.argmax()
     discount = probabilities[child] * discounts[child]
     node = mctx.RecurrentFnOutput(
@@ -322,8 +322,9 @@ def value_targets(moves, td_lambda):
     """Return the Tree Backup(λ) return of each of `[T, B]` moves, working back from the last.
 
     AlphaZero's usual target is the game's result. But that would include the effect of the random
-    moves, and on the full pack it comes hundreds of moves later. So each search's value is only
-    corrected by what followed, as far as the search would itself have played that move.
+    moves, and on the full pack it comes hundreds of moves later. So a target starts from the
+    search's value, and is corrected by how the move turned out. The correction is weighted by the
+    probability that the search gave to that move, so a bad random move counts for almost nothing.
     """
 
     def step_back(next_target, move):
@@ -423,7 +424,8 @@ def network_bot(env, network):
         return logits
 
     def policy(observations, masks):
-        return in_equal_batches(logits_of, observations)  # The bot ignores illegal actions.
+        # No mask is needed, because `bot_from_policy` plays the best of the legal actions.
+        return in_equal_batches(logits_of, observations)
 
     return bot_from_policy(policy, env.rules, view="recall", name="the network alone")
 

@@ -25,14 +25,15 @@ class Perfect:
 
     name: str = "perfect"
     view = "recall"
-    can_forget = False  # A view with a forgotten card is a new game, which would need solving.
+    # This refuses the option `forget`. A view with a forgotten card would need solving afresh.
+    can_forget = False
 
     @property
     def fingerprint(self) -> str:
         return digest("perfect", VERSION)
 
     def act(self, view: View, rng: np.random.Generator) -> Actions:
-        recall_of(view, self.name)
+        recall_of(view, self.name)  # This refuses a table view.
         return perfect_solution(view.rules).best_actions(view)
 
 

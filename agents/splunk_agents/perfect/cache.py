@@ -1,6 +1,6 @@
 """`perfect_solution`, which solves a small pack once and then keeps the result.
 
-As with the other solver, every table is kept on disk, and the latest few also stay in memory.
+Every table is kept on disk, and the latest few also stay in memory.
 """
 
 import os
@@ -54,12 +54,15 @@ class _MemorySlot:
 
 @lru_cache(maxsize=_TABLES_IN_MEMORY)
 def _memory_slot(rules: Rules, folder: str | None) -> _MemorySlot:
-    """The place for a solution in memory. Caching a slot keeps `progress` out of the key."""
+    """Return the place for a solution in memory. The arguments serve only as `lru_cache`'s key.
+
+    Caching the solution itself would make `progress` a part of that key.
+    """
     return _MemorySlot()
 
 
 def _without_turn_cap(rules: Rules) -> Rules:
-    """The solver ignores the cap, so rules that differ only in that can share a table."""
+    """Reset the cap to its default. The solver ignores it, so all caps can share a table."""
     return replace(rules, max_turns=Rules.max_turns)
 
 

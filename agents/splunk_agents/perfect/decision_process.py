@@ -29,7 +29,7 @@ RESPONDER, BOT = 0, 1
 
 WON, LOST = -1, -2
 """The numbers of the two ends of a game, for the responder. An array with an entry for each
-position has two more at its end, which these select."""
+position has two more at its end, which these select as negative indices."""
 
 _BATCH = 2**15
 

@@ -44,7 +44,7 @@ class Key(Struct):
     placer_size: Int8
     opponent_size: Int8
     pending: Int8  # The stack that awaits a call or a pass, or `PLACING`.
-    player: Int8  # Who acts, 0 or 1. The rules never read it, but they keep it up to date.
+    player: Int8  # Who acts, 0 or 1. `outcomes_of` updates it, but it changes no move.
 
 
 Keys = Array
@@ -103,6 +103,7 @@ def keys_of(view: View) -> Keys:
     """
     if len(view) == 0:
         return np.zeros(0, KEY)
+    # A key has no turn cap, so `turns_left` is set to a value that always passes the check.
     view = checked_batch(replace(view, turns_left=np.zeros_like(view.turns_left)))
     recall = view.recall
     assert recall is not None

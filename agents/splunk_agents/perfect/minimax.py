@@ -6,8 +6,8 @@ It works in two passes:
    of a turn are kept, and only one of each set that differs by the order of the stacks. A call or a
    pass is scored when it is needed, by looking one step ahead.
 2. The positions are solved in *layers*, by their number of unseen cards, starting from none. A card
-   that has been seen is never forgotten, so a move that shows one leads to a layer that is already
-   solved. Such a move is an *exit* with a known score, and so is a move that ends the game.
+   that has been seen is never forgotten, so a move that shows a new card leads to a layer that is
+   already solved. Such a move is an *exit* with a known score, and so is a move that ends the game.
 
 No other move involves chance, so a layer is a deterministic game on a graph with cycles. All its
 scores start at 0, which is the score of endless play. Value iteration then spreads the exits'
@@ -102,7 +102,7 @@ class Table:
         return numbers
 
     def _turn_scores(self, keys: Keys) -> Scores:
-        """Return the placer's scores as they are just before the turns in `keys` begin."""
+        """Return the placer's score in each of `keys`, counting the turn that starts there too."""
         scores = self.scores[self.numbers_of(keys)]
         longer: Scores = scores - np.sign(scores)  # This is `one_turn_longer`, for an array.
         return longer
@@ -216,7 +216,8 @@ def _iterate(batches: list[tuple[NDArray[np.intp], _Turns]], table: Table) -> No
     skips a position unless one that can follow it has changed in this sweep or the one before.
     """
     callers_sign = _callers_sign(table.rules)
-    # The extra entry is the one that `MISSING` selects. So the first sweep skips nothing.
+    # Every entry starts as changed, so the first sweep skips nothing. That includes an extra entry
+    # at the end, which is the one that an exit's target selects, since `MISSING` is -1.
     recency = np.full(len(table.scores) + 1, _IN_LAST_SWEEP, np.int8)
     changes = 1
     while changes > 0:

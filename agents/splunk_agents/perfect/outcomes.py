@@ -51,7 +51,9 @@ from splunk_env.support.compiling import inlined, kernel
 from splunk_env.support.structs import Array, Structs
 from splunk_env.view import PLACING
 
-_NO_WEIGHTS = np.zeros(CARD_CODES)  # The moves count material for the searches. We need none.
+# The shared move functions also add up card weights, for the search bots' evaluation. The solver
+# has no use for those, so every weight that it passes is 0.
+_NO_WEIGHTS = np.zeros(CARD_CODES)
 
 
 class Outcomes(NamedTuple):

@@ -2,11 +2,13 @@
 
 A value is the responder's expected result: 1 for a win, -1 for a loss and 0 for endless play.
 
-Value iteration must not start from 0 here. That would solve a game with a deadline, and a responder
-who can wait would take a gamble just before it, which wins quickly or loses slowly. So there are
-three steps, and each repeats a sweep over the positions until nothing changes:
+Value iteration must not start from 0 here. After n sweeps it would have the values of a game that
+is drawn after n moves. Suppose that the responder can wait, or take a gamble whose win comes at
+once and whose loss comes some moves later. They would gamble just before the deadline, so the loss
+would never be counted, however large n is. So there are three steps, and each repeats a sweep over
+the positions until nothing changes:
 
-1. Find the *safe* positions, from which the responder can avoid losing for ever.
+1. Find the *safe* positions, from which the responder can make sure of never losing.
 2. Start those at 0 and the others at -1, and iterate. The values can only rise, so they are always
    lower bounds, and they converge to the true values. Against a deterministic bot they arrive
    there exactly.

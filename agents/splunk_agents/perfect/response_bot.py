@@ -1,7 +1,7 @@
 """An exact best response as a bot, and the file that holds it.
 
-The file is the only checkpoint in its folder, so the folder can be used wherever a training run can
-be played.
+The file is saved as the only checkpoint in a folder. So that folder's path names the bot, just as
+the path of a training run does.
 """
 
 from dataclasses import asdict, dataclass, replace

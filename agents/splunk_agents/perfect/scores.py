@@ -7,8 +7,9 @@ follow, so the margin of a chance event is simply the sum of their margins. Noth
 and two moves of equal value compare as equal.
 
 A player who always keeps the best margin could still circle for ever in a won position. So, as a
-chess program scores "mate in N", a score also counts *turns*: how many more can begin before the
-game is over, or has a margin of 0. The player who is ahead prefers fewer, and the other more:
+chess program scores "mate in N", a score also counts *turns*: the most that can follow the current
+one under perfect play, until the game ends or reaches a position whose margin is 0. The player who
+is ahead prefers fewer turns, and the other player prefers more:
 
     score = margin * 2**32 - sign(margin) * turns
 

@@ -26,8 +26,8 @@ MAX_POSITIONS = 2**31 - 1
 _MAX_QUICK_POSITIONS = 10**6
 _UNSEEN_CARDS_FACTOR = {"up": 2, "down": 4}  # By `Rules.bases`. These were measured.
 
-# The solver's peak use of memory for each position, which is reached when it saves the table. With
-# more stacks, the list of a layer's turns takes more than that.
+# The solver's peak use of memory for each position, which is reached when it saves the table. The
+# list of a layer's turns grows with the number of stacks, so each stack adds an allowance.
 _BYTES_PER_POSITION = 100
 _BYTES_PER_STACK = 15
 

@@ -61,10 +61,10 @@ class PerfectSolution:
         return actions
 
     def win_chances(self, view: View, progress: bool = True) -> NDArray[np.float64]:
-        """Return the win probability of whoever acts after each action, `[B, S + 2]`.
+        """Return the probability that the view's player wins after each action, `[B, S + 2]`.
 
-        A draw counts as half a win, and an illegal action is NaN. In a game that has been won,
-        every placement has the final result.
+        A draw counts as half a win, and an illegal action is NaN. If a game is already over, every
+        placement has 1 if that player has won, and 0 if they have lost.
         """
         keys = keys_of(view)
         is_over = _is_over(keys)

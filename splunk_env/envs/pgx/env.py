@@ -68,7 +68,8 @@ class State(pgx.State):  # type: ignore[misc]
         Returns:
             The text of an SVG file.
         """
-        # After `auto_reset`, `terminated` is set too, but the mask is that of the next game.
+        # `terminated` is not enough, because `auto_reset` leaves it set on the new game's state.
+        # Only a game that is really over has every flag of its mask set.
         has_ended = self.terminated & self.legal_action_mask.all(axis=-1)
         return draw_svg(self._rules, self._position, has_ended, color_theme, scale)
 
@@ -260,7 +261,8 @@ class Splunk(pgx.Env):  # type: ignore[misc]
 
     def _step_showing(self, state: State, action: Array, drawn: Array) -> State:
         """Play an action, given the points of the new card that it may show."""
-        # Pgx hands its third argument to `_step` as it is. That is usually the key.
+        # Pgx expects a key as the third argument, but only hands it on to `_step`. So we can pass
+        # the card in its place.
         next_state: State = super().step(state, action, drawn)
         return next_state
 
@@ -270,6 +272,7 @@ class Splunk(pgx.Env):  # type: ignore[misc]
         return _state_at(self.rules, self.view, moves.deal(self.rules, key))
 
     def _step(self, state: State, action: Array, drawn: Array) -> State:
+        # Pgx calls this for an illegal action too. The position then stays as it was.
         played = moves.play(self.rules, state._position, action, drawn)
         position = choose(state.legal_action_mask[action], played, state._position)
 

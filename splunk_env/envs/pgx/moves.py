@@ -72,7 +72,8 @@ def deal(rules: Rules, key: Array) -> Position:
 
 def draw_card(position: Position, key: Array) -> Array:
     """Pick one of the unseen cards at random, and return its points."""
-    # Line the unseen cards up by their points, and pick an index. If none is left, it goes unused.
+    # Line the unseen cards up by their points, and pick an index. If no card is unseen, the result
+    # means nothing, but then no action can use it.
     num_unseen = jnp.maximum(position.unseen.sum(), 1).astype(jnp.uint32)
     index = jax.random.bits(key, dtype=jnp.uint32) % num_unseen
     up_to_value = jnp.stack(list(accumulate(position.unseen)))  # `jnp.cumsum` is slower on a CPU.
@@ -108,6 +109,7 @@ def play(rules: Rules, position: Position, action: Array, drawn: Array) -> Posit
     position = choose(lays_card, _lay_card(rules, position, seat, stack, drawn), position)
 
     # 3. A placement awaits a call, unless the placer is the caller and has won with the last card.
+    # `stock_size` still counts the card that was just laid.
     wins_at_once = (rules.caller == "placer") & (stock_size == 1)
     awaits_call = is_placement & ~wins_at_once
     caller = placer if rules.caller == "placer" else 1 - placer

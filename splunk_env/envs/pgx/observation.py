@@ -19,7 +19,8 @@ def observe(rules: Rules, view: str, position: Position, seat: Array) -> Array:
         blocks += [own_stock, opponents_stock, position.table, position.bases, position.unseen]
 
     # Joining the blocks is the slowest part of a step, and is quickest with the narrowest type.
-    # The totals, which come first, can reach 1,280. So they are added afterwards.
+    # The totals, which come first, can reach 1,280, which is too much for an int8. So they are
+    # added afterwards, and that addition widens `entries` to int32.
     narrow_type = jnp.int8 if len(rules.pack) <= jnp.iinfo(jnp.int8).max else jnp.int16
     room_for_totals = jnp.zeros(rules.stacks, narrow_type)
     entries = jnp.concatenate([room_for_totals, *blocks], dtype=narrow_type)

@@ -24,8 +24,9 @@ from splunk_env.recall import UNSEEN
 class Position(NamedTuple):
     """What both players know about one game.
 
-    A card is its points as an int8, or `UNSEEN`. With independent draws there is nothing to
-    remember, so every card is `UNSEEN`. All other fields are int32.
+    A card is its points as an int8, or `UNSEEN`. Under the rule `draws = "independent"` there is
+    nothing to remember, so every card is `UNSEEN`. The cards are in `stocks`, `table` and `bases`,
+    and all other fields are int32.
 
     Attributes:
         stocks: `[2, N]`. Each seat's cards, top first.
