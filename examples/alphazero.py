@@ -396,7 +396,7 @@ def train(env, args):
             env, args, optimizer, network, optimizer_state, replay, learn_key
         )
         loss = float(loss)  # This waits for JAX, which would otherwise queue up work.
-        if iteration % 20 == 0:
+        if iteration % 20 == 0 or iteration in (1, args.iterations):
             print(f"iteration {iteration} of {args.iterations}: loss {loss:.3f}", flush=True)
     return network
 
