@@ -20,7 +20,7 @@ Step = tuple[Indices, Floats]
 
 
 def with_frame(histories: Floats, frames: Floats) -> Floats:
-    """Return `histories`, `[B, frames * F]`, with the oldest frame dropped and `frames` added."""
+    """Drop the oldest of the K frames in `histories`, `[B, K * F]`, and add `frames`, `[B, F]`."""
     frame_size = frames.shape[1]
     return np.concatenate([histories[:, frame_size:], frames], axis=1)
 
@@ -31,7 +31,7 @@ def frames_to_decision(
     """Make the frames that a `TrainingEnv` would have shown since a bot's last decision.
 
     Args:
-        layout: The features.
+        layout: Which features a frame holds.
         view: B games, each at a decision of the bot.
         events: The moves since the bot's last decision. Only the moves view needs them.
 

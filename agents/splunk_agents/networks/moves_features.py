@@ -3,11 +3,12 @@
 A frame holds only what that view shows at one step: the table, and at most three moves. Nothing is
 carried over from earlier steps, because remembering them is the learner's task. The features are:
 
-1. those of `table-1`, in which the stacks are sorted;
+1. those of the layout `table-1` in `table_features.py`, in which the stacks are sorted;
 2. for each place in that order, a one-hot code of the stack's index. The order changes from step
    to step, so a learner needs the index to follow one stack through time;
 3. the view's three slots for moves, which name a stack by its index. A card is scaled so that the
-   pack's lowest is -1 and its highest is 1, and a card that was not shown is 0;
+   pack's lowest is -1 and its highest is 1, and a card that was not shown is 0. So is a card
+   whose points are midway between the lowest and the highest;
 4. a flag for a step in which the learner only watches. The first two groups are then 0;
 5. a constant 1, which tells a frame from the zeros that stand before a game's first frame.
 """

@@ -71,7 +71,7 @@ class RecurrentPolicy(nn.Module):
         for step_input, step_starts in zip(encoded, starts, strict=True):
             state = self.gru(step_input, state.masked_fill(step_starts[:, None], 0))
             states.append(state)
-        # The frame also goes round the GRU, so that the state need hold only the past.
+        # A skip connection takes the frame past the GRU, so the state need hold only the past.
         hidden = self.trunk(torch.cat([encoded, torch.stack(states)], dim=2))
         logits = self.actor(hidden).masked_fill(~masks, _MASKED_LOGIT)
         return logits.log_softmax(dim=2), self.critic(hidden).squeeze(2), state
@@ -120,7 +120,8 @@ class RecurrentLearner:
     """A recurrent policy that trains against one opponent. Use it inside `borrowed_globals()`.
 
     It follows the same `settings` as the feed-forward learner, and all its layers have the width
-    of the first of `settings.layers`. A game that reaches the turn cap counts as a finished draw.
+    of the first of `settings.layers`. A game that reaches the turn cap counts as a finished draw,
+    whereas the feed-forward learner bootstraps from the value of its last position.
     """
 
     def __init__(self, settings: PpoSettings, opponent: Bot) -> None:

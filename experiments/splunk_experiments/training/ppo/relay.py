@@ -1,8 +1,9 @@
 """`Relay`, which lets the league change its opponent in mid-game when the snapshots keep notes.
 
-An environment gives a bot that keeps notes only the games that it has seen from the deal. The
-league draws a new opponent every few steps, so a snapshot with notes would hardly play in its own
-rollout, and the league would credit it with what others did.
+A bot's *notes* are what it remembers between its decisions. A bot with notes must see a game from
+the deal, so an environment does not let it take over the games that are under way. The league draws
+a new opponent every few steps, so a snapshot with notes would hardly play in its own rollout, and
+the league would credit it with what others did.
 
 But a snapshot's notes are only its latest frames, which do not depend on its weights. So one bot
 can stay in the opponent's seat, keep the frames, and let each drawn opponent choose its moves.
@@ -22,7 +23,8 @@ class Relay:
     """One bot that plays for each of a league's opponents in turn.
 
     Args:
-        note_taker: Any copy of the learner. Only its kind of frames is used.
+        note_taker: Any copy of the learner. It decides which features the frames hold, and how
+            many frames are kept.
     """
 
     def __init__(self, note_taker: Agent) -> None:
