@@ -177,7 +177,9 @@ def predict(env, network, observation, legal):
         hidden = jax.nn.relu(hidden @ weights + biases)
     weights, biases = network[-1]
     outputs = hidden @ weights + biases
-    sorted_stack_logits, call_and_pass_logits, value = outputs[:-3], outputs[-3:-1], outputs[-1]
+    sorted_stack_logits = outputs[:-3]
+    call_and_pass_logits = outputs[-3:-1]
+    value = outputs[-1]
     logits = jnp.concatenate([sorted_stack_logits[ranks], call_and_pass_logits])
     return jnp.where(legal, logits, -1e9), jnp.tanh(value)
 
