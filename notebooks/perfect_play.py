@@ -167,6 +167,8 @@ def restricted_score(forbidden):
         same_player, reward = layer.same_player.to_numpy(), layer.reward.to_numpy()
         probability = layer.probability.to_numpy()
         # The rows of one move are next to each other, and so are the moves of one position.
+        # `first_rows` marks where each move starts, and `first_moves` where each position does.
+        # `targets` lists those positions.
         move_numbers = parents * rules.num_actions + layer.action.to_numpy()
         first_rows = np.flatnonzero(np.diff(move_numbers, prepend=-1))
         first_moves = np.flatnonzero(np.diff(parents[first_rows], prepend=-1))
