@@ -95,7 +95,11 @@ class RecurrentPolicy(nn.Module):
         `deterministic` add nothing.
         """
         games = len(frames)
-        before = self.blank_state(games) if state is None else torch.from_numpy(state[0][0])
+        if state is None:
+            before = self.blank_state(games)
+        else:
+            (hidden_by_layer,) = state  # `[1, B, H]`, since there is one recurrent layer.
+            before = torch.from_numpy(hidden_by_layer[0])
         no_starts = torch.zeros(1, games, dtype=torch.bool)
         log_probs, _, after = self(
             torch.tensor(frames)[None], torch.tensor(action_masks)[None], no_starts, before
